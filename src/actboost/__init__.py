@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from actboost.simulation import simulate
     from actboost.version_space.samplers import sample_version_space
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ActboostError",
     "ActboostWarning",

@@ -132,6 +132,12 @@ class ActiveLearner:
         return dict(self._pool.encoder.left_out)
 
     @property
+    def guesses_(self) -> dict[str, np.ndarray]:
+        """For each source of guesses, an object array of every row's guessed label, or None."""
+        guesses = self._context.guesses
+        return {} if guesses is None else guesses.labels(self.classes_.tolist())
+
+    @property
     def trusted_sources_(self) -> list[str]:
         """The sources of guesses that have a say. The labels show the others to be of no help."""
         return self._fit.trusted if isinstance(self._fit, GuessedFit) else []

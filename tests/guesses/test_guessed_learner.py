@@ -127,6 +127,7 @@ def test_answers_spell_the_classes():
     learner.teach(np.arange(10), y[:10])
     assert learner.classes_.tolist() == ["no", "yes"]
     assert accuracy(learner, y) > 0.95
+    assert learner.guesses_["guess"].tolist() == y.tolist()
 
 
 def test_whole_numbers_with_gaps_stay_whole():

@@ -100,6 +100,8 @@ def test_a_file_may_be_partial_untidy_and_updated(project, run):
     assert [name.lower() for name in project.classes] == ["low", "high"]
     (first,) = project.services.guesses.of_row(0)
     assert first.confidence == pytest.approx(np.exp(-0.1))
+    low, high = project.classes
+    assert project.services.guesses.labels()["gpt"].tolist() == [low, high] * 2 + [None] * 116
 
     report = project.guess({1: "high", 2: None, 6: "high", 7: "medium"}, source="GPT")
     assert (report["name"], report["guesses"], report["stray"]) == ("gpt", 4, 2)

@@ -104,6 +104,11 @@ class Guesses:
         silent = [None] * n_rows, None
         return [Source(s.name, *columns.get(s.name, silent), classes, s) for s in self.sources]
 
+    def labels(self, classes: list[Any]) -> dict[str, np.ndarray]:
+        """Return each source's guess for every row, spelled as in `classes`, or None."""
+        names = np.fromiter([*classes, None], object)
+        return {source.name: names[source.places(classes)] for source in self.sources}
+
     def classes(self, known: Sequence[Hashable]) -> list[Hashable]:
         """Return the `known` classes, then those that only the guesses name."""
         classes = list(known)

@@ -116,6 +116,15 @@ class StoredGuesses:
             "guess_confidence": {s.record.name: s.column("confidence", n_rows) for s in sources},
         }
 
+    def labels(self) -> dict[str, np.ndarray]:
+        """Return what `ActiveLearner.guesses_` does, without building a model."""
+        n_rows = len(self._rows)
+        return {
+            source.record.name: np.fromiter(source.column("label", n_rows), object)
+            for source in self.sources()
+            if source.counts
+        }
+
     def of_row(self, row: int) -> list[Guess]:
         """Return each source's guess about a row. Those that more sources share come first."""
         found = []

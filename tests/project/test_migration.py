@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 from actboost import ActboostError, Project
-from actboost.project.storage import copies, format_2, store
+from actboost.project.storage import copies, format_2, schema, store
 
 P, BACKUP = "old.actboost", "old.actboost.format-1.bak"
 FORMATS = Path(__file__).with_name("formats")
@@ -41,7 +41,7 @@ def dump(path):
 def test_everything_is_kept_and_so_is_a_copy(verdict):
     record, before = old(verdict), dump(P)
     assert holds(Project(P), record)
-    assert (dump(P)[0], dump(BACKUP)) == (2, before)
+    assert (dump(P)[0], dump(BACKUP)) == (len(schema.MIGRATIONS), before)
     Project(P)
     assert sorted(path.name for path in Path().iterdir()) == [P, BACKUP]
 
@@ -108,7 +108,7 @@ for turn in itertools.count():
         if (now := dump(file))[0] == 1:
             assert now == before
         assert [list(item) for item in Project(file).labels.items()] == record["labels"]
-        assert [dump(backup) for backup in file.parent.glob("*.bak")] == [before]
+        assert [dump(backup) for backup in file.parent.glob("*.format-1*.bak")] == [before]
 
 
 def test_a_read_only_file_opens_and_is_left_alone(monkeypatch):

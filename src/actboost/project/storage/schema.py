@@ -5,13 +5,18 @@ to the tests, and describe it in docs/reference/project-format.md.
 """
 
 import sqlite3
+from collections.abc import Callable
 
-from actboost.project.storage import format_1, format_2
+from actboost.project.storage import format_1, format_2, format_3
 
 APPLICATION_ID = format_1.APPLICATION_ID
 
 # Entry i holds the statements that turn format i into format i + 1. Format 0 is an empty file.
-MIGRATIONS: list[tuple[str, ...]] = [format_1.STATEMENTS, format_2.STATEMENTS]
+MIGRATIONS: list[tuple[str | Callable[[sqlite3.Connection], None], ...]] = [
+    format_1.STATEMENTS,
+    format_2.STATEMENTS,
+    format_3.STATEMENTS,
+]
 
 
 def version(db: sqlite3.Connection) -> int:
@@ -26,6 +31,9 @@ def migrate_one_step(db: sqlite3.Connection) -> int:
     if found >= len(MIGRATIONS):
         return found
     for statement in MIGRATIONS[found]:
-        db.execute(statement)
+        if isinstance(statement, str):
+            db.execute(statement)
+        else:
+            statement(db)
     db.execute(f"PRAGMA user_version = {found + 1}")
     return found + 1

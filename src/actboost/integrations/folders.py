@@ -19,7 +19,7 @@ from actboost.errors import ActboostError, ActboostWarning
 from actboost.integrations.cluster import run_tasks
 from actboost.integrations.picking import Shortlist, shortlist_size
 from actboost.io.read import find_column
-from actboost.io.readers.typed import read_frame
+from actboost.io.typed import read_frame
 
 # These limits let a worker hold many copies of a partition, whatever its width.
 _MOST_ROWS = 100_000

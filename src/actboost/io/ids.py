@@ -10,7 +10,7 @@ from actboost.errors import ActboostError
 from actboost.io.cells import Table, quote
 from actboost.io.formulas import unguard
 from actboost.io.numerals import parse_numbers
-from actboost.io.readers.typed import as_text
+from actboost.io.typed import as_text
 
 _EXPONENT = re.compile(r"[+-]?[0-9](?:[.,]([0-9]+))?[eE]\+?([0-9]{1,3})")
 # Text that a spreadsheet would not have left as it is, had it read the column as numbers.

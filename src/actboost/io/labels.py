@@ -16,7 +16,7 @@ from actboost.io import limits
 from actboost.io.cells import FLAGS, MISSING, Table, cell_text, count, fold, quote, quote_some
 from actboost.io.exports import predicted_rows
 from actboost.io.numerals import parse_numbers
-from actboost.io.readers.typed import as_text
+from actboost.io.typed import as_text
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,15}(?:[.,][0-9]{1,15})?")
 _FULL_STOP = re.compile(r"(?<=\w)\.$")

@@ -12,7 +12,7 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io import limits
-from actboost.io.cells import Table, fold, quote, quote_some
+from actboost.io.cells import Table, count, fold, quote, quote_some
 from actboost.io.frames import to_polars
 from actboost.io.readers.archives import unpack
 from actboost.io.readers.delimited import open_text, read_delimited
@@ -20,8 +20,7 @@ from actboost.io.readers.grid import HeaderHints
 from actboost.io.readers.json_rows import read_json
 from actboost.io.readers.parquet import read_arrow, read_parquet
 from actboost.io.readers.references import holds_references, read_references
-from actboost.io.readers.several import is_file_list, join_tables
-from actboost.io.readers.typed import read_frame
+from actboost.io.typed import read_frame
 
 __all__ = ["Table", "align_columns", "find_column", "read_table"]
 
@@ -50,6 +49,7 @@ _OTHER_FORMATS = _OTHER_REFERENCES | {
     "a YAML": ".yaml .yml",
     "a LIBSVM": ".libsvm .svm",
 }
+_TABLE_SUFFIXES = ".ris .nbib .medline .txt .csv .tsv .xlsx .parquet .jsonl .json .gz .zip"
 
 
 def read_table(
@@ -215,3 +215,45 @@ def _checked(table: Table) -> Table:
             if len(too_long):
                 raise limits.long_cell(table.place(too_long[0]))
     return table
+
+
+def is_file_list(source: Any) -> bool:
+    """Tell a list of files from a list of rows or of texts."""
+    return (
+        isinstance(source, list | tuple)
+        and len(source) > 0
+        and all(
+            isinstance(item, os.PathLike)
+            or (isinstance(item, str) and Path(item).suffix.lower() in _TABLE_SUFFIXES.split())
+            for item in source
+        )
+    )
+
+
+def join_tables(tables: Sequence[Table]) -> Table:
+    """Return the rows of all the tables, in order. Columns that one of them lacks are blank."""
+    first, *others = tables
+    if not others:
+        return first
+    names = {fold(name): name for name in first.cells.columns}
+    frames, notes = [first.cells], [note for table in tables for note in table.notes]
+    for table in others:
+        if not names.keys() & set(map(fold, table.cells.columns)):
+            raise ActboostError(
+                f"{table.name} has no column in common with {first.name}: it has "
+                f"{quote_some(table.cells.columns)}. Name files that hold the same kind of rows."
+            )
+        spelt = {c: names.setdefault(fold(c), c) for c in table.cells.columns}
+        same = {c: name for c, name in spelt.items() if name not in table.cells.columns}
+        frames.append(table.cells.rename(same))
+    cells = pl.concat(frames, how="diagonal_relaxed").with_columns(pl.col(pl.String).fill_null(""))
+    sizes = ", ".join(f"{len(table.cells):,} from {table.name}" for table in tables)
+    return replace(
+        first,
+        cells=cells,
+        name=f"{first.name} and {count(len(others), 'more file')}",
+        lines=None,
+        unit="row",
+        notes=[*notes, f"Read {count(len(cells), 'row')}: {sizes}."],
+        types={name: kind for table in tables for name, kind in table.types.items()},
+    )

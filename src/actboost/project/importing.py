@@ -13,9 +13,8 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io.cells import count, fold
 from actboost.io.ids import check_ids, restore_ids
-from actboost.io.read import Table, find_column
-from actboost.io.readers.several import is_file_list
-from actboost.io.readers.typed import text_cells
+from actboost.io.read import Table, find_column, is_file_list
+from actboost.io.typed import text_cells
 from actboost.project import drift, outputs, reading
 from actboost.project.guesses.service import Guesser, guess_columns
 from actboost.project.guesses.stored import StoredGuesses

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from actboost.io.read import find_column
-from actboost.io.readers.typed import text_cells
+from actboost.io.typed import text_cells
 from actboost.project import drift, reading
 from actboost.project.guesses.service import Guesser
 from actboost.project.importing import Partitioned

@@ -18,7 +18,7 @@ from actboost.features.schema.columns import (
 )
 from actboost.io.frames import to_polars
 from actboost.io.read import Table, align_columns, find_column, read_table
-from actboost.io.readers.typed import as_text, read_frame
+from actboost.io.typed import as_text, read_frame
 from actboost.project.storage.store import is_project
 
 Progress = Callable[[int, int], None]

@@ -14,7 +14,7 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io.cells import cell_text
-from actboost.io.readers.typed import as_text, parse_vectors, text_cells
+from actboost.io.typed import as_text, parse_vectors, text_cells
 from actboost.project.reading import Columns, Progress, Reader, features
 from actboost.project.storage.store import Store, now
 

@@ -12,7 +12,7 @@ from actboost.features.schema.values import Column, is_typed, parse_cells
 from actboost.io.cells import Table, count, fold, quote
 from actboost.io.exports import added_columns
 from actboost.io.read import find_column
-from actboost.io.readers.typed import as_text, parse_vectors
+from actboost.io.typed import as_text, parse_vectors
 
 __all__ = [
     "TYPES",

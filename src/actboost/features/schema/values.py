@@ -13,7 +13,7 @@ import polars as pl
 from actboost.features.schema.dates import parse_dates
 from actboost.io.cells import FLAGS, MISSING_LIST, spells
 from actboost.io.numerals import parse_numbers
-from actboost.io.readers.typed import as_text, parse_vectors
+from actboost.io.typed import as_text, parse_vectors
 
 Column = dict[str, Any]
 

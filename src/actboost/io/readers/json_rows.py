@@ -10,7 +10,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io import label_studio, limits
 from actboost.io.cells import Table, cell_text, unique_names
-from actboost.io.readers.typed import parse_vectors, typed_table
+from actboost.io.typed import parse_vectors, typed_table
 
 Rows = Iterator[tuple[int, dict[str, Any]]]
 

@@ -18,8 +18,8 @@ from actboost.io.formulas import unguard
 from actboost.io.guesses import guess_texts, likely_classes, read_confidences, stray_note
 from actboost.io.labels import class_key, find_class, not_a_class
 from actboost.io.read import find_column
-from actboost.io.readers.typed import text_cells
 from actboost.io.rules import KEYWORD_COLUMNS, apply_rules, first_column, read_pairs, read_rules
+from actboost.io.typed import text_cells
 from actboost.project import reading
 from actboost.project.guesses.stored import StoredGuesses
 from actboost.project.ledger import Ledger

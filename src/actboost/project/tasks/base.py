@@ -12,7 +12,7 @@ from actboost.io.cells import MISSING, Table, cell_text, count, fold, quote_some
 from actboost.io.exports import predicted_rows
 from actboost.io.formulas import unguard
 from actboost.io.labels import KnownLabels, find_class, known_labels
-from actboost.io.readers.typed import as_text
+from actboost.io.typed import as_text
 from actboost.project.layout import Predictions
 from actboost.tasks.base import Task
 

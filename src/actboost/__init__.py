@@ -8,6 +8,7 @@ from actboost.errors import ActboostError, ActboostWarning
 if TYPE_CHECKING:
     from actboost import models, theory
     from actboost.audit import Audit
+    from actboost.engine.explain.records import Change, Explanation
     from actboost.goals.find.goal import Find
     from actboost.goals.finish import Finish
     from actboost.goals.optimise import Maximize, Minimize
@@ -22,6 +23,8 @@ __all__ = [
     "ActboostWarning",
     "ActiveLearner",
     "Audit",
+    "Change",
+    "Explanation",
     "Find",
     "Finish",
     "Maximize",
@@ -37,6 +40,8 @@ __all__ = [
 _HOMES = {
     "ActiveLearner": "learner",
     "Audit": "audit",
+    "Change": "engine.explain.records",
+    "Explanation": "engine.explain.records",
     "Find": "goals.find.goal",
     "Finish": "goals.finish",
     "Maximize": "goals.optimise",

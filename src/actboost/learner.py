@@ -18,9 +18,8 @@ from actboost.engine.explain.records import Explanation
 from actboost.engine.fit import Fit, FitContext
 from actboost.engine.guesses.fit import GuessedFit
 from actboost.engine.guesses.sources import Guesses
-from actboost.engine.positions import without_repeats
-from actboost.engine.regression.fits import NumberFit
-from actboost.engine.seeds import as_seed
+from actboost.engine.numbers import NumberFit
+from actboost.engine.numerics import as_seed, without_repeats
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.features.pool import Pool
 from actboost.io.frames import has_names

@@ -11,10 +11,9 @@ from sklearn.gaussian_process.kernels import DotProduct, Matern
 from sklearn.metrics import f1_score
 
 from actboost.engine.members.base import Training
-from actboost.engine.regression.forest import RegressionForest
-from actboost.engine.regression.kernel import OFFSET_VARIANCE, SumKernel, prior_kernel
-from actboost.engine.regression.process import Process
-from actboost.engine.regression.tags import TagKernels, best_cut
+from actboost.engine.members.process import OFFSET_VARIANCE, Process, SumKernel, prior_kernel
+from actboost.engine.members.regression_forest import RegressionForest
+from actboost.engine.tags import TagKernels, best_cut
 from actboost.features.pool import Pool
 
 RNG = np.random.default_rng(0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from actboost.engine.copies import LabelledCopies
 from actboost.engine.ensemble import Ensemble, Scores
-from actboost.engine.probabilities import normalised
+from actboost.engine.numerics import normalised
 from actboost.features.arrays import Features
 
 _LOG_POWERS = np.linspace(-2, 1.6, 13)  # the temperatures that the held-out predictions weigh

@@ -3,14 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from actboost.engine.cache import FitCache
 from actboost.engine.chunks import Progress, predict_frame
-from actboost.engine.request import RowRequest
 from actboost.errors import ActboostError
 from actboost.features.arrays import Features
 from actboost.features.pool import Pool
@@ -33,6 +32,27 @@ class FitContext:
     estimator: Any
     cache: FitCache
     guesses: Any = None
+
+
+class RowRequest(NamedTuple):
+    """A request for `n` of the candidates `X`.
+
+    Attributes
+    ----------
+    copies
+        How many rows of the pool each candidate stands for.
+    pending
+        Rows that count as answered.
+    explore
+        Whether what a row teaches about the others counts, or only its own uncertainty.
+    """
+
+    X: Features
+    copies: np.ndarray
+    pending: Features
+    n: int
+    rng: np.random.Generator
+    explore: bool
 
 
 class Fit(ABC):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from actboost.engine.ensemble import Ensemble
-from actboost.engine.probabilities import margins, normalised
-from actboost.engine.request import RowRequest
+from actboost.engine.fit import RowRequest
+from actboost.engine.numerics import margins, normalised
 from actboost.features.arrays import Features
 from actboost.version_space.ep import tilt
 

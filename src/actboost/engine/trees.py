@@ -5,18 +5,19 @@ is three arrays with a row for each tree: every node's column, cut and left chil
 """
 
 import numpy as np
-from numba import njit
+
+from actboost.compiling import compiled
 
 _LEAF = -1  # in place of a node's column
 _BLOCK = 256  # rows that descend a tree together
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _goes_right(value: np.float32, cut: np.float32, is_category: bool) -> bool:
     return bool((is_category & (value == cut)) | ((not is_category) & (value > cut)))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _best_split(
     Xt: np.ndarray,
     is_category: np.ndarray,
@@ -63,7 +64,7 @@ def _best_split(
     return best_column, best_cut
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def grow(
     Xt: np.ndarray,
     is_category: np.ndarray,
@@ -110,7 +111,7 @@ def grow(
     return columns, cuts, children
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def vote(
     X: np.ndarray,
     is_category: np.ndarray,
@@ -149,7 +150,7 @@ def vote(
     return votes / len(columns)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def shrink(
     X: np.ndarray,
     is_category: np.ndarray,

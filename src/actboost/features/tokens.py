@@ -6,7 +6,8 @@ from functools import cache
 
 import numpy as np
 import polars as pl
-from numba import njit
+
+from actboost.compiling import compiled
 
 N_BUCKETS = 2**20
 _CHUNK_CHARACTERS = 2_000_000  # bounds the working memory
@@ -33,12 +34,12 @@ def _kinds() -> np.ndarray:
     return kinds
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
     return (state ^ np.uint64(value)) * _PRIME
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count(
     text: np.ndarray, ends: np.ndarray, kinds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -81,7 +82,7 @@ def _count(
     return counts[:used].copy(), buckets[:used].copy(), starts
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_ngrams(
     text: np.ndarray, ends: np.ndarray, kinds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -119,7 +120,7 @@ def _count_ngrams(
     return counts[:used].copy(), buckets[:used].copy(), starts
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _digest(text: np.ndarray, ends: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     digests, lengths, i = np.full(len(ends), _BASIS), np.zeros(len(ends), np.int64), 0
     for row, end in enumerate(ends):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from actboost.engine.regression import search
+from actboost.engine import search
 from actboost.errors import ActboostError
 from actboost.goals.base import Goal, Summary, Verdict
 

@@ -10,7 +10,7 @@ import numpy as np
 from actboost.audit.inputs import check_share
 from actboost.audit.planner import Plan, plan
 from actboost.audit.proof import Proof
-from actboost.engine.seeds import as_seed
+from actboost.engine.numerics import as_seed
 from actboost.goals.base import Goal, Verdict
 
 _CAUGHT_UP = 0.95  # the share of the others' stake from which a row no longer counts as late

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from actboost.models.boosting import AdaBoost, GameBoost
     from actboost.models.lpboost import LPBoost
-    from actboost.models.regressor import VersionSpaceRegressor
     from actboost.models.srm import StructuralRiskMinimizer
     from actboost.models.svm import KernelSVM
-    from actboost.models.version_space import VersionSpaceClassifier
+    from actboost.models.version_space import VersionSpaceClassifier, VersionSpaceRegressor
 
 __all__ = [
     "AdaBoost",
@@ -31,7 +30,7 @@ _MODULES = {
     "LPBoost": "lpboost",
     "StructuralRiskMinimizer": "srm",
     "VersionSpaceClassifier": "version_space",
-    "VersionSpaceRegressor": "regressor",
+    "VersionSpaceRegressor": "version_space",
 }
 
 

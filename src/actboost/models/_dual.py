@@ -8,9 +8,9 @@ computed in blocks, and whole kernel rows only for the α that moved.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.optimize import linprog
 
+from actboost.compiling import compiled
 from actboost.errors import ActboostError
 from actboost.models._gram import AnyGram
 
@@ -106,7 +106,7 @@ def _inseparable() -> ActboostError:
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _ascend(
     G: np.ndarray, alpha: np.ndarray, gradient: np.ndarray, C: float, tol: float, max_steps: int
 ) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
+
+from actboost.compiling import compiled
 
 Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -107,7 +108,7 @@ class GivenGram:
 AnyGram = Gram | LinearGram | GivenGram
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_rows(total: np.ndarray, table: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> None:
     # NumPy would first copy the rows.
     for k in range(len(rows)):

@@ -9,8 +9,8 @@ search is one pass over them; the dictionary itself is never built.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from actboost.compiling import compiled
 from actboost.version_space.stumps import midpoints
 
 # Correlations closer than this are tied, so that rounding never decides between stumps.
@@ -68,7 +68,7 @@ def sort_columns(X: np.ndarray) -> SortedColumns:
     return SortedColumns(order, cuts)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def best_cut(
     order: np.ndarray, cuts: np.ndarray, py: np.ndarray, total: float
 ) -> tuple[int, float]:
@@ -85,7 +85,7 @@ def best_cut(
     return position, best
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def best_stump(order: np.ndarray, cuts: np.ndarray, py: np.ndarray) -> tuple[int, int, float]:
     """The feature, position and signed correlation of the best stump; the first on a tie."""
     total = py.sum()
@@ -97,7 +97,7 @@ def best_stump(order: np.ndarray, cuts: np.ndarray, py: np.ndarray) -> tuple[int
     return feature, position, best
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def boost(
     order: np.ndarray, cuts: np.ndarray, y: np.ndarray, n_rounds: int, fixed_weight: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -144,7 +144,7 @@ def boost(
     return features[:used], thresholds[:used], signs[:used], weights[:used], mean_p / max(used, 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _score(
     X: np.ndarray, features: np.ndarray, thresholds: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from actboost.engine.seeds import as_seed
+from actboost.engine.numerics import as_seed
 from actboost.errors import ActboostWarning
 from actboost.goals.finish import Finish
 from actboost.io.frames import to_polars

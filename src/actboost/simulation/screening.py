@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from actboost.audit.inputs import check_share
-from actboost.engine.seeds import as_seed
+from actboost.engine.numerics import as_seed
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.goals.find.goal import Find
 from actboost.io.cells import quote_some

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from actboost.engine.request import RowRequest
+from actboost.engine.fit import RowRequest
 from actboost.strategies.base import BaseStrategy
 from actboost.strategies.protocol import QueryState
 

@@ -10,7 +10,7 @@ from actboost.errors import ActboostError
 from actboost.tasks.base import Task
 
 if TYPE_CHECKING:
-    from actboost.engine.class_fit import ClassFit
+    from actboost.engine.classes import ClassFit
     from actboost.engine.fit import FitContext
 
 
@@ -57,7 +57,7 @@ class Classes(Task):
             raise ActboostError(f"{estimator!r} is not a classifier. Pass one such as SVC().")
 
     def fit(self, context: "FitContext", labels: Mapping[int, Any]) -> "ClassFit":
-        from actboost.engine.class_fit import ClassFit
+        from actboost.engine.classes import ClassFit
         from actboost.engine.guesses.fit import GuessedFit
 
         ready = self.is_ready(labels.values())

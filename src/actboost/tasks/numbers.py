@@ -15,7 +15,7 @@ from actboost.tasks.tolerance import Tolerance
 
 if TYPE_CHECKING:
     from actboost.engine.fit import FitContext
-    from actboost.engine.regression.fits import NumberFit
+    from actboost.engine.numbers import NumberFit
 
 _LOGIT_95 = math.log(0.95 / 0.05)  # where a 90% interval ends, on a logistic distribution
 # An answer is questioned once there are this many others, if it lies this many of their spans
@@ -122,12 +122,12 @@ class Numbers(Task):
         raise ActboostError("Only the engine gives intervals for numbers. Leave out `model=`.")
 
     def fit(self, context: "FitContext", labels: Mapping[int, Any]) -> "NumberFit":
-        from actboost.engine.regression.fits import NumberFit
+        from actboost.engine.numbers import NumberFit
 
         return NumberFit(context, labels, self.is_ready(labels.values()))
 
     def to_estimator(self, fit: "NumberFit") -> Any:
-        from actboost.models.regressor import VersionSpaceRegressor
+        from actboost.models.version_space import VersionSpaceRegressor
 
         context = fit.context
         return VersionSpaceRegressor(context.seed).set_fitted(context.pool.encoder, fit.model)

@@ -14,7 +14,7 @@ from actboost.tasks.classes import Classes
 
 if TYPE_CHECKING:
     from actboost.engine.fit import FitContext
-    from actboost.engine.regression.fits import TagFit
+    from actboost.engine.tags import TagFit
 
 SEPARATOR = "|"
 NO_TAGS = "(none)"
@@ -129,12 +129,12 @@ class Tags(Task):
         raise ActboostError("Only the engine predicts tags. Leave out `model=`.")
 
     def fit(self, context: "FitContext", labels: Mapping[int, Any]) -> "TagFit":
-        from actboost.engine.regression.fits import TagFit
+        from actboost.engine.tags import TagFit
 
         return TagFit(context, labels, self.is_ready(labels.values()), self.declared)
 
     def to_estimator(self, fit: "TagFit") -> Any:
-        from actboost.models.tagger import VersionSpaceTagger
+        from actboost.models.version_space import VersionSpaceTagger
 
         context = fit.context
         return VersionSpaceTagger(context.seed).set_fitted(context.pool.encoder, fit.model)

@@ -6,13 +6,14 @@ Ae ≥ 0 do not depend on the scale, so the Gibbs and swap chains work on e, and
 """
 
 import numpy as np
-from numba import njit
+
+from actboost.compiling import compiled, inlined
 
 _PLUS_INFINITY = np.float64(np.inf).view(np.uint64)
 _MINUS_INFINITY = np.float64(-np.inf).view(np.int64)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _room(slack: np.ndarray, inverse: np.ndarray, j: int) -> tuple[float, float]:
     """How far coordinate j can fall and rise before a slack turns negative.
 
@@ -28,14 +29,14 @@ def _room(slack: np.ndarray, inverse: np.ndarray, j: int) -> tuple[float, float]
     return np.uint64(fall).view(np.float64), -np.int64(rise).view(np.float64)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _shift(slack: np.ndarray, columns: np.ndarray, j: int, change: float) -> None:
     for i in range(len(slack)):
         # Rounding must not leave a slack at or below zero.
         slack[i] = max(slack[i] + change * columns[j, i], 1e-300)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _wrap(x: float, width: float) -> float:
     """x modulo `width`. Having no memory, an exponential wraps into a truncated exponential."""
     if x < width:
@@ -45,7 +46,7 @@ def _wrap(x: float, width: float) -> float:
     return min(max(x - width * np.floor(x / width), 0.0), width)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _cut_laplace(rng: np.random.Generator, low: float, high: float) -> float:
     """Draw from the density exp(−|w|) on [low, high]."""
     if low >= 0:
@@ -58,7 +59,7 @@ def _cut_laplace(rng: np.random.Generator, low: float, high: float) -> float:
             return w
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def gibbs(
     rng: np.random.Generator,
     columns: np.ndarray,
@@ -106,7 +107,7 @@ def gibbs(
             e[j] *= scale
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def chord(slack: np.ndarray, rate: np.ndarray) -> tuple[float, float]:
     """The interval of t on which slack + t·rate ≥ 0."""
     # A slack that rounding has left just below zero still counts as inside.
@@ -114,7 +115,7 @@ def chord(slack: np.ndarray, rate: np.ndarray) -> tuple[float, float]:
     return -fall, rise
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def hit_and_run(
     rng: np.random.Generator,
     A: np.ndarray,
@@ -143,7 +144,7 @@ def hit_and_run(
             q[j] = out[draw, j] = q[j] / total
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _refill(
     rng: np.random.Generator,
     columns: np.ndarray,
@@ -180,7 +181,7 @@ def _refill(
     return chosen, chosen_low + _wrap(rng.standard_exponential(), chosen_width)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _slacks(columns: np.ndarray, support: np.ndarray, e: np.ndarray) -> np.ndarray:
     slack = np.zeros(columns.shape[1])
     for k in range(len(e)):
@@ -189,7 +190,7 @@ def _slacks(columns: np.ndarray, support: np.ndarray, e: np.ndarray) -> np.ndarr
     return slack
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def swap_sweep(
     rng: np.random.Generator,
     columns: np.ndarray,
@@ -214,7 +215,7 @@ def swap_sweep(
         taken[support[k]] = True
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def swap(
     rng: np.random.Generator,
     columns: np.ndarray,

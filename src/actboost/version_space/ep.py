@@ -12,7 +12,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from actboost.compiling import compiled
 
 TOLERANCE = 0.02  # largest move of a vote in the last sweep, in predictive standard deviations
 _MOST_SWEEPS = 30
@@ -23,7 +24,7 @@ _SUREST = 20.0  # keeps odds finite
 _CACHED, _BLOCK = 192, 64
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _tilt(mean: np.ndarray, variance: float, label: int, slope: np.ndarray) -> float:
     """Write the gradient of log P(label) in the mean into `slope`; return the top curvature."""
     scale, curvature = 1 / math.sqrt(1 + variance), 0.0
@@ -37,7 +38,7 @@ def _tilt(mean: np.ndarray, variance: float, label: int, slope: np.ndarray) -> f
     return curvature * scale * scale
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sweep(
     cov: np.ndarray,
     mean: np.ndarray,
@@ -108,7 +109,7 @@ def _sweep_by_blocks(
     return largest
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def shares(votes: np.ndarray) -> np.ndarray:
     """Return class probabilities from mean votes divided by √(1 + variance), a row for each."""
     n, n_votes = votes.shape
@@ -128,7 +129,7 @@ def shares(votes: np.ndarray) -> np.ndarray:
     return out
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def log_score(votes: np.ndarray, y: np.ndarray) -> float:
     """Return the log probability of the labels `y` under these votes; see `shares`."""
     chances, total = shares(votes), 0.0

@@ -5,8 +5,8 @@ per-column ranks. The "smooth" distance is half the mean squared difference of s
 """
 
 import numpy as np
-from numba import njit
 
+from actboost.compiling import compiled
 from actboost.errors import ActboostError
 from actboost.features.arrays import Features
 
@@ -15,7 +15,7 @@ _MISMATCH = {"stumps": 0.6, "smooth": 1.0}
 _TYPICAL = {"stumps": 1 / 3, "smooth": 1.0}
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sum_gaps(
     A: np.ndarray, Bt: np.ndarray, weights: np.ndarray, is_category: np.ndarray, squared: bool
 ) -> np.ndarray:
@@ -37,7 +37,7 @@ def _sum_gaps(
     return out
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _gaps_by_column(
     A: np.ndarray, pairs: np.ndarray, is_category: np.ndarray, squared: bool
 ) -> np.ndarray:

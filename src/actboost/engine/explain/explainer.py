@@ -14,7 +14,7 @@ import polars as pl
 from actboost.engine.explain.records import Change, Explanation, Neighbour
 from actboost.engine.fit import Fit
 from actboost.engine.guesses.fit import GuessedFit
-from actboost.engine.probabilities import softmax
+from actboost.engine.numerics import softmax
 from actboost.features.pool import sample_rows
 from actboost.version_space.kernels import distances
 

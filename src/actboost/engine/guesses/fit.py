@@ -10,14 +10,13 @@ import polars as pl
 
 from actboost.engine import query
 from actboost.engine.chunks import Progress, predict_frame
-from actboost.engine.class_fit import ClassFit
+from actboost.engine.classes import ClassFit
 from actboost.engine.coding import Coding
-from actboost.engine.fit import FitContext
+from actboost.engine.fit import FitContext, RowRequest
 from actboost.engine.guesses.sources import Guesses, Source
 from actboost.engine.guesses.stack import Evidence, Stack
 from actboost.engine.guesses.student import Student
-from actboost.engine.probabilities import margins
-from actboost.engine.request import RowRequest
+from actboost.engine.numerics import margins
 from actboost.features.arrays import Features
 from actboost.io.guesses import match_guesses
 

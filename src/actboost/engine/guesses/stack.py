@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from actboost.engine.probabilities import softmax
+from actboost.engine.numerics import softmax
 
 # The prior mean and standard deviation of each term's weight. benchmarks/guesses.py chose them.
 _ENGINE = 1.1, 0.1  # a little above 1, as leave-one-out on queried rows underrates the engine

@@ -6,7 +6,7 @@ regression on a few landmark rows (Williams & Seeger 2001), whose leave-one-out 
 
 import numpy as np
 
-from actboost.engine.probabilities import softmax
+from actboost.engine.numerics import softmax
 from actboost.features.arrays import Features
 from actboost.version_space.kernels import distances
 

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from actboost.engine.members.base import Member, Training
-from actboost.engine.probabilities import normalised
+from actboost.engine.numerics import normalised
 from actboost.features.arrays import Features
 
 _DIMENSIONS, _SUBSPACE_STEPS = 64, 4  # principal directions kept, and iterations to find them

@@ -11,7 +11,7 @@ import numpy as np
 from actboost.engine import trees
 from actboost.engine.members.base import Member, Training
 from actboost.engine.members.kernels import kernel_coverage
-from actboost.engine.probabilities import normalised
+from actboost.engine.numerics import normalised
 from actboost.features.arrays import Features
 
 N_TREES = 100

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from actboost.engine.positions import without_repeats
+from actboost.engine.numerics import without_repeats
 
 
 class DistinctRows:

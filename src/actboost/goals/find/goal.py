@@ -11,7 +11,7 @@ import numpy as np
 from actboost.audit.inputs import check_count, check_share
 from actboost.audit.recall import RecallProof
 from actboost.audit.recall_planner import RecallPlan, plan_recall
-from actboost.engine.positions import without_repeats
+from actboost.engine.numerics import without_repeats
 from actboost.goals.base import ExportPlan, Summary
 from actboost.goals.find import export, start, wording
 from actboost.goals.find.depths import Depths
@@ -280,7 +280,7 @@ class Find(ProvedGoal):
 
     @property
     def _ranker(self) -> Any:
-        from actboost.engine.ranking.ranker import Ranker  # a verdict needs no model
+        from actboost.engine.ranking import Ranker  # a verdict needs no model
 
         # It lives with the learner, since counting the terms of a large pool takes seconds.
         cache, key = self.learner.fit_.context.cache, str(self.texts is None)

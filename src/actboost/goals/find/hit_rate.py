@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from actboost.engine.ranking.logistic import fit_logistic, logistic
+from actboost.engine.numerics import fit_logistic, logistic
 
 # These were chosen on the tables of `benchmarks/find.py`. The prior of the log-odds at the median
 # depth tried, and of their slope, where the unit of depth is the mean depth of the rows found:

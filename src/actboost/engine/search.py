@@ -6,9 +6,8 @@ likeliest scale, where the posterior is Gaussian.
 
 import numpy as np
 
-from actboost.engine.regression.kernel import prior_kernel
-from actboost.engine.regression.numbers import NumberModel
-from actboost.engine.regression.query import covariance_after, observe
+from actboost.engine.members.process import covariance_after, observe, prior_kernel
+from actboost.engine.numbers import NumberModel
 from actboost.features.arrays import Features
 from actboost.version_space.kernels import distances
 

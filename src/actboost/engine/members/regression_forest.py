@@ -7,8 +7,8 @@ there are in all.
 from typing import Self
 
 import numpy as np
-from numba import njit
 
+from actboost.compiling import compiled, inlined
 from actboost.engine.members.base import Member, Training
 from actboost.features.arrays import Features
 
@@ -19,12 +19,12 @@ _TRIED_SHARE, _MOST_TRIES = 0.6, 12  # of the columns at each split, for a numbe
 Targets = tuple[np.ndarray, np.ndarray, np.ndarray]  # compressed rows: starts, outputs, values
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _is_right(value: np.float32, cut: np.float32, is_category: bool) -> bool:
     return bool(value == cut if is_category else value > cut)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _grow(
     Xt: np.ndarray,
     is_category: np.ndarray,
@@ -108,7 +108,7 @@ def _grow(
     return columns, cuts, children, spans, orders
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _average(
     X: np.ndarray,
     is_category: np.ndarray,

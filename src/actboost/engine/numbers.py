@@ -1,16 +1,26 @@
 """The model for a number: a Gaussian process and a forest, with intervals from held-out errors."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
+from actboost.engine.chunks import predict_frame
+from actboost.engine.fit import FitContext
 from actboost.engine.members.base import Member, Training
-from actboost.engine.regression.forest import RegressionForest
-from actboost.engine.regression.kernel import SumKernel, fit_kernel, prior_kernel
-from actboost.engine.regression.process import Process, fit_process
+from actboost.engine.members.process import (
+    Process,
+    ProcessFit,
+    SumKernel,
+    fit_kernel,
+    fit_process,
+    prior_kernel,
+)
+from actboost.engine.members.regression_forest import RegressionForest
 from actboost.errors import ActboostError
 from actboost.features.arrays import Features
 
@@ -224,3 +234,33 @@ def _round(values: np.ndarray, precision: np.ndarray) -> np.ndarray:
     powers = np.floor(np.log10(np.clip(precision, 1e-150, 1e150)))[:, None]
     up, down = 10.0 ** np.maximum(-powers, 0), 10.0 ** np.maximum(powers, 0)
     return np.round(values * up / down) * down / up + 0.0
+
+
+class NumberFit(ProcessFit):
+    """A regressor. Its scores are the prediction, then the ends of its 90% interval."""
+
+    def __init__(self, context: FitContext, labels: Mapping[int, float], ready: bool) -> None:
+        super().__init__(context, labels, ready)
+        self.y = np.fromiter(labels.values(), float, len(labels))
+
+    @cached_property
+    def model(self) -> Any:
+        return (NumberModel if self.ready else Constant)(self._training())
+
+    @property
+    def process(self) -> Process:
+        return self.model.kernels.process
+
+    def predict(self, X: Features) -> np.ndarray:
+        return self.model.scores(X)
+
+    def interval(self, frame: pl.DataFrame, level: float) -> np.ndarray:
+        check_level(level)
+        model, encoder = self.model, self.context.pool.encoder
+        return predict_frame(lambda X: model.scores(X, level)[:, 1:], encoder, frame)
+
+    def decode(self, scores: np.ndarray) -> np.ndarray:
+        return scores[:, 0].copy()
+
+    def held_out(self) -> np.ndarray:
+        return self.model.held_out() if len(self.rows) else np.zeros((0, 3))

@@ -1,4 +1,4 @@
-"""The fit for one class a row."""
+"""The model and the fit for one class a row."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
@@ -10,10 +10,9 @@ from actboost.engine import query
 from actboost.engine.calibration import CalibratedEnsemble
 from actboost.engine.coding import Coding, OneClass
 from actboost.engine.ensemble import Ensemble
-from actboost.engine.fit import Fit, FitContext
+from actboost.engine.fit import Fit, FitContext, RowRequest
 from actboost.engine.members.base import Training
-from actboost.engine.probabilities import margins
-from actboost.engine.request import RowRequest
+from actboost.engine.numerics import margins
 from actboost.features.arrays import Features
 
 

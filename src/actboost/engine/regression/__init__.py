@@ -1,1 +1,0 @@
-"""The engine under a Gaussian likelihood, which serves numbers and tags."""

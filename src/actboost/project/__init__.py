@@ -1,12 +1,11 @@
 """A labelling project: one SQLite file that holds a table and every answer given about it."""
 
-from actboost.project.facade import Project
 from actboost.project.labelled import read_labelled
-from actboost.project.labeller import LabellerSession
 from actboost.project.ledger import Recorded, StaleAnswer
 from actboost.project.picking import Pick
+from actboost.project.project import Project
 from actboost.project.reading import TableOptions
-from actboost.project.session import Session
+from actboost.project.session import LabellerSession, Session
 from actboost.project.storage.classes import MergeNeeded
 from actboost.project.storage.store import SUFFIX, default_path, is_project
 from actboost.project.team.invitations import public_origin

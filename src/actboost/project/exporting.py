@@ -24,7 +24,7 @@ from actboost.project.rows import Rows
 from actboost.project.storage import written
 from actboost.project.storage.store import Store
 from actboost.project.tasks import for_task
-from actboost.project.team.export import TeamColumns
+from actboost.project.team.report import TeamColumns
 
 
 @dataclass(frozen=True)

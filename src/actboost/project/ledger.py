@@ -11,25 +11,21 @@ from itertools import chain
 from actboost.errors import ActboostError
 from actboost.io.cells import fold
 from actboost.io.labels import measurements_note
-from actboost.project.consensus.opinions import RULING, Opinions
-from actboost.project.consensus.resolver import TeamResolver
-from actboost.project.resolver import LatestWins, Resolution, Resolver, latest
 from actboost.project.rows import Rows
-from actboost.project.state import State, filled
+from actboost.project.state import State, filled, latest
 from actboost.project.storage import answers
-from actboost.project.storage.answers import Answer, Author, Entry
+from actboost.project.storage.answers import RULING, Answer, Author, Entry
 from actboost.project.storage.classes import Classes
 from actboost.project.storage.labels import encode
 from actboost.project.storage.reservations import Reservations
 from actboost.project.storage.store import Store, now
+from actboost.project.team.consensus import Opinions, TeamResolver
 from actboost.tasks import get_task
 from actboost.tasks.base import Task
 
 # Why a row was shown.
 REASONS: tuple[str, ...] = ("imported", "queried", "searched", "random", "audit", "review")
 REASONS += ("overlap", "doubted", "late", RULING)  # in a team
-# By the project's setting `resolver`.
-RESOLVERS: dict[str, type[Resolver]] = {"latest": LatestWins, "team": TeamResolver}
 _USER = Author()
 
 
@@ -82,20 +78,15 @@ class Ledger:
     def __init__(self, store: Store, rows: Rows, reservations: Reservations) -> None:
         self._store, self._rows, self._reservations = store, rows, reservations
         self._cached: tuple[object, State] | None = None
-        self._resolvers: dict[str, Resolver] = {}
-
-    @property
-    def resolver(self) -> Resolver:
-        """The project's rule for which answer counts."""
-        name = self._store.setting("resolver")
-        if name not in self._resolvers:
-            self._resolvers[name] = RESOLVERS[name](self._store, self.task)
-        return self._resolvers[name]
 
     @property
     def is_team(self) -> bool:
         """Whether everyone's answers count, and not just the latest."""
-        return isinstance(self.resolver, TeamResolver)
+        return bool(self._store.setting("resolver") == "team")
+
+    @cached_property
+    def _resolver(self) -> TeamResolver:
+        return TeamResolver(self._store, self.task)
 
     @cached_property
     def task(self) -> Task:
@@ -116,12 +107,11 @@ class Ledger:
                 return cached[1]
             classes = Classes(db)
             live = answers.select_at_once(db, classes.names(), "WHERE undone IS NULL")
-            resolver, blank = self.resolver, self._blank_state(classes)
+            is_team, blank = self.is_team, self._blank_state(classes)
             out = self._reservations.in_files()
         # After the transaction, because writers wait for that.
-        state = filled(
-            blank, self.task, classes, live, resolver.resolve(live, classes.names()), out
-        )
+        team = self._resolver.resolve(live, classes.names()) if is_team else None
+        state = filled(blank, self.task, classes, live, team, out)
         if stamp:
             self._cached = stamp, state
         return state
@@ -138,7 +128,7 @@ class Ledger:
             classes = Classes(db)
             own = answers.select_at_once(db, classes.names(), clause, who, RULING)
             blank = self._blank_state(classes)
-        return filled(blank, self.task, classes, own, Resolution(latest(own)), [])
+        return filled(blank, self.task, classes, own, None, [])
 
     def opinions(self) -> Opinions:
         """Return each person's latest answer to each row, in any project."""
@@ -194,7 +184,7 @@ class Ledger:
             if step := answers.step_of(db, author.key):
                 return Recorded(step)
             self._rows.check(rows)
-            classes, resolver, who = Classes(db), self.resolver, author.name
+            classes, is_team, who = Classes(db), self.is_team, author.name
             known, given = set(classes.live()), _answers_by_row(db, classes.names(), rows)
             shown = {held.row: held.reason for held in self._reservations.in_files()}
             result, entries = Recorded(), []
@@ -202,7 +192,9 @@ class Ledger:
             encoded = encode(self.task, classes, list(typed.values()))
             newest = max(classes.first_ids().values(), default=0)
             for (row, label), (name, class_id, value) in zip(typed.items(), encoded, strict=True):
-                replaced = resolver.replaced_by(who, reason, given[row])
+                replaced = given[row]
+                if is_team:
+                    replaced = self._resolver.replaced_by(who, reason, replaced)
                 old = latest(replaced).get(row)
                 why = reason or shown.get(row, old.reason if old else "imported")
                 same = old is not None and old.label == name
@@ -253,11 +245,15 @@ class Ledger:
             if step := answers.step_of(db, author.key):
                 return Recorded(step)
             self._rows.check(wanted)
-            classes, resolver, entries = Classes(db), self.resolver, []
+            classes, is_team, entries = Classes(db), self.is_team, []
             given = _answers_by_row(db, classes.names(), wanted)
-            reason = RULING if everyones and self.is_team else None
+            reason = RULING if everyones and is_team else None
             for row in wanted:
-                replaced = resolver.replaced_by(author.name, reason, given[row], clearing=True)
+                replaced = given[row]
+                if is_team:
+                    replaced = self._resolver.replaced_by(
+                        author.name, reason, replaced, clearing=True
+                    )
                 if old := latest(replaced).get(row):
                     if seen and row in seen:
                         self._refuse_stale(db, old, seen[row], author)

@@ -5,14 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from actboost.project.core import Core
 from actboost.project.goals.claim import GoalClaim
 from actboost.project.goals.service import Goals
-from actboost.project.ledger import Ledger, State
-from actboost.project.model import ProjectModel
+from actboost.project.ledger import State
 from actboost.project.reading import Progress, notify
-from actboost.project.rows import Rows
-from actboost.project.storage.reservations import Reservations
-from actboost.project.storage.store import Store
 
 # Random rows are drawn this many times over, so that enough of them are free and unlike the rest.
 _SPARE_DRAWS = 20
@@ -29,17 +26,8 @@ class Pick(NamedTuple):
 class Picker:
     """Proposes rows. `session` is the one that asks, and `held` its rows."""
 
-    def __init__(
-        self,
-        store: Store,
-        rows: Rows,
-        ledger: Ledger,
-        reservations: Reservations,
-        model: ProjectModel,
-        goals: Goals,
-    ) -> None:
-        self._store, self._rows, self._ledger = store, rows, ledger
-        self._reservations, self._model, self._goals = reservations, model, goals
+    def __init__(self, core: Core, goals: Goals) -> None:
+        self._core, self._goals = core, goals
 
     def propose(
         self,
@@ -58,29 +46,29 @@ class Picker:
         busy = self._held_by_others(session)
         if claim := self._goals.claim():
             rows = self._for_goal(claim, n, busy, held, in_file=session is None)
-            return self.stamped(rows, self._model.reason, unanswered=True)
-        rows = self._model.propose(n, pending=[*busy, *held], progress=progress)
+            return self.stamped(rows, self._core.model.reason, unanswered=True)
+        rows = self._core.model.propose(n, pending=[*busy, *held], progress=progress)
         if not rows:
-            waiting = held if session else self._ledger.state().pending
+            waiting = held if session else self._core.ledger.state().pending
             rows = self._unanswered(waiting)[:n].tolist()
-        return self.stamped(rows, self._model.reason, unanswered=True)
+        return self.stamped(rows, self._core.model.reason, unanswered=True)
 
     def reserve(self, n: int, who: str, session: str, held: Sequence[int]) -> list[Pick]:
         """Propose rows for a session, and reserve them with those that it holds."""
         picks = self.propose(n, who, session=session, held=held)
         rows = [*held, *(pick.row for pick in picks)]
-        self._reservations.hold(session, who, rows, self._model.reason)
+        self._core.reservations.hold(session, who, rows, self._core.model.reason)
         return picks
 
     def at_random(self, n: int, *, session: str, who: str, held: Sequence[int] = ()) -> list[Pick]:
         """Return rows that can stand in while the model is busy or broken."""
-        state, free = self._ledger.state(), self._unanswered(held)
+        state, free = self._core.ledger.state(), self._unanswered(held)
         if claim := self._goals.claim():
             out = {*held, *state.pending, *self._held_by_others(session)}
             if claim.verdict == "met":
                 return []
             if due := [row for row in claim.overdue if row not in out]:
-                return self.stamped(due[:n], self._model.reason, unanswered=True)
+                return self.stamped(due[:n], self._core.model.reason, unanswered=True)
             free = np.setdiff1d(free, claim.copies, assume_unique=True)
         rng = np.random.default_rng(self._random_key(state, session))
         drawn = rng.choice(free, min(len(free), _SPARE_DRAWS * n), replace=False).tolist()
@@ -98,14 +86,14 @@ class Picker:
         With `unanswered`, the rows were chosen for having no answer. One that has come since then
         has not been seen, and so its version is not given.
         """
-        with self._store.read():
-            versions = self._ledger.versions(rows)
-            answered = self._ledger.state().answers if unanswered else {}
+        with self._core.store.read():
+            versions = self._core.ledger.versions(rows)
+            answered = self._core.ledger.state().answers if unanswered else {}
         return [Pick(row, reason, 0 if row in answered else versions[row]) for row in rows]
 
     def is_free(self, picks: Sequence[Pick], who: str) -> bool:
         """Tell whether none of these rows has been answered or handed out since it was proposed."""
-        state = self._ledger.state()
+        state = self._core.ledger.state()
         return {*state.pending, *state.answers}.isdisjoint(pick.row for pick in picks)
 
     def _for_goal(
@@ -118,9 +106,9 @@ class Picker:
         """
         if claim.verdict == "met":
             return []
-        state, overdue = self._ledger.state(), set(claim.overdue)
+        state, overdue = self._core.ledger.state(), set(claim.overdue)
         due = [reserved for reserved in state.reserved if reserved.row in overdue]
-        returned = self._reservations.returned({reserved.batch for reserved in due})
+        returned = self._core.reservations.returned({reserved.batch for reserved in due})
         blank = {reserved.row for reserved in due if reserved.batch in returned}
         out = [row for row in [*state.pending, *busy] if row not in blank]
         rows = self._goals.propose(n, [*out, *held])
@@ -128,7 +116,7 @@ class Picker:
             waiting = dict.fromkeys(row for row in out if row not in held)
             rows = sorted(waiting, key=lambda row: row not in overdue)[:n]
         if in_file and (again := set(state.pending).intersection(rows)):
-            self._reservations.release(again)
+            self._core.reservations.release(again)
             notify(
                 [
                     f"Rows of earlier batches that the goal still needs: {len(again):,}. "
@@ -138,18 +126,18 @@ class Picker:
         return rows
 
     def _random_key(self, state: State, session: str) -> list[int]:
-        return [self._store.setting("seed"), state.revision]
+        return [self._core.store.setting("seed"), state.revision]
 
     def _held_by_others(self, session: str | None) -> list[int]:
-        held = self._reservations.in_sessions()
+        held = self._core.reservations.in_sessions()
         return [r.row for r in held if r.session != session and r.reason != "audit"]
 
     def _unanswered(self, besides: Sequence[int]) -> np.ndarray:
-        answered = self._ledger.state().answers
-        free = np.ones(len(self._rows), dtype=bool)
+        answered = self._core.ledger.state().answers
+        free = np.ones(len(self._core.rows), dtype=bool)
         free[[*answered, *besides]] = False
         return np.flatnonzero(free)
 
     def _hashes(self, rows: Sequence[int]) -> list[int]:
         """Return numbers that are equal for rows that the model cannot tell apart."""
-        return self._rows.features()[np.asarray(rows, dtype=np.int64)].hash_rows().to_list()
+        return self._core.rows.features()[np.asarray(rows, dtype=np.int64)].hash_rows().to_list()

@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from actboost.project.consensus.opinions import RULING
-from actboost.project.consensus.resolver import Consensus
-from actboost.project.resolver import Resolution
-from actboost.project.storage.answers import Answer
+from actboost.project.storage.answers import RULING, Answer
 from actboost.project.storage.classes import Classes, ClassInfo
 from actboost.project.storage.labels import as_values
 from actboost.project.storage.reservations import Reservation
+from actboost.project.team.consensus import Consensus
 from actboost.tasks.base import Task
 
 
@@ -60,11 +58,11 @@ def filled(
     task: Task,
     classes: Classes,
     live: list[Answer],
-    found: Resolution,
+    team: Consensus | None,
     out: list[Reservation],
 ) -> State:
     """Return a state that has only its revision and classes, with the `live` answers in it."""
-    in_force = found.in_force
+    in_force = team.in_force if team else latest(live)
     return replace(
         blank,
         answers=in_force,
@@ -73,8 +71,22 @@ def filled(
         confirmed=_confirmed(live, in_force),
         reserved=_awaited(out, in_force),
         values=as_values(task, classes, in_force),
-        team=found if isinstance(found, Consensus) else None,
+        team=team,
     )
+
+
+def latest(answers: Sequence[Answer]) -> dict[int, Answer]:
+    """Return each row's latest label or skip. One that only agrees changes nothing."""
+    in_force: dict[int, Answer] = {}
+    for answer in answers:
+        earlier = in_force.get(answer.row)
+        if earlier is not None:
+            if answer.action == "confirm" and answer.label == earlier.label:
+                continue
+            del in_force[answer.row]
+        if answer.action != "clear":
+            in_force[answer.row] = answer
+    return in_force
 
 
 def _confirmed(live: Sequence[Answer], in_force: Mapping[int, Answer]) -> set[int]:

@@ -18,11 +18,10 @@ from actboost.io.cells import count
 from actboost.project.audits import records, wording
 from actboost.project.audits.records import Record, Stored
 from actboost.project.claims import Claim, Frozen
-from actboost.project.consensus.resolver import Consensus
-from actboost.project.consensus.wording import beside_claim
 from actboost.project.ledger import Ledger
 from actboost.project.rows import Rows
 from actboost.project.storage.store import Store
+from actboost.project.team.consensus import Consensus, beside_claim
 from actboost.tasks.base import Task
 
 # The reason of a labeller's answer to a row that was on their screen when an audit began.

@@ -6,8 +6,7 @@ from typing import Any
 
 from actboost.goals import ExportPlan, Goal, Summary
 from actboost.project.claims import Claim
-from actboost.project.consensus.resolver import Consensus
-from actboost.project.consensus.wording import beside_claim
+from actboost.project.team.consensus import Consensus, beside_claim
 
 
 class GoalClaim(Claim):

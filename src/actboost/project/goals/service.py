@@ -13,7 +13,6 @@ from actboost.goals import ExportPlan, Goal, goal_class
 from actboost.goals.find.goal import Find
 from actboost.goals.finish import Finish
 from actboost.io.labels import find_class, not_a_class, suggest_class
-from actboost.project.consensus.wording import beside_claim
 from actboost.project.goals import records
 from actboost.project.goals.claim import GoalClaim, describe, with_team
 from actboost.project.goals.loading import Answers, LoadedGoal, restore
@@ -22,8 +21,8 @@ from actboost.project.ledger import Ledger, State
 from actboost.project.model import ProjectModel
 from actboost.project.reading import notify
 from actboost.project.rows import Rows
-from actboost.project.storage import votes
 from actboost.project.storage.store import Store
+from actboost.project.team.consensus import beside_claim, save_votes
 
 _OPPOSITES = {
     "yes": "no",
@@ -81,7 +80,7 @@ class Goals:
                     break
             records.end(db)
             self._store.set(goal_after_audit=True)
-            votes.save(db, None)  # A model must not vouch for the answers by which it is judged.
+            save_votes(db, None)  # A model must not vouch for the answers by which it is judged.
             records.write(db, earlier, kind, goal.settings, classes, goal.dump())
 
     def clear(self) -> None:

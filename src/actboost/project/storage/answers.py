@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from actboost.project.storage.labels import decode
 from actboost.project.storage.store import now
 
+# The reason of an answer by which a team's owner settles a row, or clears everyone's answers to it.
+RULING = "ruling"
+
 _COLUMNS = "a.id, step, row, action, class, given, reason, who, time, undone IS NOT NULL, value"
 _FROM = "FROM answers AS a JOIN steps ON steps.id = step "
 _SELECT = f"SELECT {_COLUMNS} {_FROM}"

@@ -1,8 +1,10 @@
 """The project file: creating it, opening it, and transactions on it."""
 
 import errno
+import filecmp
 import json
 import os
+import shutil
 import sqlite3
 import tempfile
 import threading
@@ -10,11 +12,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path, PurePath
 from typing import Any
 
 from actboost.errors import ActboostError
-from actboost.project.storage import copies, schema
+from actboost.project.storage import schema
 
 SUFFIX = ".actboost"
 # Seconds to wait for another writer. The longest write is `add` of millions of rows.
@@ -172,7 +175,7 @@ class Store:
             scratch = tempfile.TemporaryDirectory(prefix="actboost-")
             copy = Store(Path(scratch.name, self.path.name))
             with closing(_connect(self.path)) as db:
-                copies.copy_to(db, copy.path)
+                _copy_to(db, copy.path)
             copy._migrate()
             self._scratch = scratch
 
@@ -184,7 +187,7 @@ class Store:
                 if backup and version < 0 and (old := schema.version(db)) < len(schema.MIGRATIONS):
                     db.execute(f"PRAGMA user_version = {old}")  # Fails if the file is read-only.
                     with closing(_connect(self.path)) as reader:
-                        copies.keep_backup(reader, self.path, old)
+                        _keep_backup(reader, self.path, old)
                 version = schema.migrate_one_step(db)
 
     def _leave_wal(self) -> None:
@@ -286,3 +289,27 @@ def _connect(path: Path) -> sqlite3.Connection:
     # mode=rw never creates a file, and falls back to reading one that is write-protected.
     uri = f"{file_uri(path.absolute())}?mode=rw"
     return sqlite3.connect(uri, uri=True, timeout=_LOCK_TIMEOUT, isolation_level=None)
+
+
+def _copy_to(db: sqlite3.Connection, target: Path) -> None:
+    """Write the database to `target`, in place of whatever is there."""
+    target.write_bytes(b"")
+    with closing(sqlite3.connect(target)) as copy:
+        db.backup(copy)
+
+
+def _keep_backup(db: sqlite3.Connection, path: Path, version: int) -> None:
+    """Keep a copy beside the project, whole or not at all. No other backup is replaced."""
+    draft = path.with_name(f".{path.name}.backup.tmp")
+    try:
+        _copy_to(db, draft)
+        shutil.copymode(path, draft)
+        for turn in count(1):
+            number = "" if turn == 1 else f"-{turn}"
+            backup = path.with_name(f"{path.name}.format-{version}{number}.bak")
+            if not backup.exists() or filecmp.cmp(draft, backup, shallow=False):
+                draft.replace(backup)
+                return
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -1,20 +1,23 @@
 """Handing out rows by person: second opinions first, and never a row that they have answered."""
 
+import hashlib
+import math
 import threading
 import time
 import zlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from actboost.project.consensus.resolver import Consensus
+from actboost.crowd import second_opinions
+from actboost.crowd.dawid_skene import prior_accuracy
+from actboost.project.core import Core
+from actboost.project.goals.service import Goals
 from actboost.project.ledger import State
 from actboost.project.picking import Pick, Picker
 from actboost.project.reading import Progress
 from actboost.project.storage.reservations import Reservation
-from actboost.project.team import second_opinions
-from actboost.project.team.second_opinions import DOUBTED, OVERLAP
+from actboost.project.team.consensus import Consensus
 from actboost.project.team.voting import ModelVoter
 
 # With more sessions than this, a refit for each answer would keep them all waiting. The model then
@@ -22,13 +25,17 @@ from actboost.project.team.voting import ModelVoter
 _FEW_SESSIONS, _ROWS_EACH = 3, 5
 # Sessions wait while the model votes, so it then rests for this many times as long.
 _REST = 10
+# Why a row that has an answer is shown again.
+OVERLAP, DOUBTED = "overlap", "doubted"
+# A backlog of overlap is worked off at no more than this many times the chosen share.
+_CATCH_UP = 2
 
 
 class TeamPicker(Picker):
     """A `Picker` that knows who asks. In a project that is no team it adds nothing."""
 
-    def __init__(self, *services: Any, voter: ModelVoter) -> None:
-        super().__init__(*services)
+    def __init__(self, core: Core, goals: Goals, voter: ModelVoter) -> None:
+        super().__init__(core, goals)
         self._voter = voter
         self._turn = threading.Lock()  # so that two sessions are not given one row
         self._standing_in = threading.Lock()  # so that waiting sessions do not crowd out answers
@@ -36,18 +43,18 @@ class TeamPicker(Picker):
         self._next_vote = 0.0
 
     def reserve(self, n: int, who: str, session: str, held: Sequence[int]) -> list[Pick]:
-        if not self._ledger.is_team:
+        if not self._core.ledger.is_team:
             return super().reserve(n, who, session, held)
         with self._turn:
             picks = self.propose(n, who, session=session, held=held)
-            on_screens, usual = self._reservations.in_sessions(), self._model.reason
+            on_screens, usual = self._core.reservations.in_sessions(), self._core.model.reason
             own = {r.row: r.reason for r in on_screens if r.session == session}
             reasons = {row: usual if own.get(row) in (None, "audit") else own[row] for row in held}
             reasons |= {pick.row: pick.reason or usual for pick in picks}
             if len({reserved.session for reserved in on_screens}) > _FEW_SESSIONS:
-                self._reservations.hold_soon(session, who, reasons)
+                self._core.reservations.hold_soon(session, who, reasons)
             else:
-                self._reservations.hold(session, who, reasons, usual, reasons)
+                self._core.reservations.hold(session, who, reasons, usual, reasons)
         return picks
 
     def propose(
@@ -59,27 +66,27 @@ class TeamPicker(Picker):
         held: Sequence[int] = (),
         progress: Progress | None = None,
     ) -> list[Pick]:
-        if not self._ledger.is_team:
+        if not self._core.ledger.is_team:
             return super().propose(n, who, session=session, held=held, progress=progress)
         if self._goals.met_claim():
             return []
         if (start := time.monotonic()) >= self._next_vote or session is None:
             self._voter.refresh()
             self._next_vote = start + _REST * (time.monotonic() - start)
-        state = self._ledger.state()
-        with self._store.read():
-            on_screens, usual = self._reservations.in_sessions(), self._model.reason
-            share, seed = self._store.setting("overlap"), self._store.setting("seed")
+        state = self._core.ledger.state()
+        with self._core.store.read():
+            on_screens, usual = self._core.reservations.in_sessions(), self._core.model.reason
+            share, seed = self._core.store.setting("overlap"), self._core.store.setting("seed")
         team = _team(state)
         out = [*state.reserved, *(r for r in on_screens if r.session != session or r.row in held)]
         busy, own = {*held, *(r.row for r in out)}, team.opinions.answered_by(who)
 
-        drawn = second_opinions.at_random(team, who, n + len(held), share, out, seed)
+        drawn = _for_overlap(team, who, n + len(held), share, out, seed)
         chosen = dict.fromkeys([row for row in drawn if row not in busy][:n], OVERLAP)
 
         def add_doubted(*, new_rows_left: bool) -> None:
             room, taken = n - len(chosen), busy | chosen.keys()
-            doubted = second_opinions.in_doubt(team, who, room, taken, new_rows_left=new_rows_left)
+            doubted = _in_doubt(team, who, room, taken, new_rows_left=new_rows_left)
             chosen.update(dict.fromkeys(doubted, DOUBTED))
 
         add_doubted(new_rows_left=True)
@@ -100,27 +107,27 @@ class TeamPicker(Picker):
             chosen = dict.fromkeys(spare, usual)
         if not chosen:  # Nobody else may be there to look at them.
             chosen = dict.fromkeys(sorted(team.outvoted & own - busy)[:n], "review")
-        versions = self._ledger.versions(chosen)
+        versions = self._core.ledger.versions(chosen)
         return [Pick(row, reason, versions[row]) for row, reason in chosen.items()]
 
     def at_random(self, n: int, *, session: str, who: str, held: Sequence[int] = ()) -> list[Pick]:
-        if not self._ledger.is_team:
+        if not self._core.ledger.is_team:
             return super().at_random(n, session=session, who=who, held=held)
         with self._standing_in:
-            state = self._ledger.state()
+            state = self._core.ledger.state()
             held = [*held, *_team(state).opinions.answered_by(who)]
             out = [*state.pending, *self._held_by_others(session)]
-            free = np.setdiff1d(np.arange(len(self._rows)), [*held, *out, *state.answers])
+            free = np.setdiff1d(np.arange(len(self._core.rows)), [*held, *out, *state.answers])
             if self._goals.is_set or len(free) < n:
                 return super().at_random(n, session=session, who=who, held=held)
         rng = np.random.default_rng(self._random_key(state, session))
         return self.stamped(rng.choice(free, n, replace=False).tolist(), "random")
 
     def is_free(self, picks: Sequence[Pick], who: str) -> bool:
-        state = self._ledger.state()
+        state = self._core.ledger.state()
         if state.team is None:
             return super().is_free(picks, who)
-        versions = self._ledger.versions(pick.row for pick in picks)
+        versions = self._core.ledger.versions(pick.row for pick in picks)
         unchanged = all(versions[pick.row] == pick.version for pick in picks)
         return unchanged and set(state.pending).isdisjoint(versions)
 
@@ -160,3 +167,60 @@ class TeamPicker(Picker):
 def _team(state: State) -> Consensus:
     assert state.team is not None
     return state.team
+
+
+def _for_overlap(
+    team: Consensus, who: str, n: int, share: float, out: Sequence[Reservation], seed: int
+) -> list[int]:
+    """Return up to `n` rows, drawn at random, that keep a `share` of all with a second answer.
+
+    `out` has the rows that await an answer, the person's own too.
+    """
+    counted, ruled = team.opinions.counted, team.opinions.rulings
+    awaited = [held for held in out if held.reason == OVERLAP]
+    doubled = {held.row for held in awaited}
+    given = overlapped = sum(held.who == who for held in awaited)
+    for row, labels in counted.items():
+        if len(labels) > 1 and all(answer.reason != DOUBTED for answer in labels):
+            doubled.add(row)
+        for answer in labels:
+            if answer.who == who:
+                given, overlapped = given + 1, overlapped + (answer.reason == OVERLAP)
+    owed = math.floor(share * len(counted) + 1e-9) - len(doubled)
+    room = math.ceil(_CATCH_UP * share * (given + n)) - overlapped
+    if min(owed, room) <= 0:
+        return []
+    busy, latest = {held.row for held in out}, team.opinions.latest
+    free = [
+        row
+        for row, labels in counted.items()
+        if len(labels) == 1 and who not in latest[row] and row not in busy and row not in ruled
+    ]
+    return sorted(free, key=lambda row: _lot(row, seed))[: min(n, owed, room)]
+
+
+def _in_doubt(
+    team: Consensus, who: str, n: int, busy: Collection[int], *, new_rows_left: bool
+) -> list[int]:
+    """Return up to `n` rows on which this person's answer is worth more than on a new row."""
+    weighed, opinions = team.weighed, team.opinions
+    if weighed is None or len(weighed.classes) < 2:
+        return []
+    person = weighed.people.index(who) if who in weighed.people else None
+    weights = weighed.weights
+    accuracy = prior_accuracy(len(weighed.classes)) if person is None else weights.accuracy[person]
+    gains = second_opinions.gains(weighed.beliefs, weights, person, accuracy)
+    bar = second_opinions.LEAST_GAIN
+    if new_rows_left:
+        bar = second_opinions.gain_of_new_row(accuracy, len(weighed.classes))
+    ranked = (weighed.rows[i] for i in np.argsort(-gains, kind="stable")[: (gains > bar).sum()])
+    return [
+        row
+        for row in ranked
+        if who not in opinions.latest[row] and row not in busy and row not in opinions.rulings
+    ][:n]
+
+
+def _lot(row: int, seed: int) -> bytes:
+    """Return a row's place in a random order that stays the same as rows are answered."""
+    return hashlib.blake2b(f"{seed} {row}".encode(), digest_size=8).digest()

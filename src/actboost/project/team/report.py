@@ -1,14 +1,20 @@
-"""How far a team agrees, and how each person does."""
+"""What a team's work looks like from outside: its figures, its tables and its export columns."""
 
 from collections import Counter
 from collections.abc import Collection
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from actboost.crowd.agreement import alpha
 from actboost.io.cells import count
-from actboost.project.consensus.resolver import Consensus
-from actboost.project.consensus.values import RULES
+from actboost.project.batch_files import BatchFiles
+from actboost.project.ledger import State
+from actboost.project.rows import Rows
+from actboost.project.storage.answers import RULING
+from actboost.project.team.consensus import RULES, Consensus, Opinions
 from actboost.tasks.base import Task
 
 _MOST_CONFUSED = 10
@@ -97,3 +103,67 @@ def _text(found: dict[str, Any]) -> str:
     if found["alpha_interval"]:
         text += " (95% interval {:.2f} to {:.2f})".format(*found["alpha_interval"])
     return text + ": 1 is full agreement, and 0 is chance."
+
+
+def answers_table(rows: Rows, state: State, opinions: Opinions) -> pl.DataFrame:
+    """Return each person's latest label for each row, and the rulings, beside the one in force."""
+    given = [a for said in opinions.latest.values() for a in said.values() if a.label is not None]
+    given += [ruling for ruling in opinions.rulings.values() if ruling.label is not None]
+    given.sort(key=lambda answer: (answer.row, answer.id))
+    counted = [a.reason == RULING or a.who not in opinions.set_aside for a in given]
+    return pl.DataFrame(
+        [
+            rows.row_ids([answer.row for answer in given]),
+            pl.Series("who", [answer.who for answer in given], pl.String),
+            pl.Series("label", [answer.label for answer in given], pl.String),
+            pl.Series("resolved", [state.labels.get(answer.row) for answer in given], pl.String),
+            pl.Series("counted", counted, pl.Boolean),
+            pl.Series("reason", [answer.reason for answer in given], pl.String),
+            pl.Series("time", [answer.time for answer in given], pl.String),
+        ]
+    )
+
+
+def conflicts_table(files: BatchFiles, team: Consensus) -> pl.DataFrame:
+    """Return the conflicts as a batch, with everyone's answers and an empty `label`."""
+    rows = team.conflicts
+    said = ["; ".join(f"{a.who}: {a.label}" for a in team.opinions.counted[row]) for row in rows]
+    return files.frame(
+        rows,
+        pl.Series("team_answers", said, pl.String),
+        pl.Series("resolved", [team.in_force[row].label for row in rows], pl.String),
+        pl.Series("label", [""] * len(rows), pl.String),
+    )
+
+
+class TeamColumns:
+    """Puts the resolver's probabilities in place of a given label's 1, and adds `answers`."""
+
+    def __init__(self, team: Consensus, n_rows: int) -> None:
+        counted = team.opinions.counted
+        self._answers = np.zeros(n_rows, dtype=np.int64)
+        self._answers[list(counted)] = [len(given) for given in counted.values()]
+        self._sure = np.full(n_rows, np.nan)
+        self._sure[list(team.confidence)] = list(team.confidence.values())
+        self._weighed = weighed = team.weighed
+        self._place = np.full(n_rows, -1)
+        if weighed is not None:
+            self._place[weighed.rows] = np.arange(len(weighed.rows))
+            self._place[[*team.outvoted, *team.opinions.rulings]] = -1
+
+    def __call__(self, rows: np.ndarray, columns: list[pl.Series]) -> list[pl.Series]:
+        """Return an export's added `columns` for these rows, as a team's export has them."""
+        new = {"confidence": self._sure[rows]}
+        if (weighed := self._weighed) is not None:
+            place = self._place[rows]
+            wanted = {column.name for column in columns}
+            for j, name in enumerate(weighed.classes):
+                if f"p_{name}" in wanted:
+                    new[f"p_{name}"] = np.where(place < 0, np.nan, weighed.beliefs[place, j])
+        changed = [
+            pl.Series(c.name, new[c.name].round(7), nan_to_null=True).fill_null(c)
+            if c.name in new
+            else c
+            for c in columns
+        ]
+        return [*changed, pl.Series("answers", self._answers[rows])]

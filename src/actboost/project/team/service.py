@@ -8,18 +8,14 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io.cells import fold, quote_some
-from actboost.project.batch_files import BatchFiles
-from actboost.project.consensus.opinions import RULING
-from actboost.project.consensus.resolver import Consensus
-from actboost.project.ledger import Ledger, Recorded
-from actboost.project.outputs import Outputs
+from actboost.project.core import Core
+from actboost.project.ledger import Recorded
 from actboost.project.reading import FilePath
-from actboost.project.rows import Rows
-from actboost.project.storage import answers, votes
-from actboost.project.storage.store import Store
-from actboost.project.team import tables
+from actboost.project.storage import answers
+from actboost.project.storage.answers import RULING
+from actboost.project.team.consensus import Consensus, save_votes
 from actboost.project.team.invitations import Invitations, public_origin
-from actboost.project.team.report import report
+from actboost.project.team.report import conflicts_table, report
 
 DEFAULT_OVERLAP = 0.1
 # Where `actboost label` serves the page, until it has served it elsewhere.
@@ -42,12 +38,8 @@ class ProjectTeam:
     ({'1': 'low'}, 1)
     """
 
-    def __init__(
-        self, store: Store, rows: Rows, ledger: Ledger, files: BatchFiles, outputs: Outputs
-    ) -> None:
-        self._store, self._rows, self._ledger = store, rows, ledger
-        self._files, self._outputs = files, outputs
-        self._invitations = Invitations(store)
+    def __init__(self, core: Core) -> None:
+        self._core, self._invitations = core, Invitations(core.store)
 
     def start(
         self, overlap: float | None, set_aside: Sequence[str] = (), restore: Sequence[str] = ()
@@ -57,14 +49,14 @@ class ProjectTeam:
             raise ActboostError(
                 f"The overlap is a share from 0 to 1, as in `overlap=0.2`, not {overlap!r}."
             )
-        if self._ledger.is_team and overlap is None and not (set_aside or restore):
+        if self._core.ledger.is_team and overlap is None and not (set_aside or restore):
             return
-        with self._store.write() as db:
-            if not self._ledger.is_team:
+        with self._core.store.write() as db:
+            if not self._core.ledger.is_team:
                 since = answers.last_id(db)
-                self._store.set(resolver="team", team_since=since, overlap=DEFAULT_OVERLAP)
+                self._core.store.set(resolver="team", team_since=since, overlap=DEFAULT_OVERLAP)
             if overlap is not None:
-                self._store.set(overlap=float(overlap))
+                self._core.store.set(overlap=float(overlap))
             for name in set_aside:
                 self.set_aside(name)
             for name in restore:
@@ -72,8 +64,8 @@ class ProjectTeam:
 
     def report(self) -> dict[str, Any]:
         """Return what `actboost team --json` prints: agreement, each person's figures and more."""
-        found = report(self._consensus(), self._ledger.task, self._invitations.names())
-        return {"overlap": self._store.setting("overlap"), **found}
+        found = report(self._consensus(), self._core.ledger.task, self._invitations.names())
+        return {"overlap": self._core.store.setting("overlap"), **found}
 
     def conflicts(self, output: FilePath | None = None, *, raw: bool = False) -> pl.DataFrame:
         """Return the rows on which people differ and nobody has ruled, the least sure first.
@@ -85,8 +77,8 @@ class ProjectTeam:
         output, raw
             As for `Project.next`.
         """
-        frame = tables.conflicts(self._files, self._consensus())
-        self._outputs.write(frame, output, raw=raw, batch=True)
+        frame = conflicts_table(self._core.files, self._consensus())
+        self._core.outputs.write(frame, output, raw=raw, batch=True)
         return frame
 
     def settle(self, labels: Mapping[Any, Any]) -> Recorded:
@@ -97,7 +89,9 @@ class ProjectTeam:
         labels
             The right label for each `row_id`.
         """
-        return self._ledger.record(self._rows.find(labels), labels.values(), reason=RULING)
+        return self._core.ledger.record(
+            self._core.rows.find(labels), labels.values(), reason=RULING
+        )
 
     def set_aside(self, name: str) -> None:
         """Stop counting the answers of the person `name`. They are kept for `restore`."""
@@ -117,38 +111,38 @@ class ProjectTeam:
         public_url
             The page's address. By default, where the team's page was last served.
         """
-        name = self._ledger.spelling(name)
+        name = self._core.ledger.spelling(name)
         if not name or len(name) > _LONGEST_NAME or not name.isprintable():
             raise ActboostError(f"A name needs 1 to {_LONGEST_NAME} printable characters.")
-        address = public_origin(public_url or self._store.setting("address") or _USUAL_ADDRESS)
+        address = public_origin(public_url or self._core.store.setting("address") or _USUAL_ADDRESS)
         if public_url:
             self.serve_at(address)
         return f"{address}/?token={self._invitations.issue(name)}"
 
     def revoke(self, name: str) -> None:
         """Make the link of the person `name` stop working at once. Their answers stay."""
-        self._invitations.revoke(self._ledger.spelling(name))
+        self._invitations.revoke(self._core.ledger.spelling(name))
 
     def serve_at(self, address: str) -> str | None:
         """Note the page's `address` for later links. Return that of earlier ones, if it differs."""
-        earlier = self._store.setting("address") or _USUAL_ADDRESS
+        earlier = self._core.store.setting("address") or _USUAL_ADDRESS
         if earlier == address:
             return None
-        self._store.set(address=address)
+        self._core.store.set(address=address)
         return str(earlier) if self._invitations.names() else None
 
     def _consensus(self) -> Consensus:
-        team = self._ledger.state().team
+        team = self._core.ledger.state().team
         assert team is not None
         return team
 
     def _count(self, name: str, *, counted: bool) -> None:
-        with self._store.write() as db:
-            people, name = answers.people(db), self._ledger.spelling(name)
+        with self._core.store.write() as db:
+            people, name = answers.people(db), self._core.ledger.spelling(name)
             if name not in people:
                 known = quote_some(sorted(people, key=fold), 20) or "none yet"
                 raise ActboostError(f"Nobody here is called {name!r}. The names are {known}.")
-            aside = set(self._store.setting("set_aside") or ())
-            self._store.set(set_aside=sorted(aside - {name} if counted else aside | {name}))
+            aside = set(self._core.store.setting("set_aside") or ())
+            self._core.store.set(set_aside=sorted(aside - {name} if counted else aside | {name}))
             # The model learnt from the answers that counted then.
-            votes.save(db, None)
+            save_votes(db, None)

@@ -8,13 +8,10 @@ import numpy as np
 from actboost.crowd import dawid_skene
 from actboost.errors import ActboostWarning
 from actboost.project.claims import Claims
-from actboost.project.consensus.classes import ballots_of
-from actboost.project.consensus.resolver import Consensus
-from actboost.project.ledger import Ledger, State
-from actboost.project.model import ProjectModel
-from actboost.project.storage import answers, votes
-from actboost.project.storage.store import Store
-from actboost.project.storage.votes import Votes
+from actboost.project.core import Core
+from actboost.project.ledger import State
+from actboost.project.storage import answers
+from actboost.project.team.consensus import Consensus, Votes, ballots_of, load_votes, save_votes
 
 # With fewer labelled rows the model has nothing to say.
 _LEAST_ROWS = 20
@@ -27,20 +24,20 @@ class ModelVoter:
     must not vouch for the answers by which it is judged.
     """
 
-    def __init__(self, store: Store, ledger: Ledger, model: ProjectModel, claims: Claims) -> None:
-        self._store, self._ledger, self._model, self._claims = store, ledger, model, claims
+    def __init__(self, core: Core, claims: Claims) -> None:
+        self._core, self._claims = core, claims
 
     def refresh(self) -> None:
         """Vote again if enough has changed. This may fit the model."""
-        with self._store.read() as db:
-            if not self._ledger.is_team:
+        with self._core.store.read() as db:
+            if not self._core.ledger.is_team:
                 return
-            earlier, last = votes.load(db), answers.last_id(db)
+            earlier, last = load_votes(db), answers.last_id(db)
             if earlier and last - earlier.after_answer < max(_LEAST_NEW, _GROWTH * last):
                 return
         if last < _LEAST_ROWS or self._claim_stands():
             return
-        state = self._ledger.state()
+        state = self._core.ledger.state()
         if not _has_a_say(state):
             return
         try:
@@ -49,9 +46,9 @@ class ModelVoter:
             message = f"The model failed ({type(error).__name__}: {error}), so it has no vote."
             warnings.warn(message, ActboostWarning, stacklevel=2)
             return
-        with self._store.write() as db:
+        with self._core.store.write() as db:
             if cast is not None and not self._claim_stands():
-                votes.save(db, cast)
+                save_votes(db, cast)
 
     def _claim_stands(self) -> bool:
         claim = self._claims.current()
@@ -59,8 +56,8 @@ class ModelVoter:
 
     def _cast(self, state: State, last: int) -> Votes | None:
         assert state.team is not None
-        names = self._ledger.class_names()
-        with self._model.learner() as learner:
+        names = self._core.ledger.class_names()
+        with self._core.model.learner() as learner:
             rows, held_out = list(learner.labels_), learner.label_beliefs()
             if untaught := sorted(state.team.outvoted.difference(rows)):
                 held_out = np.vstack([held_out, learner.predict_proba(rows=untaught)])

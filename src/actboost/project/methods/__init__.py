@@ -1,1 +1,0 @@
-"""The methods of `Project`, by subject. Each documents its use and calls a service."""

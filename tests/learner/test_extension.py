@@ -80,7 +80,7 @@ def test_the_class_task():
     assert task.is_ready(["a", "b"])
     assert task.parse(" a ") == "a"
     assert task.loss(["a", "b"], ["a", "c"]).tolist() == [0, 1]
-    assert task.doubt(np.array([[0.25, 0.75]])).tolist() == [0.25]
+    assert task.error_probability(np.array([[0.25, 0.75]])).tolist() == [0.25]
     with pytest.raises(ActboostError, match="no task 'rank'"):
         ActiveLearner(np.eye(3), task="rank")
 

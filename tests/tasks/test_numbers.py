@@ -36,7 +36,7 @@ def test_reads_numbers_as_people_type_them(text, value):
 
 @pytest.mark.parametrize("label", ["tall", "12k", "", "nan", "1e999", "1_0", None, np.inf, [1]])
 def test_refuses_what_is_no_number(label):
-    with pytest.raises(ActboostError, match=r"not a number|missing"):
+    with pytest.raises(ActboostError, match=r"not a number|missing|too large"):
         NUMBERS.check(label)
 
 
@@ -55,7 +55,7 @@ def test_questions_only_answers_far_outside_the_rest():
 def test_a_tolerance_is_absolute_or_relative():
     assert NUMBERS.within(0.1).loss([1.1, 1.2], [1.0, 1.0]).tolist() == [0, 1]
     assert NUMBERS.within("10%").loss([109, 111, -95], [100, 100, -100]).tolist() == [0, 1, 0]
-    assert NUMBERS.within(2).doubt(np.array([[10.0, 8, 12]])) == pytest.approx([0.1])
+    assert NUMBERS.within(2).error_probability(np.array([[10.0, 8, 12]])) == pytest.approx([0.1])
     with pytest.raises(ActboostError, match="tolerance"):
         NUMBERS.within(None)
 

@@ -147,9 +147,8 @@ def next_(
         _nothing_left(opened, project)
     elif output is not None:
         explain_batch(project, output, len(batch), who)
-        if opened.task.name == "tags":
-            known = f" The tags so far: {', '.join(opened.classes)}." if opened.classes else ""
-            say(f"Write tags as a|b, and none if no tag applies.{known}")
+        if advice := opened.task.how_to_write(opened.classes):
+            say(advice)
 
 
 def explain_batch(project: Path, output: Path, n_rows: int, who: str | None = None) -> None:

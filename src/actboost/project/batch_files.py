@@ -14,7 +14,6 @@ from actboost.project.layout import OutputLayout
 from actboost.project.ledger import Ledger
 from actboost.project.reading import FileOptions
 from actboost.project.rows import Rows
-from actboost.project.tasks import for_task
 
 _ANSWER = ("row_id", "label")
 
@@ -56,7 +55,7 @@ class BatchFiles:
             cells_of=self.frame,
             handed_out=self._ledger.state().pending,
             closed=self._ledger.closed,
-            labels_in=None if task.name == "class" else for_task(task).known_labels,
+            labels_in=None if task.single_class else task.read_labels,
         )
 
     def shows_rows(self, table: Table) -> bool:

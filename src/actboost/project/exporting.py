@@ -14,7 +14,7 @@ from actboost.io.write import is_ris
 from actboost.project.advice.forecast import review_note
 from actboost.project.claims import Claim, Claims
 from actboost.project.goals.service import Goals
-from actboost.project.layout import OutputLayout, Predictions
+from actboost.project.layout import OutputLayout
 from actboost.project.ledger import Ledger
 from actboost.project.model import ProjectModel
 from actboost.project.outputs import Outputs
@@ -23,8 +23,8 @@ from actboost.project.reading import FilePath, Progress
 from actboost.project.rows import Rows
 from actboost.project.storage import written
 from actboost.project.storage.store import Store
-from actboost.project.tasks import for_task
 from actboost.project.team.report import TeamColumns
+from actboost.tasks.predictions import Predictions
 
 
 @dataclass(frozen=True)
@@ -196,9 +196,7 @@ class Exporter:
 
         # Another process may have brought in a class since `state` was read.
         seen = [*(predicted[0] if predicted else ()), *(frozen.classes if frozen else ())]
-        result = for_task(self._ledger.task).blank(
-            list(dict.fromkeys([*state.classes, *seen])), n_rows
-        )
+        result = self._ledger.task.predictions(list(dict.fromkeys([*state.classes, *seen])), n_rows)
         if predicted:
             result.fill(slice(None), predicted[0], predicted[1][:n_rows])
             warn_if_unready(self._ledger, self._model)

@@ -9,7 +9,6 @@ from actboost.io.guesses import guess_texts
 from actboost.io.read import find_column
 from actboost.project.guesses.service import guess_columns
 from actboost.project.reading import Progress, TableOptions, features, notify, read_rows, reader_for
-from actboost.project.tasks import for_task
 from actboost.tasks import get_task
 
 
@@ -47,8 +46,9 @@ def read_labelled(
     guessed = guess_columns(table.cells.columns, guess, guess_confidence, [label])
     roles = [label, *guessed, *filter(None, guessed.values())]
     reader = reader_for(table, roles, ignore, column_types or {}, embed, **options)
-    kind = for_task(get_task(task))
-    rows, labels, _, notes = kind.known_labels(table, label, decimal=options.get("decimal"))
+    rows, labels, _, notes = get_task(task).read_labels(
+        table, label, decimal=options.get("decimal")
+    )
     notify([*(note for column in reader.columns for note in column["notes"]), *notes])
     known = dict(zip(rows, labels, strict=True))
     cells = table.cells[list(rows)]

@@ -16,7 +16,6 @@ from actboost.project.state import State, filled, latest
 from actboost.project.storage import answers
 from actboost.project.storage.answers import RULING, Answer, Author, Entry
 from actboost.project.storage.classes import Classes
-from actboost.project.storage.labels import encode
 from actboost.project.storage.reservations import Reservations
 from actboost.project.storage.store import Store, now
 from actboost.project.team.consensus import Opinions, TeamResolver
@@ -110,7 +109,7 @@ class Ledger:
             is_team, blank = self.is_team, self._blank_state(classes)
             out = self._reservations.in_files()
         # After the transaction, because writers wait for that.
-        team = self._resolver.resolve(live, classes.names()) if is_team else None
+        team = self._resolver.resolve(live, classes) if is_team else None
         state = filled(blank, self.task, classes, live, team, out)
         if stamp:
             self._cached = stamp, state
@@ -189,7 +188,7 @@ class Ledger:
             shown = {held.row: held.reason for held in self._reservations.in_files()}
             result, entries = Recorded(), []
             typed = dict(zip(rows, labels, strict=True))
-            encoded = encode(self.task, classes, list(typed.values()))
+            encoded = answers.encode(self.task, classes, list(typed.values()))
             newest = max(classes.first_ids().values(), default=0)
             for (row, label), (name, class_id, value) in zip(typed.items(), encoded, strict=True):
                 replaced = given[row]
@@ -339,7 +338,7 @@ class Ledger:
 
     def measurements_note(self) -> str | None:
         """Return a warning if classes that nobody declared look like measurements."""
-        if self.task.name != "class":
+        if not self.task.single_class:
             return None
         with self._store.read() as db:
             labels, declared = self.state().labels.values(), Classes(db).declared()

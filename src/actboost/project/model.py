@@ -9,14 +9,15 @@ import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
+from actboost.io.cells import quote_some
+from actboost.io.labels import find_class
 from actboost.project.guesses.stored import StoredGuesses
 from actboost.project.ledger import Ledger
 from actboost.project.reading import Progress
 from actboost.project.rows import Rows
 from actboost.project.storage import cache
 from actboost.project.storage.store import Store
-from actboost.project.tasks import for_task
-from actboost.project.tasks.base import Doubt, require_class
+from actboost.tasks.base import Review
 
 if TYPE_CHECKING:
     from actboost.learner import ActiveLearner
@@ -120,22 +121,23 @@ class ProjectModel:
             probabilities = learner.scores(progress=progress)
             return [str(name) for name in learner.classes_], probabilities
 
-    def doubtful(self, n: int, tag: str | None = None) -> list[Doubt]:
+    def doubtful(self, n: int, tag: str | None = None) -> list[Review]:
         """Return up to `n` given labels, those that the other labels bear out least first.
 
         A label that someone has confirmed on a second look is left out, until a tag is added.
         With `tag`, only what the labels say of that tag or class is judged.
         """
         state, task = self._ledger.state(), self._ledger.task
-        if tag is not None:
-            tag = require_class(task.check_class(tag), state.classes)
+        only = None if tag is None else find_class(task.check_class(tag), state.classes)
+        if tag is not None and only is None:
+            raise ActboostError(f"No label has {tag!r}. Choose from {quote_some(state.classes)}.")
         with self.learner() as learner:
             labels = learner.labels_
             if not learner.fit_.ready:
                 return []
             classes, scores = learner.classes_.tolist(), learner.fit_.held_out()
-        settled = {row for row in state.confirmed if not _unknown(labels.get(row))}
-        doubts = for_task(task).doubts(labels, classes, scores, tag)
+        settled = {row for row in state.confirmed if not task.unknown_in(labels.get(row))}
+        doubts = task.review(labels, scores, classes, only)
         return sorted((d for d in doubts if d.row not in settled), key=lambda d: d.belief)[:n]
 
     def save_fit(self) -> None:
@@ -172,20 +174,15 @@ class ProjectModel:
 def _catch_up(learner: "ActiveLearner", labels: dict[int, Any]) -> None:
     """Give the learner these labels in this order, keeping the prefix that it already has."""
     taught, wanted = list(learner.labels_.items()), list(labels.items())
-    same = 0
+    same, unknown = 0, learner.task.unknown_in
     for had, has in zip(taught, wanted, strict=False):
-        if had != has or _unknown(had[1]) != _unknown(has[1]):
+        if had != has or unknown(had[1]) != unknown(has[1]):
             break
         same += 1
     if taught[same:]:
         learner.forget([row for row, _ in taught[same:]])
     if wanted[same:]:
         learner.teach([row for row, _ in wanted[same:]], [label for _, label in wanted[same:]])
-
-
-def _unknown(label: Any) -> frozenset[str]:
-    """Return the tags that were added after this label was given."""
-    return getattr(label, "unknown", frozenset())
 
 
 def _classifier(model: Any, seed: int) -> Any:

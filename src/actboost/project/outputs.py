@@ -78,7 +78,7 @@ class Outputs:
         if output is None:
             return
         self.check(output)
-        one_of = batch and self._ledger.task.name == "class"
+        one_of = batch and self._ledger.task.single_class
         choices = {"label": self._ledger.state().classes} if one_of else None
         write_table(frames, output, protect=self._protected(), raw=raw, choices=choices)
         if output != "-" and (file := Path(output)).is_file():

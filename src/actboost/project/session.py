@@ -12,7 +12,7 @@ from actboost.project.ledger import Recorded, StaleAnswer, State
 from actboost.project.picking import Pick
 from actboost.project.project import Project
 from actboost.project.storage.answers import RULING, Answer, Author
-from actboost.project.tasks.base import Doubt
+from actboost.tasks.base import Review
 
 if TYPE_CHECKING:
     from actboost.learner import ActiveLearner
@@ -243,7 +243,7 @@ class Session:
         label = task.parse(text)
         return task.format(label), task.question(label, [y for r, y in labels.items() if r != row])
 
-    def doubtful(self, tag: str | None = None) -> list[Doubt]:
+    def doubtful(self, tag: str | None = None) -> list[Review]:
         """Return the labels that await a second look, the least believable first."""
         return self._services.model.doubtful(len(self.state().labels), tag)
 

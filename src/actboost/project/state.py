@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from actboost.project.storage.answers import RULING, Answer
+from actboost.project.storage.answers import RULING, Answer, value_reader
 from actboost.project.storage.classes import Classes, ClassInfo
-from actboost.project.storage.labels import as_values
 from actboost.project.storage.reservations import Reservation
 from actboost.project.team.consensus import Consensus
 from actboost.tasks.base import Task
@@ -63,6 +62,7 @@ def filled(
 ) -> State:
     """Return a state that has only its revision and classes, with the `live` answers in it."""
     in_force = team.in_force if team else latest(live)
+    value = value_reader(task, classes.first_ids())
     return replace(
         blank,
         answers=in_force,
@@ -70,7 +70,7 @@ def filled(
         skipped=[row for row, a in in_force.items() if a.label is None],
         confirmed=_confirmed(live, in_force),
         reserved=_awaited(out, in_force),
-        values=as_values(task, classes, in_force),
+        values={row: value(a) for row, a in in_force.items() if a.label is not None},
         team=team,
     )
 

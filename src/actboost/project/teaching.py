@@ -18,9 +18,9 @@ from actboost.project.ledger import Recorded, StaleAnswer
 from actboost.project.reading import FileOptions, notify
 from actboost.project.storage import written
 from actboost.project.storage.answers import RULING, Author
-from actboost.project.tasks import for_task
 from actboost.project.team.consensus import Opinions
 
+_QUESTIONED = 3  # answers at each end of a batch
 _LATEST_WINS = (
     "where people differ, the last answer in the file is in force. All are kept, and `team()` "
     "weighs them instead."
@@ -139,7 +139,7 @@ def _teach_mapping(core: Core, answers: Mapping[Any, Any], who: str | None) -> R
     given, task = {k: v for k, v in answers.items() if not _blank(v)}, core.ledger.task
     labels: list[Any] = []
     notes: list[str] = []
-    if task.name == "class":
+    if task.single_class:
         labels, _, notes = read_labels(map(str, given.values()), core.ledger.state().classes)
     for row_id, label in given.items() if not labels else ():
         try:
@@ -157,11 +157,26 @@ def _questions(core: Core, rows: list[int]) -> list[str]:
     """Return a note on each of these rows' labels that looks like a slip."""
     if note := core.ledger.measurements_note():
         return [note]
-    found = for_task(core.ledger.task).questions(rows, core.ledger.state().values)
+    found = _far_out(core, rows)
     return [
         f"Row {row_id}: {text} It is saved; if it is a slip, teach the right one."
         for row_id, text in zip(core.rows.row_ids(list(found)), found.values(), strict=True)
     ]
+
+
+def _far_out(core: Core, rows: list[int]) -> dict[int, str]:
+    """Return a question about those of the rows whose labels lie far outside all the others."""
+    task, labels = core.ledger.task, core.ledger.state().values
+    if not task.ordered:
+        return {}
+    # Each is set beside the less extreme answers, so that two slips cannot excuse each other.
+    ranked, found = sorted((row for row in rows if row in labels), key=labels.__getitem__), {}
+    for row in dict.fromkeys(ranked[:_QUESTIONED] + ranked[-_QUESTIONED:]):
+        lower = [y for y in labels.values() if y < labels[row]]
+        others = max(lower, [y for y in labels.values() if y > labels[row]], key=len)
+        if len(labels) - len(others) <= _QUESTIONED + len(labels) // 100:
+            found[row] = task.question(labels[row], others)
+    return {row: text for row, text in found.items() if text}
 
 
 def _not_counted(core: Core, people: list[str | None]) -> list[str]:

@@ -1,24 +1,58 @@
 """One class for each row."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from actboost.errors import ActboostError
-from actboost.tasks.base import Task
+from actboost.io.cells import Table
+from actboost.io.labels import KnownLabels, known_labels
+from actboost.tasks.base import Input, Task
+from actboost.tasks.predictions import Predictions
 
 if TYPE_CHECKING:
     from actboost.engine.classes import ClassFit
     from actboost.engine.fit import FitContext
 
 
+class ClassPredictions(Predictions):
+    """`chosen` indexes `classes`, and `probabilities` has a column for each of them."""
+
+    def _room(self, n_rows: int) -> np.ndarray:
+        return np.full((n_rows, len(self.classes)), np.nan, dtype=np.float32)
+
+    def fill(
+        self,
+        rows: np.ndarray | slice,
+        classes: Sequence[str],
+        scores: np.ndarray,
+        chosen: np.ndarray | None = None,
+    ) -> None:
+        columns = np.array([self._codes[name] for name in classes])
+        self.probabilities[rows] = 0
+        for j, column in enumerate(columns):  # A merged class comes twice.
+            self.probabilities[rows, column] += scores[:, j]
+        self.chosen[rows] = columns[scores.argmax(axis=1) if chosen is None else chosen]
+
+    def _make_certain(self, rows: np.ndarray, labels: Mapping[int, Any]) -> None:
+        self.probabilities[rows] = 0
+        self.probabilities[rows, self.chosen[rows]] = 1
+
+    def confidence(self, rows: np.ndarray) -> np.ndarray:
+        return self.probabilities[rows, self.chosen[rows]]
+
+
 class Classes(Task):
     """A label is any hashable value. Scores are class probabilities."""
 
     name = "class"
+    has_classes = single_class = True
     requirement = "labels of two classes"
+    input = Input("Which class?", "one", title="One class", example="spam or not spam")
+    layout = ClassPredictions
 
     def __init__(self, classes: Iterable[Hashable] | None = None) -> None:
         super().__init__(None if classes is None else self.check_all(classes))
@@ -37,14 +71,44 @@ class Classes(Task):
     def format(self, label: Any) -> str:
         return str(label)
 
-    def is_ready(self, labels: Collection[Any]) -> bool:
-        return len(set(labels)) > 1
+    def read_labels(
+        self,
+        table: Table,
+        column: str,
+        classes: Sequence[str] = (),
+        *,
+        closed: bool = False,
+        decimal: str | None = None,
+    ) -> KnownLabels:
+        return known_labels(table, column, classes, closed=closed)
 
-    def doubt(self, scores: np.ndarray) -> np.ndarray:
+    def restore(self, text: str) -> str:
+        return text
+
+    def classes_in(self, label: Any) -> Collection[Any]:
+        return (label,)
+
+    def renamed(self, label: Any, names: Mapping[Any, Any]) -> Any:
+        return names.get(label, label)
+
+    def confusions(self, labels: Sequence[Any]) -> list[tuple[Any, ...]]:
+        return list(combinations(sorted(set(labels)), 2))
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def decode(self, scores: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
+        return np.fromiter(classes, object)[scores.argmax(axis=1)]
+
+    def error_probability(self, scores: np.ndarray) -> np.ndarray:
         return 1 - scores.max(axis=1)
 
-    def loss(self, predicted: Collection[Any], answers: Collection[Any]) -> np.ndarray:
-        return np.array([a != b for a, b in zip(predicted, answers, strict=True)], dtype=float)
+    def label_error_probability(
+        self, labels: Collection[Any], scores: np.ndarray, classes: Sequence[Any]
+    ) -> np.ndarray:
+        column = {name: j for j, name in enumerate(classes)}
+        codes = np.array([column.get(label, -1) for label in labels], dtype=int)
+        return np.where(codes < 0, 1.0, 1 - scores[np.arange(len(codes)), codes])
 
     def describe(self, labels: Collection[Any]) -> dict[str, str]:
         from actboost.engine.coding import Coding

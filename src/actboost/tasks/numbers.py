@@ -1,26 +1,144 @@
 """One number for each row."""
 
 import math
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.tasks.base import Task
-from actboost.tasks.numerals import format_number, parse_number, require_number
-from actboost.tasks.tolerance import Tolerance
+from actboost.io.cells import Table, quote
+from actboost.io.labels import KnownLabels
+from actboost.io.numerals import number_parts, parse_numbers
+from actboost.tasks.base import Input, Task, filled_cells, place_of
+from actboost.tasks.predictions import Predictions
 
 if TYPE_CHECKING:
     from actboost.engine.fit import FitContext
     from actboost.engine.numbers import NumberFit
 
+LARGEST = 1e100  # sums of squares of larger numbers overflow
+_PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?")
+_LABEL_STUDIO = r'^\[?\{\s*"number":\s*([^,}]*)\}\]?$'  # its Number tag, in a flat export
+# Dollars and pounds take no decimal comma, whatever other answers do.
+_THOUSANDS = r"^(-?[$£] ?[1-9][0-9]{0,2}),([0-9]{3})$"
+_ROUNDING = 1e-9  # so that 1.1 is within 0.1 of 1.0, as floats alone would deny
 _LOGIT_95 = math.log(0.95 / 0.05)  # where a 90% interval ends, on a logistic distribution
+_DISPUTED = 0.02  # a number is disputed if held-out answers lie this seldom so far out
+_AGREEING = 0.1  # two people agree within this share of the spread of the rows' numbers
 # An answer is questioned once there are this many others, if it lies this many of their spans
 # beyond them, or, among positive ones, this many times lower and a span of logarithms away.
 _FEWEST_OTHERS, _FAR_SPANS, _FAR_RATIO = 5, 4.0, 20.0
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """A distance in the answers' units or, if `relative`, as a share of the answer."""
+
+    size: float
+    relative: bool = False
+
+    @classmethod
+    def of(cls, given: Any) -> "Tolerance":
+        """Read a number such as 5, or a text such as "5" or "10%".
+
+        Examples
+        --------
+        >>> Tolerance.of("10%")
+        Tolerance(size=0.1, relative=True)
+        """
+        if isinstance(given, cls):
+            return given
+        try:
+            size = parse_number(str(given).strip().lstrip("±"))
+        except ActboostError:
+            size = math.nan
+        if not size > 0:
+            raise ActboostError(
+                f"{given!r} is not a tolerance. Give a distance above 0, as in `tolerance=5`, "
+                'or a share of the answer, as in `tolerance="10%"`.'
+            )
+        return cls(size, "%" in str(given))
+
+    def holds(self, predicted: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """Return whether each prediction is close enough to its answer."""
+        allowed = self.size * (np.abs(answers) if self.relative else 1)
+        return np.abs(predicted - answers) <= allowed * (1 + _ROUNDING)
+
+    def answers_near(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the least and greatest answers of its own sign that each prediction suits."""
+        if not self.relative:
+            return predicted - self.size, predicted + self.size
+        ends = predicted / (1 + self.size), predicted / max(1 - self.size, _ROUNDING)
+        return np.minimum(*ends), np.maximum(*ends)
+
+    def __str__(self) -> str:
+        return f"{100 * self.size:.10g}%" if self.relative else format_number(self.size)
+
+
+class NumberPredictions(Predictions):
+    """`probabilities` holds each row's number, then the low and high end of its interval."""
+
+    mark = "low"
+
+    def _room(self, n_rows: int) -> np.ndarray:
+        return np.full((n_rows, 3), np.nan)
+
+    def fill(
+        self,
+        rows: np.ndarray | slice,
+        classes: Sequence[str],
+        scores: np.ndarray,
+        chosen: np.ndarray | None = None,
+    ) -> None:
+        self.probabilities[rows], self.chosen[rows] = scores, 0
+
+    def put(self, rows: np.ndarray, labels: Sequence[Any]) -> None:
+        # An interval moves with its prediction.
+        numbers, old = np.array(labels, float)[:, None], self.probabilities[rows]
+        self.probabilities[rows], self.chosen[rows] = old + (numbers - old[:, :1]), 0
+        self.probabilities[rows, :1] = numbers
+
+    def _make_certain(self, rows: np.ndarray, labels: Mapping[int, Any]) -> None:
+        self.probabilities[rows] = self.probabilities[rows, :1]
+
+    def confidence(self, rows: np.ndarray) -> np.ndarray:
+        """Return a number that is lowest where the interval is widest."""
+        return self.probabilities[rows, 1] - self.probabilities[rows, 2]
+
+    def columns(
+        self, rows: np.ndarray, *, probabilities: bool, tag_columns: bool = False
+    ) -> list[pl.Series]:
+        if probabilities or tag_columns:
+            raise ActboostError(
+                "A number has `low` and `high`, and no column for each class or tag. Leave out "
+                f"`{'probabilities' if probabilities else 'tag_columns'}=True`."
+            )
+        block = self.probabilities[rows]
+        label, low, high = (
+            pl.Series(name, np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
+            for name, values in zip(("label", "low", "high"), block.T, strict=True)
+        )
+        return [label, self.sources(rows), low, high]
+
+    @staticmethod
+    def edited_lines(returned: pl.DataFrame, exports: list[pl.DataFrame]) -> list[int]:
+        """A number that may only have been rounded counts as unchanged."""
+        changed = []
+        for export in exports:
+            both = returned.join(export, on="row", suffix="_sent")
+            same = _may_show(both["low"], both["low_sent"])
+            if both.height == returned.height and 2 * same.sum() > len(same):
+                changed.append(
+                    set(both["line"].filter(~_may_show(both["label"], both["label_sent"])))
+                )
+        return sorted(set.intersection(*changed)) if changed else []
 
 
 class Numbers(Task):
@@ -29,16 +147,18 @@ class Numbers(Task):
     Attributes
     ----------
     tolerance
-        Within which a prediction counts as right. `loss` and `doubt` need one.
+        Within which a prediction counts as right. `loss` and `error_probability` need one.
     """
 
     name = "number"
+    ordered = True
     requirement = "two different numbers"
+    input = Input("Which number?", numeric=True, title="A number", example="a price or a yield")
+    distance = "interval"
+    layout = NumberPredictions
 
     def __init__(self, classes: Iterable[Hashable] | None = None, tolerance: Any = None) -> None:
         super().__init__(classes)
-        if self.declared:
-            raise ActboostError("A number has no classes. Leave out `classes=`.")
         self.tolerance = None if tolerance is None else Tolerance.of(tolerance)
 
     @property
@@ -50,7 +170,7 @@ class Numbers(Task):
         return f"within {self._tolerance()} of the true number"
 
     def within(self, tolerance: Any = None) -> "Numbers":
-        return Numbers(tolerance=self._tolerance() if tolerance is None else tolerance)
+        return type(self)(tolerance=self._tolerance() if tolerance is None else tolerance)
 
     def check(self, label: Any) -> float:
         if isinstance(label, str):
@@ -65,11 +185,62 @@ class Numbers(Task):
     def format(self, label: Any) -> str:
         return format_number(label)
 
-    def classes_in(self, label: Any) -> Collection[Any]:
-        return ()
+    def read_labels(
+        self,
+        table: Table,
+        column: str,
+        classes: Sequence[str] = (),
+        *,
+        closed: bool = False,
+        decimal: str | None = None,
+    ) -> KnownLabels:
+        from actboost.features.schema.spelling import Spelling
 
-    def check_class(self, name: Any) -> Any:
-        raise ActboostError("A number has no classes to name, rename or find.")
+        rows, texts, notes = filled_cells(table, column)
+        answered = texts != "[]"  # Label Studio's annotation without an answer
+        rows = pl.Series(rows, dtype=pl.Int64).filter(answered).to_list()
+        texts = texts.filter(answered).str.replace(_LABEL_STUDIO, "$1")
+        plain = texts.str.replace(_THOUSANDS, "${1}${2}")
+        spelling = Spelling(table, decimal, None).of_numbers(plain, {})
+        labels, values = [], parse_numbers(plain, spelling["decimal"])
+        for row, text, value in zip(rows, texts, values, strict=True):
+            try:
+                labels.append(self.format(require_number(value, text)))
+            except ActboostError as error:
+                raise ActboostError(f"{place_of(table, row)}: {error}") from None
+        # A batch has no option for its decimal mark, so the advice to use one is left off.
+        notes += [
+            note.partition(" Use `decimal=")[0].rstrip(".") + "." for note in spelling["notes"]
+        ]
+        return KnownLabels(rows, labels, [], notes)
+
+    def to_stored(self, label: Any, ids: Mapping[Any, int], newest: int) -> float:
+        return float(label)
+
+    def from_stored(self, stored: Any, names: Mapping[int, str]) -> tuple[str, None]:
+        return self.format(stored), None
+
+    def combine(self, answers: Sequence[Sequence[Any]]) -> list[tuple[Any, float | None]]:
+        """Take the median. If the middle two disagree, their mean is nobody's number and one may be
+        a slip, so take the one that is more like the other answers.
+        """
+        agree, everything = self.agreement(answers), [y for given in answers for y in given]
+        typical = median(everything or [0.0])
+
+        def middle(ranked: list[float]) -> float:
+            low, high = ranked[(len(ranked) - 1) // 2], ranked[len(ranked) // 2]
+            if low != high and agree(low, high):
+                return float(f"{(low + high) / 2:.12g}")  # Twelve digits drop the float noise.
+            return low if typical <= (low + high) / 2 else high
+
+        return [(middle(sorted(given)), None) for given in answers]
+
+    def agreement(self, answers: Sequence[Sequence[Any]]) -> Callable[[Any, Any], bool]:
+        # The spread is taken from the quartiles, so that one slip does not excuse the next.
+        numbers = [min(given, key=abs) for given in answers] or [0.0]
+        low, high = np.quantile(numbers, [0.25, 0.75], method="lower")
+        slack = _AGREEING * float(high - low) / 1.35  # a normal distribution's standard deviation
+        return lambda a, b: abs(a - b) <= slack
 
     def question(self, label: Any, others: Collection[Any]) -> str | None:
         if len(others) < _FEWEST_OTHERS:
@@ -85,18 +256,38 @@ class Numbers(Task):
             f"{ranked[0]:,.12g} to {ranked[-1]:,.12g}."
         )
 
-    def is_ready(self, labels: Collection[Any]) -> bool:
-        return len(set(labels)) > 1
-
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         raise ActboostError("A number has no probabilities. Use `predict_interval()`.")
 
     def decode(self, scores: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
         return scores[:, 0]
 
-    def doubt(self, scores: np.ndarray) -> np.ndarray:
+    def error_probability(self, scores: np.ndarray) -> np.ndarray:
         least, greatest = self._tolerance().answers_near(scores[:, 0])
         return chance_beyond(scores, least) + chance_beyond(scores, greatest)
+
+    def label_error_probability(
+        self, labels: Collection[Any], scores: np.ndarray, classes: Sequence[Any]
+    ) -> np.ndarray:
+        """Without a tolerance, this is the chance of an answer that lies nearer the prediction."""
+        numbers = np.fromiter(labels, float)
+        if self.tolerance is None:
+            return 1 - 2 * chance_beyond(scores, numbers)
+        least, greatest = self.tolerance.answers_near(numbers)
+        return _chance_below(scores, least) + 1 - _chance_below(scores, greatest)
+
+    def disputes(self, label: Any, predicted: Any, belief: float) -> bool:
+        return belief < _DISPUTED
+
+    def certainty(self, scores: np.ndarray) -> dict[str, Any]:
+        return {"interval": [self.format(end) for end in scores[1:]]}
+
+    def opinion(self, scores: np.ndarray) -> tuple[float | None, str]:
+        half = float(f"{np.median(scores[:, 2] - scores[:, 1]) / 2:.2g}")
+        return (
+            None,
+            f"A typical 90% interval reaches {half:,.10g} to either side of its prediction.",
+        )
 
     def loss(self, predicted: Collection[Any], answers: Collection[Any]) -> np.ndarray:
         pair = np.fromiter(predicted, float), np.fromiter(answers, float)
@@ -142,3 +333,54 @@ def chance_beyond(scores: np.ndarray, limits: np.ndarray) -> np.ndarray:
     spread = np.where(limits < predicted, predicted - low, high - predicted)
     widths = np.abs(limits - predicted) / np.maximum(spread, 1e-150)
     return (1 - np.tanh(_LOGIT_95 * widths / 2)) / 2
+
+
+def _chance_below(scores: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    beyond = chance_beyond(scores, limits)
+    return np.where(limits < scores[:, 0], beyond, 1 - beyond)
+
+
+def parse_number(text: str) -> float:
+    """Return the number that a person typed, or raise ActboostError.
+
+    A comma before three digits parts thousands. A unit is not dropped, because 12k is not 12.
+
+    Examples
+    --------
+    >>> [parse_number(text) for text in ("1,5", "$1,200", "12%")]
+    [1.5, 1200.0, 0.12]
+    """
+    if _PLAIN.fullmatch(text.strip()):
+        return require_number(float(text), text)
+    return require_number(parse_numbers(pl.Series([text]))[0], text)
+
+
+def require_number(value: float | None, given: object) -> float:
+    """Return the `value` read from what was `given`, if it is a usable number."""
+    if value is not None and abs(value) > LARGEST:
+        raise ActboostError(
+            f"{quote(str(given))} is too large: the limit is {LARGEST:g}, of either sign. "
+            "Use a larger unit."
+        )
+    if value is None or math.isnan(value):
+        raise ActboostError(
+            f"{given!r} is not a number. Give one such as 12.5, $1,200 or 12%, without a unit."
+        )
+    return value + 0.0  # no negative zero
+
+
+def format_number(value: float) -> str:
+    """Return the shortest text that reads back as this very number."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def _may_show(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Tell whether each text may be its number, rounded and written as a spreadsheet would."""
+    parts, shown = number_parts(texts), pl.repeat(False, len(texts), eager=True)
+    exponent = texts.str.extract(r"[eE]([+-]?[0-9]{1,3})").cast(pl.Float64).fill_null(0)
+    for reading, mark in (("point", r"\."), ("comma", ",")):
+        places = texts.str.extract(mark + "([0-9]+)").str.len_bytes().fill_null(0)
+        last_digit = 10.0 ** (exponent - places - 2 * parts["percent"].cast(pl.Float64))
+        slack = 0.51 * last_digit + 1e-14 * numbers.abs()  # a spreadsheet keeps 15 digits
+        shown |= ((parts[reading] - numbers).abs() <= slack).fill_null(False)
+    return shown | (numbers.is_null() & (texts == ""))

@@ -2,15 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.tasks.base import Task, plain_values
+from actboost.io.cells import Table, fold, quote
+from actboost.io.formulas import unguard
+from actboost.io.labels import KnownLabels, find_class, listed, not_a_class, read_labels
+from actboost.io.read import find_column
+from actboost.tasks.base import Input, Review, Task, filled_cells
 from actboost.tasks.classes import Classes
+from actboost.tasks.predictions import Predictions, rounded
 
 if TYPE_CHECKING:
     from actboost.engine.fit import FitContext
@@ -20,6 +26,8 @@ SEPARATOR = "|"
 NO_TAGS = "(none)"
 _CHOICES = re.compile(r'\{ ?"choices": ?(.*?) ?\}')
 _NO_TAGS = {NO_TAGS, "none", "no tag", "no tags", "no tag applies"}
+_PREFIX = "tag_"  # of an export's column for one tag
+_UNMARKED = r"(?i)^\s*(?:0+(?:[.,]0*)?|false)?\s*$"
 
 
 class TagList(list[Any]):
@@ -36,6 +44,108 @@ class TagList(list[Any]):
         self.unknown = frozenset(unknown).difference(self)
 
 
+class TagPredictions(Predictions):
+    """`chosen` is 0 for a row that has a label, and `flags` says which tags that label has.
+
+    A tag's probability is NaN in an answer that was given before the tag was added.
+    """
+
+    def _room(self, n_rows: int) -> np.ndarray:
+        self.flags = np.zeros((n_rows, len(self.classes)), bool)
+        return np.full(self.flags.shape, np.nan, np.float32)
+
+    def fill(
+        self,
+        rows: np.ndarray | slice,
+        classes: Sequence[str],
+        scores: np.ndarray,
+        chosen: np.ndarray | None = None,
+    ) -> None:
+        self.probabilities[rows], self.flags[rows], self.chosen[rows] = 0, False, 0
+        for j, column in enumerate(map(self.classes.index, classes)):  # A merged tag comes twice.
+            shares = scores[:, j]
+            self.probabilities[rows, column] = np.maximum(self.probabilities[rows, column], shares)
+            self.flags[rows, column] |= shares > scores[:, -1]
+
+    def put(self, rows: np.ndarray, labels: Sequence[Any]) -> None:
+        self.flags[rows], self.chosen[rows] = False, 0
+        for row, tags in zip(rows, labels, strict=True):
+            self.flags[row, [self._codes[tag] for tag in tags]] = True
+
+    def _make_certain(self, rows: np.ndarray, labels: Mapping[int, Any]) -> None:
+        self.probabilities[rows] = self.flags[rows]
+        for row, tags in labels.items():
+            self.probabilities[row, [self._codes[tag] for tag in tags.unknown]] = np.nan
+
+    def confidence(self, rows: np.ndarray) -> np.ndarray:
+        """Return the probability that all of each row's tags are right."""
+        p = self.probabilities[rows]
+        right = np.nanprod(np.where(self.flags[rows], p, 1 - p), axis=1)
+        return np.where(self.chosen[rows] < 0, np.nan, right)
+
+    def columns(
+        self, rows: np.ndarray, *, probabilities: bool, tag_columns: bool = False
+    ) -> list[pl.Series]:
+        flags, block, absent = self.flags[rows], self.probabilities[rows], self.chosen[rows] < 0
+        patterns, which = np.unique(flags, axis=0, return_inverse=True)
+        names = np.array(self.classes, object)
+        texts = [self.task.format(TagList(names[pattern])) for pattern in patterns]
+        columns = [
+            pl.Series("label", [*texts, None], pl.String).gather(
+                np.where(absent, -1, which.ravel())
+            ),
+            self.sources(rows),
+            rounded("confidence", self.confidence(rows)),
+        ]
+        if tag_columns:
+            marks = np.where(np.isnan(block) & (self.given[rows] | absent)[:, None], np.nan, flags)
+            columns += [
+                pl.Series(_PREFIX + name, marks[:, j], nan_to_null=True).cast(pl.Int8)
+                for j, name in enumerate(self.classes)
+            ]
+        return columns + (self._probability_columns(rows) if probabilities else [])
+
+    @staticmethod
+    def check_returned(
+        table: Table, labels_of: Callable[[pl.Series], list[Collection[str] | None]]
+    ) -> None:
+        """Raise if a row's `tag_` columns agree neither with its label nor with any that it had.
+
+        Whoever changes a label need not change its marks too.
+        """
+        names, cells = table.cells.columns, table.cells.select(pl.selectors.string())
+        # The user's own columns stand before ours.
+        ours = names[names.index(find_column(names, "source")) :]
+        columns = [name for name in ours if name.startswith(_PREFIX) and name in cells]
+        id_column, label_column = (find_column(names, name) for name in ("row_id", "label"))
+        if not columns or id_column not in cells or label_column not in cells:
+            return
+        tags = [fold(name.removeprefix(_PREFIX)) for name in columns]
+
+        def marks_of(label: str) -> str:
+            given = set(map(fold, label.split(SEPARATOR)))
+            return "".join("01"[tag in given] for tag in tags)
+
+        unmarked = pl.col(columns).str.contains(_UNMARKED)
+        marks = cells.select(pl.concat_str((~unmarked).cast(pl.Int8))).to_series()
+        labels = unguard(cells[label_column])
+        expected = labels.replace_strict({y: marks_of(y) for y in labels.unique()}, default="")
+        lines = (marks != expected).arg_true().to_list()
+        if not lines:
+            return
+        for line, had in zip(
+            lines, labels_of(unguard(cells[id_column].gather(lines))), strict=True
+        ):
+            # A line that names no row, such as a total, is for the reader of answers to judge.
+            if had is not None and marks[line] not in map(marks_of, had):
+                differ = (a != b for a, b in zip(marks[line], expected[line], strict=True))
+                raise ActboostError(
+                    f"{table.place(line)}: {quote(next(compress(columns, differ)))} disagrees "
+                    "with the column label, and only label is read. Make the change there too, "
+                    "or delete the tag_ columns."
+                )
+
+
 class Tags(Task):
     """A label is a list of tags. Scores are a probability for each tag, then the cut for them all.
 
@@ -45,7 +155,17 @@ class Tags(Task):
 
     name = "tags"
     nouns = ("tag", "tags")
-    requirement = "two different answers"
+    has_classes = True
+    input = Input(
+        "Which tags apply?",
+        "many",
+        title="Tags",
+        example="urgent and billing",
+        separator=SEPARATOR,
+        empty=NO_TAGS,
+    )
+    distance = "sets"
+    layout = TagPredictions
 
     def __init__(self, classes: Iterable[Hashable] | None = None) -> None:
         super().__init__(Classes(classes).declared)
@@ -55,7 +175,8 @@ class Tags(Task):
         return "right in every tag"
 
     def renamed(self, label: Any, names: Mapping[Any, Any]) -> TagList:
-        return TagList(names.get(tag, tag) for tag in label)
+        tags = (names.get(tag, tag) for tag in label)
+        return TagList(tags, (names.get(tag, tag) for tag in self.unknown_in(label)))
 
     def check(self, label: Any) -> TagList:
         if isinstance(label, str):
@@ -71,9 +192,6 @@ class Tags(Task):
         if len(set(tags)) < len(tags) and set(tags) <= {0, 1}:
             raise ActboostError(f"{tags} has a flag for each tag. List the tags' names instead.")
         return TagList({_tidy(tag) if isinstance(tag, str) else tag for tag in tags} - {""})
-
-    def check_all(self, labels: Any) -> list[Any]:
-        return [self.check(label) for label in plain_values(labels)]
 
     def parse(self, text: str) -> TagList:
         text = _tidy(text)
@@ -100,9 +218,82 @@ class Tags(Task):
             )
         return _tidy(name) if isinstance(name, str) else name
 
-    def is_ready(self, labels: Collection[Any]) -> bool:
-        first = next(iter(labels), None)
-        return any(label != first for label in labels)
+    def read_labels(
+        self,
+        table: Table,
+        column: str,
+        classes: Sequence[str] = (),
+        *,
+        closed: bool = False,
+        decimal: str | None = None,
+    ) -> KnownLabels:
+        rows, texts, notes = filled_cells(table, column, classes)
+        task, parsed = Tags(classes), {}
+        for row, text in zip(rows, texts, strict=True):
+            try:
+                if text not in parsed:
+                    parsed[text] = [t for tag in task.parse(text) for t in _split(tag, classes)]
+            except ActboostError as error:
+                raise ActboostError(f"{table.place(row)}: {error}") from None
+        typed = list(dict.fromkeys(tag for tags in parsed.values() for tag in tags))
+        names, new, doubts = read_labels(typed, classes)
+        name = dict(zip(typed, names, strict=True))
+        standard = {text: TagList(name[tag] for tag in tags) for text, tags in parsed.items()}
+        if closed and new:
+            row = next(r for r, text in zip(rows, texts, strict=True) if new[0] in standard[text])
+            raise not_a_class(new[0], classes, table.place(row))
+        if joined := [tag for tag in new if "," in tag or ";" in tag]:
+            doubts.append(f"took {joined[0]!r} as one tag. Separate several with |.")
+        labels = [task.format(standard[text]) for text in texts]
+        return KnownLabels(rows, labels, new, notes + [f"{table.name}: {d}" for d in doubts])
+
+    def how_to_write(self, classes: Sequence[str]) -> str:
+        known = f" The tags so far: {', '.join(classes)}." if classes else ""
+        return f"Write tags as a|b, and none if no tag applies.{known}"
+
+    def unknown_in(self, label: Any) -> frozenset[Any]:
+        return label.unknown if isinstance(label, TagList) else frozenset()
+
+    def with_unknown(self, label: Any, names: Iterable[Any]) -> TagList:
+        return TagList(label, self.unknown_in(label).union(names))
+
+    def to_stored(self, label: Any, ids: Mapping[Any, int], newest: int) -> dict[str, Any]:
+        return {"tags": sorted({ids[tag] for tag in label}), "offered": newest}
+
+    def from_stored(self, stored: Any, names: Mapping[int, str]) -> tuple[str, int]:
+        tags = TagList(names[id_] for id_ in stored["tags"] if id_ in names)
+        return self.format(tags), stored["offered"]
+
+    def restore(self, text: str) -> TagList:
+        return TagList([] if text == NO_TAGS else text.split(SEPARATOR))
+
+    def combine(self, answers: Sequence[Sequence[Any]]) -> list[tuple[Any, float | None]]:
+        """Keep the tags that at least half gave. How sure that is goes by the closest vote.
+
+        An answer from before a tag was added has no vote on it.
+        """
+        combined: list[tuple[Any, float | None]] = []
+        for given in answers:
+            votes = Counter(tag for tags in given for tag in tags)
+            shares = {
+                tag: n / sum(tag not in self.unknown_in(tags) for tags in given)
+                for tag, n in votes.items()
+            }
+            sure = min((max(share, 1 - share) for share in shares.values()), default=1.0)
+            combined.append((TagList(tag for tag in shares if shares[tag] >= 0.5), sure))
+        return combined
+
+    def comparable(self, labels: Sequence[Any]) -> list[Hashable]:
+        unknown = frozenset().union(*map(self.unknown_in, labels))
+        return [frozenset(tags) - unknown for tags in labels]
+
+    def confusions(self, labels: Sequence[Any]) -> list[tuple[Any, ...]]:
+        named = sorted({tag for tags in labels for tag in tags})
+        return [
+            (tag,)
+            for tag in named
+            if any(tag not in tags and tag not in self.unknown_in(tags) for tags in labels)
+        ]
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, :-1]
@@ -112,9 +303,37 @@ class Tags(Task):
         labels = (tuple(TagList(compress(classes, pattern))) for pattern in patterns)
         return np.fromiter(labels, object)[which.ravel()]
 
-    def doubt(self, scores: np.ndarray) -> np.ndarray:
+    def error_probability(self, scores: np.ndarray) -> np.ndarray:
         p = self.probabilities(scores)
         return 1 - np.where(p > scores[:, -1:], p, 1 - p).prod(axis=1)
+
+    def label_error_probability(
+        self, labels: Collection[Any], scores: np.ndarray, classes: Sequence[Any]
+    ) -> np.ndarray:
+        """A tag that an answer says nothing of cannot make it wrong."""
+        p = self.probabilities(scores)
+        given = np.array([[c in tags for c in classes] for tags in labels], bool).reshape(p.shape)
+        silent = [[c in self.unknown_in(tags) for c in classes] for tags in labels]
+        right = np.where(np.reshape(silent, p.shape), 1, np.where(given, p, 1 - p)).prod(axis=1)
+        known = set(classes)
+        return 1 - right * np.array([known.issuperset(tags) for tags in labels])
+
+    def review(
+        self, labels: Mapping[int, Any], scores: np.ndarray, classes: Sequence[Any], only: Any
+    ) -> list[Review]:
+        """The belief is that of the least believable tag, given or left out.
+
+        An unknown tag counts as left out, so the answers that may lack a new tag come up here.
+        """
+        found, names = [], np.array(classes, object)
+        judged = np.ones(len(names), bool) if only is None else names == only
+        for (row, tags), (*shares, cut) in zip(labels.items(), scores, strict=True):
+            p, given = np.array(shares), np.array([name in tags for name in classes], bool)
+            belief = float(np.where(given, p, 1 - p)[judged].min(initial=1))
+            best = self.format(TagList(names[np.where(judged, p > cut, given)]))
+            label = self.format(tags)
+            found.append(Review(row, label, best, belief, belief < 0.5 and best != label))
+        return found
 
     def loss(self, predicted: Collection[Any], answers: Collection[Any]) -> np.ndarray:
         pairs = zip(predicted, answers, strict=True)
@@ -124,9 +343,6 @@ class Tags(Task):
         counts = Counter(tag for tags in labels for tag in tags)
         tags = dict.fromkeys([*self.declared, *sorted(counts, key=str)])
         return {f"Tag {tag}": f"{counts[tag]:,}" for tag in tags}
-
-    def check_estimator(self, estimator: Any) -> None:
-        raise ActboostError("Only the engine predicts tags. Leave out `model=`.")
 
     def fit(self, context: "FitContext", labels: Mapping[int, Any]) -> "TagFit":
         from actboost.engine.tags import TagFit
@@ -142,11 +358,16 @@ class Tags(Task):
 
 def _listed(text: str) -> list[str] | None:
     """Return the items of a list as JSON, Python or Label Studio writes it, or else None."""
-    from actboost.io.labels import listed
-
     items = listed(choices[1] if (choices := _CHOICES.fullmatch(text)) else text)
     return None if items is None else [part for item in items for part in item.split(SEPARATOR)]
 
 
 def _tidy(text: str) -> str:
     return " ".join(text.split())
+
+
+def _split(tag: str, classes: Sequence[str]) -> list[str]:
+    """Return the tags in a text that has commas or semicolons for |, if all of them are known."""
+    parts = [part.strip() for part in tag.replace(";", ",").split(",") if part.strip()]
+    known = not find_class(tag, classes) and all(find_class(part, classes) for part in parts)
+    return parts if parts and known else [tag]

@@ -4,7 +4,6 @@ import numpy as np
 
 from actboost.project.advice.rules import FEW_LABELS
 from actboost.project.model import ProjectModel
-from actboost.project.tasks import for_task
 
 _SAMPLE = 2000
 
@@ -19,5 +18,5 @@ def opinion(model: ProjectModel) -> tuple[float | None, str]:
         if not fit.ready or len(fit.rows) < FEW_LABELS:
             return None, f"No forecast yet: that takes {FEW_LABELS} labels, not all the same."
         sample = np.sort(np.random.default_rng(0).permutation(rest)[:_SAMPLE])
-        forecast, words = for_task(task).opinion(learner.scores(rows=sample))
+        forecast, words = task.opinion(learner.scores(rows=sample))
     return forecast, f"{words} This is the model's own opinion; only an audit can prove it."

@@ -1,14 +1,21 @@
-"""The tables of steps and answers. Both only grow; undoing marks a step."""
+"""The tables of steps and answers. Both only grow; undoing marks a step.
+
+A label is stored as a class's id, or as JSON that the task writes. Above this module it is one
+standard text, such as "spam", "12.5" or "a|b". Classes are stored by id, so a rename or a merge
+rewrites no answer.
+"""
 
 import getpass
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
-from actboost.project.storage.labels import decode
+from actboost.project.storage.classes import Classes
 from actboost.project.storage.store import now
+from actboost.tasks import Task, get_task
 
 # The reason of an answer by which a team's owner settles a row, or clears everyone's answers to it.
 RULING = "ruling"
@@ -94,7 +101,7 @@ def select(
     db: sqlite3.Connection, names: Mapping[int, str], clause: str, *values: object
 ) -> list[Answer]:
     """Return the answers that an SQL clause picks, given today's name for each class id."""
-    return _decoded(db.execute(_SELECT + clause, values), names)
+    return _decoded(db, db.execute(_SELECT + clause, values), names)
 
 
 def select_at_once(
@@ -106,15 +113,60 @@ def select_at_once(
     the file locked against writers for long.
     """
     query = f"SELECT json_group_array(json_array({_COLUMNS})) {_FROM}{clause}"
-    return _decoded(sorted(json.loads(db.execute(query, values).fetchone()[0])), names)
+    return _decoded(db, sorted(json.loads(db.execute(query, values).fetchone()[0])), names)
 
 
-def _decoded(records: Iterable[Any], names: Mapping[int, str]) -> list[Answer]:
-    found = []
+def _decoded(
+    db: sqlite3.Connection, records: Iterable[Any], names: Mapping[int, str]
+) -> list[Answer]:
+    (setting,) = db.execute("SELECT value FROM settings WHERE key = 'task'").fetchone()
+    task, found = get_task(json.loads(setting)), []
+    decode = cache(lambda value: task.from_stored(json.loads(value), names))
     for *first, class_, given, reason, who, time, undone, value in records:
-        label, offered = (names.get(class_), None) if value is None else decode(value, names)
+        label, offered = (names.get(class_), None) if value is None else decode(value)
         found.append(Answer._make((*first, label, given, reason, who, time, bool(undone), offered)))
     return found
+
+
+def encode(
+    task: Task, classes: Classes, labels: Sequence[object]
+) -> list[tuple[str | None, int | None, str | None]]:
+    """Return each label's standard text, `class` and `value`, and add any new class.
+
+    A label of None, which is a skip, has none of the three.
+    """
+    if task.single_class:
+        found = [(None, None) if y is None else classes.find_or_add(y) for y in labels]
+        return [(name, id_, None) for id_, name in found]
+    task = get_task(task.name, classes.live())
+    checked = [None if y is None else task.check(y) for y in labels]
+    named = dict.fromkeys(name for y in checked if y is not None for name in task.classes_in(y))
+    known = {name: classes.find_or_add(task.check_class(name)) for name in named}
+    ids = {name: id_ for name, (id_, _) in known.items()}
+    names = {name: spelling for name, (_, spelling) in known.items()}
+    newest = max(classes.names(), default=0)
+    return [
+        (None, None, None)
+        if y is None
+        else (task.format(task.renamed(y, names)), None, json.dumps(task.to_stored(y, ids, newest)))
+        for y in checked
+    ]
+
+
+def value_reader(task: Task, first_ids: Mapping[str, int]) -> Callable[[Answer], Any]:
+    """Return a function that gives an answer's label as a learner takes it.
+
+    `first_ids` has each class's earliest id, which tells the classes that came after an answer.
+    """
+
+    @cache
+    def value(text: str, offered: int | None) -> Any:
+        if offered is None:
+            return task.restore(text)
+        later = [name for name, id_ in first_ids.items() if id_ > offered]
+        return task.with_unknown(task.restore(text), later)
+
+    return lambda answer: value(answer.label, answer.offered)
 
 
 def last_id(db: sqlite3.Connection) -> int:

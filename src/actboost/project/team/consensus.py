@@ -6,21 +6,19 @@ in its folder that must not import the ledger.
 
 import json
 import sqlite3
-from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from actboost.crowd import dawid_skene
 from actboost.crowd.dawid_skene import Ballots, Weights
 from actboost.io.cells import count
-from actboost.project.storage.answers import RULING, Answer
-from actboost.project.storage.labels import split_tags
+from actboost.project.storage.answers import RULING, Answer, value_reader
+from actboost.project.storage.classes import Classes
 from actboost.project.storage.store import Store
 from actboost.tasks.base import Task
 
@@ -201,56 +199,8 @@ def weigh(
     return Weighed(list(opinions.counted), people, classes, ballots, weights, beliefs)
 
 
-Verdict = tuple[str, float | None]
-
-
-def _median(task: Task, given: Sequence[Answer], first_ids: Mapping[str, int]) -> Verdict:
-    # Twelve digits drop the float noise in the mean of the middle two.
-    middle = median(float(str(answer.label)) for answer in given)
-    return task.format(middle if len(given) % 2 else float(f"{middle:.12g}")), None
-
-
-def _vote_by_tag(task: Task, given: Sequence[Answer], first_ids: Mapping[str, int]) -> Verdict:
-    """Keep the tags that at least half gave. How sure that is goes by the closest vote.
-
-    An answer from before a tag was added has no vote on it.
-    """
-    votes = Counter(tag for answer in given for tag in split_tags(str(answer.label)))
-    shares = {
-        tag: n / sum(first_ids[tag] <= (answer.offered or 0) for answer in given)
-        for tag, n in votes.items()
-    }
-    tags = task.check([tag for tag, share in shares.items() if share >= 0.5])
-    return task.format(tags), min((max(s, 1 - s) for s in shares.values()), default=1.0)
-
-
-class Rule(NamedTuple):
-    """How a task's labels, as standard text, are combined and compared.
-
-    Attributes
-    ----------
-    combine
-        Gives one row's label and how sure it is, if that can be said, from its answers and each
-        tag's earliest id. None for weighed classes.
-    level, comparable
-        Alpha's level of measurement, and a label in the form that it takes.
-    """
-
-    combine: Callable[[Task, Sequence[Answer], Mapping[str, int]], Verdict] | None
-    level: str
-    comparable: Callable[[Task, str], Hashable]
-
-
-RULES = {
-    "class": Rule(None, "nominal", lambda task, label: label),
-    "number": Rule(_median, "interval", lambda task, label: task.parse(label)),
-    "tags": Rule(_vote_by_tag, "sets", lambda task, label: frozenset(task.parse(label))),
-}
-
-
 # A row on which people differ is in conflict until it is settled or its label is this sure.
 _SURE = 0.95
-_SLACK = 0.1  # of the standard deviation of the rows' numbers
 # The weights are fitted to all but the last few answers: fewer than one in this many. So most
 # reads of a large project need no EM, and yet the result does not depend on who read it when.
 _REFIT_EVERY = 64
@@ -268,10 +218,10 @@ class Consensus:
         The probability of each label in force, where the task has one.
     outvoted
         Rows whose only answer the model outweighs. They have no label until someone answers again.
-    slack
-        How far two numbers may lie apart and still agree; None for other tasks.
     weighed
         The weights and probabilities, if labels are classes and there are any.
+    value, same
+        An answer's label as a learner takes it, and whether two such labels agree.
     """
 
     in_force: dict[int, Answer]
@@ -279,13 +229,12 @@ class Consensus:
     confidence: dict[int, float]
     outvoted: set[int]
     weighed: Weighed | None
-    slack: float | None = None
+    value: Callable[[Answer], Any]
+    same: Callable[[Any, Any], bool]
 
     def agree(self, a: Answer, b: Answer) -> bool:
         """Tell whether two answers give the same label, or nearly the same number."""
-        if self.slack is None:
-            return a.label == b.label
-        return abs(float(str(a.label)) - float(str(b.label))) <= self.slack
+        return a.label == b.label or self.same(self.value(a), self.value(b))
 
     @cached_property
     def disputed(self) -> list[int]:
@@ -308,8 +257,9 @@ class Consensus:
         given = self.opinions.counted.get(row, ())
         if len(given) < 2 or self.confidence.get(row, 0.0) >= _SURE:
             return False
-        labels = [task.parse(str(answer.label)) for answer in (self.in_force[row], *given)]
-        return bool(2 * task.loss(labels[:1] * len(given), labels[1:]).sum() >= len(given))
+        label = self.value(self.in_force[row])
+        pairs = [task.comparable([label, self.value(answer)]) for answer in given]
+        return bool(2 * task.loss(*zip(*pairs, strict=True)).sum() >= len(given))
 
 
 class TeamResolver:
@@ -329,19 +279,21 @@ class TeamResolver:
             return [*(given if clearing else ()), *opinions.rulings.values()]
         return [answer for answer in given if answer.who == who]
 
-    def resolve(self, answers: Sequence[Answer], names: Mapping[int, str]) -> Consensus:
-        """Resolve the answers that are not undone, given today's name for each class id."""
+    def resolve(self, answers: Sequence[Answer], classes: Classes) -> Consensus:
+        """Resolve the answers that are not undone, oldest first."""
         set_aside = frozenset(self._store.setting("set_aside") or ())
         opinions, weighed, outvoted = Opinions.of(answers, set_aside, self._since), None, set()
         verdicts: dict[int, tuple[str, float | None]] = {}
-        if combine := RULES[self._task.name].combine:
-            first_ids = {name: id_ for id_, name in sorted(names.items(), reverse=True)}
-            for row, given in opinions.counted.items():
-                verdicts[row] = combine(self._task, given, first_ids)
+        task, values = self._task, []
+        value = value_reader(task, classes.first_ids())
+        if not task.single_class:
+            values = [[value(answer) for answer in given] for given in opinions.counted.values()]
+            for row, (combined, sure) in zip(opinions.counted, task.combine(values), strict=True):
+                verdicts[row] = task.format(combined), sure
         elif opinions.counted:
             with self._store.read() as db:
                 cast = load_votes(db)
-            weighed = self._weigh(answers, opinions, cast, names)
+            weighed = self._weigh(answers, opinions, cast, classes.names())
             verdicts, outvoted = weighed.verdicts(), _outvoted(opinions, cast)
 
         in_force, confidence = {}, {}
@@ -358,10 +310,9 @@ class TeamResolver:
                 in_force[row] = last if last.label == label else last._replace(label=label)
                 if sure is not None:
                     confidence[row] = sure
-        slack = None
-        if self._task.name == "number":
-            slack = _SLACK * float(np.std([float(label) for label, _ in verdicts.values()] or 0))
-        return Consensus(in_force, opinions, confidence, outvoted, weighed, slack)
+        return Consensus(
+            in_force, opinions, confidence, outvoted, weighed, value, task.agreement(values)
+        )
 
     @cached_property
     def _since(self) -> int:

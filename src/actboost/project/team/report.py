@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from actboost.project.batch_files import BatchFiles
 from actboost.project.ledger import State
 from actboost.project.rows import Rows
 from actboost.project.storage.answers import RULING
-from actboost.project.team.consensus import RULES, Consensus, Opinions
+from actboost.project.team.consensus import Consensus, Opinions
 from actboost.tasks.base import Task
 
 _MOST_CONFUSED = 10
@@ -22,12 +21,12 @@ _MOST_CONFUSED = 10
 
 def report(team: Consensus, task: Task, invited: Collection[str]) -> dict[str, Any]:
     """Return the team's figures, ready for JSON."""
-    opinions, rule = team.opinions, RULES[task.name]
+    opinions = team.opinions
     units = (
-        [rule.comparable(task, str(answer.label)) for answer in opinions.counted[row]]
+        task.comparable([team.value(answer) for answer in opinions.counted[row]])
         for row in opinions.compared()
     )
-    agreement = alpha(units, rule.level)
+    agreement = alpha(units, task.distance)
     found = {
         "answers": sum(map(len, opinions.counted.values())),
         "rows": len(opinions.counted),
@@ -81,12 +80,7 @@ def _confused(team: Consensus, task: Task) -> list[dict[str, Any]]:
     """Count the rows that got both of two classes or, with tags, on which people differ on one."""
     rows: Counter[tuple[str, ...]] = Counter()
     for row in team.disputed:
-        labels = sorted({str(answer.label) for answer in team.opinions.counted[row]})
-        if task.name == "class":
-            rows.update(combinations(labels, 2))
-        elif task.name == "tags":
-            given = [set(task.parse(label)) for label in labels]
-            rows.update((tag,) for tag in sorted(set.union(*given) - set.intersection(*given)))
+        rows.update(task.confusions([team.value(a) for a in team.opinions.counted[row]]))
     return [{"classes": list(names), "rows": n} for names, n in rows.most_common(_MOST_CONFUSED)]
 
 

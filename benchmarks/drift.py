@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from actboost import ActboostWarning, ActiveLearner
-from actboost.features.drift import find_drift
+from actboost.features.drift import Profile
 from actboost.features.schema.columns import infer_columns, learner_types, parse_cells
 from actboost.io.read import read_table
 from actboost.project.drift import pool_doubts
@@ -53,14 +53,18 @@ def trial(path: Path, files: int, warned: dict[tuple[str, int], list[bool]]) -> 
         for _ in range(2):
             rows = learner.query(LABELS // 2)
             learner.teach(rows, y.gather(rows).to_list())
-        before, after = pool_doubts(learner, pool), learner.task.doubt(learner.scores(rest))
+        before, after = (
+            pool_doubts(learner, pool),
+            learner.task.error_probability(learner.scores(rest)),
+        )
+        profile = Profile(pool, types, before)
         for size in (size for size in SIZES if size <= rest.height):
             for file in range(files):
                 rows = rng.choice(rest.height, size, replace=False)
-                found = find_drift(pool, rest[rows], types, (before, after[rows]))
+                found = profile.compare(rest[rows], after[rows])
                 warned["unchanged", size].append(bool(found))
                 for change, name, new in changes(rest[rows], types, rng) if not file else ():
-                    found = find_drift(pool, new, types)
+                    found = profile.compare(new)
                     warned[change, size].append(name in [finding.column for finding in found])
 
 

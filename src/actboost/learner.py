@@ -94,7 +94,7 @@ class ActiveLearner:
             self.task.check_estimator(model)
         seed = as_seed(random_state)
         self._pool = Pool(X, column_types, seed)
-        self._column_names = [str(name) for name in X.columns] if has_names(X) else None
+        self._column_names = self._pool.encoder.all_columns if has_names(X) else None
         self._context = FitContext(self._pool, seed, model, FitCache())
         self._labels: dict[int, Any] = {}
         self.set_guesses(guesses, guess_confidence)

@@ -108,9 +108,18 @@ def test_a_semicolon_file_suggests_a_decimal_comma():
     assert "`decimal=`" in records[0]["notes"][0]
 
 
-def test_mixed_signs_are_pointed_out():
+def test_mixed_currencies_are_pointed_out():
     assert "'$', '€'" in typed(["$1", "€2"])[0]["notes"][0]
-    assert "'15' has no percent sign" in typed(["12%", "15"])[0]["notes"][0]
+
+
+def test_a_percentage_without_its_sign_is_read_on_the_columns_scale():
+    record, values = typed(["12%", "15"])
+    assert values == [0.12, 0.15]
+    assert "read as 15%" in record["notes"][0]
+    for cells in (["15", "85"], ["0.15", "0.85"], [15, 85], [0.15, 0.85], ["15%", "85"]):
+        assert later(["10%", "90%"], cells)[1] == [0.15, 0.85]
+    assert later(["120%", "250%"], ["1.5", "2"])[1] == [1.5, 2]
+    assert later(["0.2%", "0.5%"], ["0.3"])[1] == [0.003]
 
 
 DAYS = [dt.datetime(2024, 1, 31), dt.datetime(1999, 2, 3)]
@@ -147,6 +156,15 @@ def test_offsets_and_months():
         ("2024年1月31日", "2024-01-31"),
         ("2024/01/31 3:30:00 PM GMT+1", "2024-01-31 14:30"),
         ("1/31/2024 2:30 p.m. EST", "2024-01-31 14:30"),
+        ("31 janvier 2024", "2024-01-31"),
+        ("lundi 1er juil. 2024", "2024-07-01"),
+        ("Sonntag, 3. März 2024 14:30", "2024-03-03 14:30"),
+        ("3 de agosto de 2024", "2024-08-03"),
+        ("03-Okt-24", "2024-10-03"),
+        ("12 dic 2024", "2024-12-12"),
+        ("5 мая 2024 г.", "2024-05-05"),
+        ("7 października 2024", "2024-10-07"),
+        ("mei 2024", "2024-05-01"),
         ("2:30 PM", "1970-01-01 14:30"),
     ],
 )
@@ -198,6 +216,7 @@ def test_an_open_date_is_settled_by_evidence_or_else_noted():
         ["A1", "A2", "A3"],
         ["10.0.0.1", "192.168.1.20", "10.0.0.2"],
         ["May", "June", "July"],
+        ["3 marbles 2024", "4 marbles 2024"],
         ["2", "3", "4", "2", "3", "4", "2", "3", "4", "2", "5more"],
     ],
     ids=str,
@@ -209,6 +228,42 @@ def test_lookalikes_stay_categories(cells):
 def test_categories_ignore_padding_accent_form_and_the_case_of_words():
     values = typed(["Köln", " KO\u0308LN\xa0", "TRUE", "true", "No", "NO", "Aa", "AA"])[1]
     assert values == ["köln", "köln", "true", "true", "no", "no", "Aa", "AA"]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *("C1CCCCC1 c1ccccc1", "C1CCNCC1 c1ccncc1", "CO2 Co2", "CoO COO", "CoCl2 COCl2"),
+        *("mPa MPa", "AABB aabb", "AaBb aaBB", "Aaa AAA", "aB3x Ab3X"),
+    ],
+)
+def test_case_is_kept_in_formulas_and_codes(pair):
+    assert len(set(typed(pair.split(), types={"x": "category"})[1])) == 2
+
+
+@pytest.mark.parametrize("name", ["McDonald", "iPhone 12", "New York", "B2B sales", "COVID-19"])
+def test_case_is_ignored_in_names(name):
+    values = typed([name, name.upper(), name.lower()], types={"x": "category"})[1]
+    assert set(values) == {name.lower()}
+
+
+def test_a_later_file_may_spell_a_flag_in_another_way():
+    assert later(["true", "false"], ["1", "0", "Yes", "WAHR"])[1] == [
+        "true",
+        "false",
+        "true",
+        "true",
+    ]
+    assert later(["yes", "no", "unsure"], ["1", "FALSE", "unsure"])[1] == ["yes", "no", "unsure"]
+    assert later(["no", "low", "high"], ["0", "low"])[1] == ["0", "low"]
+
+
+def test_a_mark_among_numbers_is_missing_in_one_row_as_in_many():
+    rain = [f"{i / 4}" for i in range(30)]
+    assert later(rain, ["T"])[1] == later(rain, ["T", "1", "2"])[1][:1] == [None]
+    assert later([*rain, "T", "M"], ["T", "M"])[1] == [None, None]
+    with pytest.raises(ActboostError, match="'3 lb'"):
+        later(["1 kg", "2 kg"], ["3 lb"])
 
 
 def test_what_is_left_out_and_why():
@@ -270,7 +325,6 @@ def test_a_later_file_that_leaves_it_open_follows_the_first_and_says_so():
     assert values == [1.234]
     assert "`decimal=`" in record["notes"][0]
     assert later(["1,5", "2,5"], ["1,234"], decimal=".")[1] == [1234]
-    assert "percent sign" in later(["5%", "7%"], ["6"])[0]["notes"][0]
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,12 @@ import pytest
 from scipy.stats import fisher_exact
 
 from actboost.features import drift
-from actboost.features.drift import find_drift
 
 TYPES = {"size": "number", "debt": "number", "day": "date", "town": "category", "note": "text"}
+
+
+def find_drift(old, new, types, errors=(None, None)):
+    return drift.Profile(old, types, errors[0]).compare(new, errors[1])
 
 
 def rows(n, rng):
@@ -32,7 +35,7 @@ def rows(n, rng):
 @pytest.mark.parametrize(
     ("change", "column", "words"),
     [
-        (pl.col("size") * 1000, "size", "perhaps in another unit"),
+        (pl.col("size") * 1000, "size", "in another unit"),
         (pl.col("size") / 100, "size", "is lower"),
         (pl.col("debt") * 1000, "debt", "is higher"),
         (pl.col("day").dt.offset_by("1y"), "day", "is later (typically 2021-"),
@@ -48,6 +51,27 @@ def test_the_changed_column_is_named(change, column, words):
     (finding,) = find_drift(rows(300, rng), rows(60, rng).with_columns(change), TYPES)
     assert finding.column == column
     assert words in finding.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "n", "other_unit"),
+    [
+        ((60, 18), (15.5, 10), 40, True),  # air in Fahrenheit, then Celsius
+        ((98.6, 1), (37, 0.55), 3, True),  # bodies, likewise
+        ((98.6, 1), (37, 0.55), 1, True),
+        ((75, 15), (165, 33), 20, True),  # kilograms, then pounds
+        ((170, 10), (1.7, 0.1), 2, True),
+        ((60, 18), (85, 8), 200, False),  # a hot summer
+        ((60, 18), (35, 10), 200, False),  # a winter
+        ((75, 15), (90, 18), 200, False),  # heavier people
+        ((500, 290), (1050, 30), 100, False),  # a counter goes on
+    ],
+)
+def test_another_unit_is_told_from_a_shift(old, new, n, other_unit):
+    for rng in map(np.random.default_rng, range(5)):
+        before, now = (pl.DataFrame({"x": rng.normal(*p, k)}) for p, k in ((old, 500), (new, n)))
+        found = find_drift(before, now, {"x": "number"})
+        assert any(finding.other_unit for finding in found) == other_unit
 
 
 def test_one_row_in_another_unit_and_a_fall_in_confidence():

@@ -82,7 +82,19 @@ def test_a_folder_is_found_again_from_elsewhere(tmp_path, monkeypatch):
     (tmp_path / "model").mkdir()
     monkeypatch.chdir(tmp_path)
     assert Path(model_reference("model")) == tmp_path.resolve() / "model"
-    assert model_reference(MODEL) == MODEL
+
+
+def test_a_reference_names_the_revision_and_finds_only_that(vectors, folder):
+    reference = model_reference(MODEL)
+    assert reference == f"{MODEL}@{embedding._download(MODEL).name}" == model_reference(reference)
+    np.testing.assert_array_equal(embed(TEXTS, reference), vectors)
+    with pytest.raises(ActboostError, match="could not be fetched"):
+        embed(TEXTS, f"{MODEL}@{'0' * 40}")
+    reference = model_reference(str(folder))
+    (folder / "model.onnx").unlink()
+    (folder / "model.onnx").write_text("newer weights")
+    with pytest.raises(ActboostError, match="has changed since"):
+        embed(TEXTS, reference)
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -67,6 +67,10 @@ def init(
     label: Annotated[
         str | None, Option("--label", metavar="COL", help="The column of labels known so far.")
     ] = None,
+    check: Annotated[
+        str | None,
+        Option("--check", metavar="COL", help="A column of old labels to check for mistakes."),
+    ] = None,
     classes: Annotated[
         list[str] | None,
         Option(
@@ -119,6 +123,7 @@ def init(
                 project,
                 id=id_,
                 label=label,
+                check=check,
                 classes=split_classes(classes or ()),
                 closed_classes=closed_classes,
                 ignore=ignore or (),
@@ -200,6 +205,7 @@ def describe(project: "Project") -> None:
     setting, columns = project.setting, project.rows.columns
     roles = {setting("id_column"): "row id", setting("label_column"): "labels so far"}
     roles |= dict.fromkeys(project.rows.guess_columns, "guesses")
+    roles[project.rows.check_column] = "labels to check"
     roles |= dict.fromkeys(project.rows.reader.embedded, "text, embedded")
     head = project.rows.cells(range(min(len(project), 50)))
     # In a wide table, spend the lines on the columns that are not plain numbers.

@@ -1,5 +1,6 @@
 """Sentence embeddings, from a model on Hugging Face or in a folder."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable, Sequence
@@ -11,10 +12,16 @@ import numpy as np
 
 from actboost.errors import ActboostError
 
-_EXAMPLE = "Xenova/all-MiniLM-L6-v2"
+# The model that is offered for a table with text, and what the offer says of it.
+SUGGESTED = "Xenova/all-MiniLM-L6-v2"
+OFFER = (
+    "A pretrained sentence model can read the text. On short English texts it was ten points more "
+    "accurate with the same labels. It is a 90 MB download, and no text leaves this computer."
+)
 _WEIGHTS = ("onnx/model.onnx", "model.onnx")
 _POOLING = "1_Pooling/config.json"
 _SETTINGS = ("config.json", "special_tokens_map.json", "tokenizer.json", "tokenizer_config.json")
+_FILES = [*_SETTINGS, _POOLING, _WEIGHTS[0], f"{_WEIGHTS[0]}_data"]
 _POOLINGS = {
     **dict.fromkeys(("cls", "cls_token"), "CLS"),
     # Dividing by the root of the length gives the mean's direction, and only that is kept.
@@ -29,9 +36,10 @@ def embed(
 ) -> np.ndarray:
     """Return a float32 unit vector for each text, shape (texts, dimensions); zeros for a blank.
 
-    `model` is a folder or a Hugging Face name. `progress(done, total)` counts distinct texts.
+    `model` is a folder or a Hugging Face name, perhaps followed by @ and a revision.
+    `progress(done, total)` counts distinct texts.
     """
-    embedder, width = _load(model_reference(model))
+    embedder, width = _load(*_split(model))
     cleaned = [(text or "").strip() for text in texts]
     distinct = [text for text in dict.fromkeys(cleaned) if text]
     vectors = np.zeros((len(distinct) + 1, width), dtype=np.float32)
@@ -44,13 +52,36 @@ def embed(
 
 
 def model_reference(model: str) -> str:
-    """Return the spelling of `model` that finds it again from any working directory."""
-    folder = Path(model).expanduser()
-    return str(folder.resolve()) if model and folder.is_dir() else model
+    """Return `model` in a form that finds the same weights again, from any working directory.
+
+    A name gains the commit that is in the local cache, and a folder a hash of its weights.
+    """
+    name, revision = _split(model)
+    if Path(name).is_absolute():
+        revision = revision or _folder_revision(Path(name))
+    elif folder := _cached(name, revision):
+        revision = folder.name
+    return f"{name}@{revision}" if revision else name
+
+
+def _split(model: str) -> tuple[str, str | None]:
+    """Return a model's name or absolute folder, and its revision if one is given."""
+    name, at, revision = model.rpartition("@")
+    if not at or Path(model).expanduser().is_dir():
+        name, revision = model, ""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if name and folder.is_dir() else name, revision or None
+
+
+def _folder_revision(folder: Path) -> str | None:
+    if (weights := _weights(folder)) is None:
+        return None
+    with (folder / weights).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 @cache
-def _load(model: str) -> tuple[Any, int]:
+def _load(model: str, revision: str | None) -> tuple[Any, int]:
     """Return fastembed's runner for the model, and the length of its vectors."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
@@ -61,12 +92,18 @@ def _load(model: str) -> tuple[Any, int]:
             "Embeddings need the text extra. In actboost's folder, run: pip install '.[text]'"
         ) from None
 
-    folder = Path(model) if model and Path(model).is_dir() else _download(model)
+    if not (model and (folder := Path(model)).is_dir()):
+        folder = _cached(model, revision) or _download(model, revision)
+    elif revision not in (None, _folder_revision(folder)):
+        raise ActboostError(
+            f"The model in {model} has changed since the project was made, so its vectors would "
+            "not match the project's. Put the earlier model back, or make a new project."
+        )
     weights = _weights(folder)
     if weights is None:
         raise ActboostError(
             f"The model {model!r} has no {_WEIGHTS[0]}. Choose one with ONNX weights, "
-            f"such as {_EXAMPLE}."
+            f"such as {SUGGESTED}."
         )
     try:
         pooling = PoolingType(_pooling(folder))
@@ -82,29 +119,35 @@ def _load(model: str) -> tuple[Any, int]:
     except Exception as error:  # ONNX Runtime and tokenizers raise plain Exception subclasses.
         raise ActboostError(
             f"The model {model!r} could not be loaded: {_first_line(error)} "
-            f"Use a sentence embedding model with ONNX weights, such as {_EXAMPLE}."
+            f"Use a sentence embedding model with ONNX weights, such as {SUGGESTED}."
         ) from error
     return embedder, len(probe)
 
 
-def _download(name: str) -> Path:
-    """Return the model's folder in the Hugging Face cache; go online only if it is not there."""
+def _cached(name: str, revision: str | None) -> Path | None:
+    """Return the model's folder in the Hugging Face cache, if all of it is there."""
+    try:
+        from huggingface_hub import snapshot_download
+
+        found = snapshot_download(
+            name, revision=revision, allow_patterns=_FILES, local_files_only=True
+        )
+    except (ImportError, OSError, ValueError):
+        return None
+    folder = Path(found)
+    return folder if _weights(folder) and (folder / "tokenizer.json").exists() else None
+
+
+def _download(name: str, revision: str | None = None) -> Path:
     from huggingface_hub import snapshot_download
 
-    wanted = [*_SETTINGS, _POOLING, _WEIGHTS[0], f"{_WEIGHTS[0]}_data"]
     try:
-        folder = Path(snapshot_download(name, allow_patterns=wanted, local_files_only=True))
-        if _weights(folder) and (folder / "tokenizer.json").exists():
-            return folder
-    except (OSError, ValueError):
-        pass
-    try:
-        return Path(snapshot_download(name, allow_patterns=wanted))
+        return Path(snapshot_download(name, revision=revision, allow_patterns=_FILES))
     except Exception as error:  # The hub passes on the errors of whichever HTTP client it uses.
         raise ActboostError(
             f"{name!r} is not a folder, and could not be fetched from Hugging Face "
             f"({type(error).__name__}). Check your connection and the name, which looks like "
-            f"{_EXAMPLE}."
+            f"{SUGGESTED}."
         ) from error
 
 

@@ -12,10 +12,10 @@ import polars as pl
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.features.arrays import Features, Layout
 from actboost.features.schema.columns import adapt_columns, by_column, infer_columns
-from actboost.features.schema.kinds import as_strings, is_vector, useless
+from actboost.features.schema.kinds import is_vector, useless
 from actboost.features.schema.levels import Levels
-from actboost.features.schema.values import Column, is_typed, parse_column
-from actboost.features.text import Memo, TextVectors, no_memo
+from actboost.features.schema.values import Column, as_strings, is_typed, parse_column
+from actboost.features.text import Memo, TextVectors
 from actboost.io.cells import MISSING_LIST, Table, spells
 from actboost.io.frames import has_names, to_polars
 
@@ -105,7 +105,7 @@ class _Vector:
 
     def __init__(self, sample: pl.Series, seed: int) -> None:
         self.name = sample.name
-        self.memo: Memo = no_memo
+        self.memo: Memo | None = None
         self._unfitted: tuple[pl.Series, int] | None = sample, seed
         if is_vector(sample):
             self.fitted()
@@ -119,7 +119,7 @@ class _Vector:
 
     def __getstate__(self) -> dict[str, Any]:
         # A saved model must hold neither the pool's text nor a project's cache.
-        return vars(self.fitted()) | {"memo": no_memo}
+        return vars(self.fitted()) | {"memo": None}
 
     def _fit(self, sample: pl.Series, seed: int) -> None:
         self._text = None
@@ -182,8 +182,8 @@ class Encoder:
 
     Attributes
     ----------
-    columns
-        The names of the columns in use.
+    all_columns, columns
+        The names of all the pool's columns, and of those in use.
     types
         The type of each of those.
     left_out
@@ -198,11 +198,10 @@ class Encoder:
         *,
         named: bool = True,
     ) -> None:
-        self._all_columns, self._named = frame.columns, named
+        self.all_columns, self._named = frame.columns, named
         self.n_columns = frame.width
         self.left_out: dict[str, str] = {}
         self.types = types = self._choose_types(frame, column_types or {})
-        self._were_text = {record["name"] for record in _untyped(frame, self._parsed)}
         frame = self.parse(frame)
         self.columns = list(types)
         order = _sample(len(frame), seed)
@@ -256,7 +255,8 @@ class Encoder:
             elif reason != "ignored":
                 self.left_out[name] = reason
         _warn_of(used)
-        self._parsed = [record for record in used if record["type"] in ("number", "date", "vector")]
+        # The notes quote cells, which a saved model must not hold.
+        self._parsed = [r | {"notes": []} for r in used if r["type"] not in ("category", "text")]
         return {record["name"]: record["type"] for record in used}
 
     def parse(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -268,19 +268,9 @@ class Encoder:
         frame = self._with_columns(X)
         if records := _untyped(frame, self._parsed):
             table = Table(frame, "the new rows", typed=True)
-            records = [self._adapted(table, record) for record in records]
+            records = adapt_columns(table, records)
             _warn_of(records)
         return _parse(frame, records)
-
-    def _adapted(self, table: Table, record: Column) -> Column:
-        """Return how to read a column of new rows. Where the pool had text, any text will do."""
-        try:
-            return adapt_columns(table, [record])[0]
-        except ActboostError:
-            if (name := record["name"]) not in self._were_text:
-                raise
-            note = f"Cells of {name!r} that are no {record['type']} count as missing."
-            return {**record, "notes": [note]}
 
     def _with_columns(self, X: Any) -> pl.DataFrame:
         """Match the columns by name, or by position for an array."""
@@ -292,12 +282,12 @@ class Encoder:
                     "Add it, empty if its values are unknown."
                 )
             return frame
-        if frame.width != len(self._all_columns):
+        if frame.width != len(self.all_columns):
             raise ActboostError(
                 f"These rows have {frame.width} columns, but the pool has "
-                f"{len(self._all_columns)}. Pass the same columns in the same order."
+                f"{len(self.all_columns)}. Pass the same columns in the same order."
             )
-        return frame.rename(dict(zip(frame.columns, self._all_columns, strict=True)))
+        return frame.rename(dict(zip(frame.columns, self.all_columns, strict=True)))
 
     def transform(self, frame: pl.DataFrame) -> Features:
         """Encode the rows of a frame that has the pool's columns."""

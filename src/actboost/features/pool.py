@@ -11,7 +11,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.features.arrays import Features
 from actboost.features.encoder import Encoder
-from actboost.io.frames import to_polars
+from actboost.io.frames import has_names, to_polars
 
 SHORTLIST = 4096
 _SHORTLIST_CELLS, _SHORTEST_LIST = 1_000_000, 512
@@ -30,7 +30,7 @@ class Pool:
         frame = to_polars(X)
         if not frame.height or not frame.width:
             raise ActboostError("The table is empty. Pass one with at least a row and a column.")
-        self.encoder = Encoder(frame, column_types, seed, named=hasattr(X, "columns"))
+        self.encoder = Encoder(frame, column_types, seed, named=has_names(X))
         self.frame = self.encoder.parse(frame).select(
             pl.nth([frame.get_column_index(c) for c in self.encoder.columns] or [0])
         )

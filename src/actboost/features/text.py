@@ -22,11 +22,6 @@ Memo = Callable[[str, str, Callable[[], bytes]], bytes]
 """Takes a name, a key and a function, and returns the function's result, perhaps from a cache."""
 
 
-def no_memo(name: str, key: str, compute: Callable[[], bytes]) -> bytes:
-    """Compute the result every time."""
-    return compute()
-
-
 class TextVectors:
     """Word and character TF-IDF, projected on the pool's leading singular vectors.
 
@@ -42,7 +37,7 @@ class TextVectors:
         kept or not, so it changes no result.
     """
 
-    def __init__(self, texts: pl.Series, seed: int, memo: Memo = no_memo) -> None:
+    def __init__(self, texts: pl.Series, seed: int, memo: Memo | None = None) -> None:
         self._texts, self._seed, self._memo = texts, seed, memo
         hashes = texts.hash().to_numpy()
         self._key = hashlib.sha256(hashes.tobytes() + str(seed).encode()).hexdigest()
@@ -76,6 +71,9 @@ class TextVectors:
         return np.vstack([_tf_idf(part, fitted) @ fitted["axes"] for part in parts], dtype="f2")
 
     def _kept(self, part: str, compute: Callable[[], Arrays]) -> Arrays:
+        if self._memo is None:
+            return compute()
+
         def packed() -> bytes:
             buffer = io.BytesIO()
             np.savez(buffer, **compute())  # type: ignore[arg-type]

@@ -145,7 +145,7 @@ class Folder:
         """
         size = shortlist_size(n)
         scorer = None
-        if learner.task.name == "class" and learner.fit_.ready:
+        if learner.task.single_class and learner.fit_.ready:
             scorer = learner.to_estimator()
         work = partial(_shortlist, size, scorer, features, is_new, seed)
         best = Shortlist.empty(self.schema)

@@ -1,7 +1,8 @@
-"""Arrays and pandas frames as polars frames."""
+"""Convert the tables that Python users pass into polars frames."""
 
 import datetime as dt
 import numbers
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,25 +12,32 @@ from actboost.errors import ActboostError
 
 
 def has_names(X: Any) -> bool:
-    """Whether `X` is a frame, whose columns have names, rather than an array."""
-    return hasattr(X, "columns")
+    """Tell whether `X` is a frame or an Arrow stream, whose columns have names, or an array."""
+    return hasattr(X, "columns") or (hasattr(X, "__arrow_c_stream__") and not hasattr(X, "dtype"))
 
 
 def to_polars(X: Any) -> pl.DataFrame:
-    """Return an array, nested lists, or a pandas or polars frame as a polars frame.
+    """Return a table as a polars frame.
 
-    An array's columns are named x0, x1 and so on. Pandas needs no pyarrow.
+    `X` is a pandas or polars frame, an object with `__arrow_c_stream__`, a list of dicts, an array
+    or nested lists. An array's columns are named x0, x1 and so on. Pandas needs no pyarrow.
     """
     if isinstance(X, pl.LazyFrame):
         return X.collect()
     if isinstance(X, pl.DataFrame):
         return X
-    if has_names(X) and hasattr(X, "items"):
+    if hasattr(X, "columns") and hasattr(X, "items"):
         names = [str(name) for name in X.columns]
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise ActboostError(f"Two columns are named {twice!r}. Rename one.")
         return pl.DataFrame([_from_pandas(str(name), column) for name, column in X.items()])
+    if has_names(X) and hasattr(X, "__arrow_c_stream__"):
+        return _from_arrow(X)
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        return pl.DataFrame(list(X), infer_schema_length=None, strict=False)
+    if not (isinstance(X, list | tuple) or hasattr(X, "__array__") or hasattr(X, "toarray")):
+        raise _not_a_table(X)
     if hasattr(X, "toarray"):
         X = X.toarray()
     array = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
@@ -39,6 +47,27 @@ def to_polars(X: Any) -> pl.DataFrame:
             "Pass a frame or a two-dimensional array, such as X.reshape(-1, 1) for one column."
         )
     return pl.DataFrame([_series(f"x{j}", array[:, j]) for j in range(array.shape[1])])
+
+
+def _from_arrow(stream: Any) -> pl.DataFrame:
+    try:
+        return pl.DataFrame(stream)
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).partition(". Hint")[0].partition("\n")[0]
+        raise ActboostError(
+            f"The {type(stream).__name__} cannot be read as a table: {cause}. Give each column its "
+            "own name, and cast any column of an unusual type to a number or text."
+        ) from error
+
+
+def _not_a_table(X: Any) -> ActboostError:
+    method = next((name for name in ("to_polars", "to_pandas", "toPandas") if hasattr(X, name)), "")
+    return ActboostError(
+        f"A {type(X).__name__} is not a table that actboost can read. "
+        + (f"Convert it with its .{method}() first. " if method else "")
+        + "A table is a pandas or polars frame, an array, a list of rows, or any object with an "
+        "Arrow stream, such as a DuckDB relation."
+    )
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:

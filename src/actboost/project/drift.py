@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.features.drift import find_drift
+from actboost.features.drift import Profile, listing
 from actboost.project.ledger import Ledger
 from actboost.project.model import ProjectModel
 from actboost.project.rows import Rows
@@ -49,20 +49,18 @@ class DriftWarning:
             with self._model.learner() as learner:
                 doubts = pool_doubts(learner, pool), row_doubts(learner, new)
             self._model.save_fit()
-        findings = [f.text for f in find_drift(pool, new, self._rows.reader.learner_types, doubts)]
-        if not findings:
-            return []
-        if more := findings[_FINDINGS_SHOWN:]:
-            findings[_FINDINGS_SHOWN:] = [f"and {len(more):,} more"]
-        listing = "".join(f"\n  - {finding}" for finding in findings)
-        return [f"{name}: these rows are unlike the project's.{listing}\n{remedy}"]
+        old, now = doubts or (None, None)
+        findings = Profile(pool, self._rows.reader.learner_types, old).compare(new, now)
+        return [
+            f"{name}: these rows are unlike the project's.{listing(findings)}\n{remedy}"
+        ] * bool(findings)
 
 
 def row_doubts(learner: "ActiveLearner", rows: pl.DataFrame) -> np.ndarray:
     """Return the model's doubt about a sample of the rows; none if it cannot predict yet."""
     with suppress(ActboostError):  # about a number, there is no doubt without a tolerance
         if learner.fit_.ready:
-            return learner.task.doubt(learner.scores(rows[_scored(rows.height)]))
+            return learner.task.error_probability(learner.scores(rows[_scored(rows.height)]))
     return np.zeros(0)
 
 

@@ -1,6 +1,7 @@
 """Bringing rows into a project: the first table, and later ones."""
 
 import hashlib
+import json
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -11,21 +12,21 @@ import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
+from actboost.features import drift
+from actboost.features.embedding import model_reference
 from actboost.io.cells import count, fold
 from actboost.io.ids import check_ids, restore_ids
+from actboost.io.labels import measurements_note
 from actboost.io.read import Table, find_column, is_file_list
 from actboost.io.typed import text_cells
-from actboost.project import drift, outputs, reading
-from actboost.project.guesses.service import Guesser, guess_columns
-from actboost.project.guesses.stored import StoredGuesses
-from actboost.project.ledger import Ledger
-from actboost.project.model import ProjectModel
+from actboost.project import outputs, reading
+from actboost.project.core import Core
+from actboost.project.guesses.service import guess_columns
 from actboost.project.reading import Columns, FilePath, Progress, TableOptions, notify
 from actboost.project.rows import Rows
 from actboost.project.storage.answers import Author
-from actboost.project.storage.reservations import Reservations
+from actboost.project.storage.classes import Classes
 from actboost.project.storage.store import Store, refuse_existing
-from actboost.project.tasks import for_task
 from actboost.strategies import NAMES, resolve
 from actboost.tasks import get_task
 
@@ -71,6 +72,7 @@ def create(
     *,
     id_column: str | None,
     label_column: str | None,
+    check_column: str | None,
     classes: Iterable[object],
     closed_classes: bool,
     ignore: Iterable[str],
@@ -89,32 +91,35 @@ def create(
     refuse_existing(Path(path))
     _check_choices(strategy, seed)
     classes = list(classes)
-    if get_task(task, classes).name != "class":
+    if not get_task(task, classes).single_class:
         resolve(strategy).check_task(task)
-    ignore = list(ignore)
+    if label_column is not None and check_column is not None:
+        raise ActboostError(
+            "Give either `label=`, for labels that you trust, or `check=`, for labels to check."
+        )
+    ignore, named = list(ignore), (id_column, label_column, check_column)
     if isinstance(data, Partitioned):
         drawn = data.sample(sample or SAMPLE, seed=seed, progress=progress, label=label_column)
         new = _from_folder(data, *drawn)
     elif sample is not None:
         raise ActboostError("`sample=` is for a folder of Parquet files. A file is taken whole.")
     else:
-        expect = [
-            name for name in (id_column, label_column, *guess, *ignore, *column_types) if name
-        ]
+        expect = [name for name in (*named, *guess, *ignore, *column_types) if name]
         new = _from_table(data, expect, options)
 
     names = new.table.cells.columns
-    id_column = None if id_column is None else find_column(names, id_column)
-    label_column = None if label_column is None else find_column(names, label_column)
-    if id_column is not None and id_column == label_column:
-        raise ActboostError(f"The column {id_column!r} cannot be both `id=` and `label=`.")
-    roles = [name for name in (id_column, label_column) if name is not None]
+    id_column, label_column, check_column = (name and find_column(names, name) for name in named)
+    if id_column is not None and id_column in (label_column, check_column):
+        role = "label" if label_column else "check"
+        raise ActboostError(f"The column {id_column!r} cannot be both `id=` and `{role}=`.")
+    roles = [name for name in (id_column, label_column, check_column) if name]
     guessed = guess_columns(names, guess, guess_confidence, roles)
-    hidden = [name for pair in guessed.items() for name in pair if name]
+    hidden = [name for pair in (*guessed.items(), [check_column]) for name in pair if name]
     reader = reading.reader_for(
         new.table, [*roles, *hidden], ignore, column_types, embed, **options
     )
     columns = reader.columns
+    vectors = reader.vectors(new.table.cells, progress)
 
     with Store.create(path) as store:
         store.set(
@@ -132,117 +137,115 @@ def create(
         )
         if hidden:
             store.set(guess_columns=hidden)
-        rows = Rows(store)
-        ledger = Ledger(store, rows, Reservations(store))
-        ledger.add_classes(classes)
+        if check_column:
+            store.set(check_column=check_column)
+        core = Core(store)
+        core.ledger.add_classes(classes)
         if closed_classes and classes:
-            ledger.close_classes(True)
-        _store_rows(store, rows, ledger, new, columns, progress, options.get("decimal"))
-        Guesser(store, rows, ledger, StoredGuesses(store, rows, ledger)).start(guessed, new.table)
+            core.ledger.close_classes(True)
+        _store_rows(core, new, columns, vectors, [], progress, options.get("decimal"))
+        core.guesser.start(guessed, new.table)
         if closed_classes and not classes:  # The labels so far give the list.
-            ledger.close_classes(True)
+            core.ledger.close_classes(True)
     notify(note for column in columns for note in column["notes"])
-    if label_column is None:
+    if not (label_column or check_column):
         _note_labels_as_features([c for c in columns if c["type"] != "ignore"])
 
 
-class Importer:
-    """Adds rows to a project."""
-
-    def __init__(
-        self, store: Store, rows: Rows, ledger: Ledger, model: ProjectModel, guesser: Guesser
-    ) -> None:
-        self._guesser = guesser
-        self._store, self._rows, self._ledger = store, rows, ledger
-        self._model, self._drift = model, drift.DriftWarning(rows, ledger, model)
-
-    def add(
-        self,
-        data: Any,
-        pick: int | None,
-        progress: Progress | None,
-        **options: Unpack[TableOptions],
-    ) -> int:
-        """Add a table's rows, or its `pick` most informative ones, and return how many came in."""
-        if pick is not None and pick < 1:
-            raise ActboostError(f"`pick=` must be at least 1, not {pick}.")
-        reader, id_column = self._rows.reader, self._store.setting("id_column")
-        if isinstance(data, Partitioned):
-            new = _from_folder(data, *self._folder_rows(data, pick, progress))
-        else:
-            new = _from_table(data, reader.names, options)
-        aligned = reader.align(new.table, required=[id_column] if id_column else [])
-        notify(aligned.notes[len(new.table.notes) :])
-        new = replace(new, table=aligned)
-        if aligned.cells.is_empty():
-            return 0
-        columns = reader.adapt(aligned, **options)
-        copies, held = 0, len(self._rows)
-        if pick is not None:
-            new = self._most_informative(
-                self._unseen(new), columns, pick, progress, isinstance(data, Partitioned)
-            )
-        elif id_column is None and not new.partial:
-            rest = self._unseen(new)
-            if len(rest.numbers) not in (0, new.size):  # The others came in through `pick`.
-                new = rest
-            copies = _count_copies(self._rows, new.table)
-        if len(new.numbers):
-            _store_rows(
-                self._store,
-                self._rows,
-                self._ledger,
-                new,
-                columns,
-                progress,
-                options.get("decimal"),
-                self._guesser,
-            )
+def add(
+    core: Core,
+    data: Any,
+    pick: int | None,
+    progress: Progress | None,
+    **options: Unpack[TableOptions],
+) -> int:
+    """Add a table's rows, or its `pick` most informative ones, and return how many came in."""
+    if pick is not None and pick < 1:
+        raise ActboostError(f"`pick=` must be at least 1, not {pick}.")
+    rows, reader, id_column = core.rows, core.rows.reader, core.rows.id_column
+    if isinstance(data, Partitioned):
+        new = _from_folder(data, *_folder_rows(core, data, pick, progress))
+    else:
+        new = _from_table(data, reader.names, options)
+    table = reader.align(new.table, required=[id_column] if id_column else [])
+    notify(table.notes[len(new.table.notes) :])
+    new = replace(new, table=table)
+    if table.cells.is_empty():
+        return 0
+    columns, notes = reader.adapt(table, **options), []
+    if pick is not None:
+        new = _unseen(core, new)
+    elif id_column is None and not new.partial:
+        rest = _unseen(core, new)
+        if len(rest.numbers) not in (0, new.size):  # The others came in through `pick`.
+            new = rest
         # With no ids to tell by, point out a table that seems to have been added before.
-        if 2 * copies > min(len(new.numbers), len(self._rows) - len(new.numbers)):
-            notify([f"{aligned.name}: added {count(copies, 'row')} equal to rows already there."])
-        if pick is None and len(new.numbers):
-            features = self._rows.features()
-            notify(self._drift.note(aligned.name, features[:held], features[held:], drift.ADDING))
-        return len(new.numbers)
+        if 2 * (copies := _count_copies(rows, new.table)) > min(len(new.numbers), len(rows)):
+            notes.append(f"{table.name}: added {count(copies, 'row')} equal to rows already there.")
+    if not len(new.numbers):
+        return 0
 
-    def _folder_rows(
-        self, folder: Partitioned, pick: int | None, progress: Progress | None
-    ) -> tuple[np.ndarray, pl.DataFrame]:
-        is_new = _IsNew.of(self._store, self._rows, _identity(folder))
-        if pick is not None:
-            with self._model.learner() as learner:
-                seed = self._store.setting("seed")
-                return folder.shortlist(
-                    pick, learner, self._rows.reader, is_new, seed=seed, progress=progress
-                )
-        if folder.n_rows > _WHOLE_FOLDER:
-            raise ActboostError(
-                f"{folder.path} has {folder.n_rows:,} rows, too many to add whole. Bring in the "
-                "most informative ones with `pick=`."
-            )
-        numbers, frame = folder.sample(folder.n_rows, progress=progress)
-        wanted = is_new(numbers, frame)
-        return numbers[wanted], frame.filter(wanted)
+    vectors = reader.vectors(new.table.cells, progress)
+    features, findings = reading.features(new.table.cells, columns, vectors), []
+    if not (pick and isinstance(data, Partitioned)):  # A folder's shortlist is unusual by design.
+        old = rows.sample_features(drift.OLD_ROWS)
+        findings = drift.Profile(old, reader.learner_types).compare(features)
+    if pick is not None:
+        best = core.model.propose_among(features, pick, progress)
+        new, vectors = new.subset(best), None if vectors is None else vectors[best]
+    with core.store.write():
+        start = _store_rows(core, new, columns, vectors, findings, progress, options.get("decimal"))
+        core.guesser.extend(start, new.table)
+    if findings:
+        notes.append(
+            f"{table.name}: these rows are unlike the project's.{drift.listing(findings)}\n"
+            "Label some of them before you trust their predictions."
+        )
+    notify(notes)
+    return len(new.numbers)
 
-    def _unseen(self, new: _NewRows) -> _NewRows:
-        """Keep the rows that the project does not hold yet."""
-        if id_column := self._store.setting("id_column"):
-            check_ids(new.table, id_column)
-        is_new = _IsNew.of(self._store, self._rows, new.identity)
-        return new.subset(np.flatnonzero(is_new(new.numbers, new.table.cells)))
 
-    def _most_informative(
-        self, new: _NewRows, columns: Columns, n: int, progress: Progress | None, shortlisted: bool
-    ) -> _NewRows:
-        """Keep the rows that the learner would ask first, were they all in the pool."""
-        cells = new.table.cells
-        if cells.is_empty():
-            return new
-        features = reading.features(cells, columns, self._rows.reader.vectors(cells, progress))
-        if not shortlisted:  # A shortlist is unusual by design.
-            notify(self._drift.note(new.table.name, self._rows.features(), features, drift.ADDING))
-        return new.subset(self._model.propose_among(features, n, progress))
+def old_labels(core: Core) -> dict[int, Any]:
+    """Return the label in the checked column of each row that has one, by position.
+
+    A label is as the learner takes it: a text, a number or tags. Classes have their present names.
+    """
+    task, labels = core.ledger.task, {}
+    with core.store.read() as db:
+        today = Classes(db).names()
+        records = db.execute("SELECT first_row, classes, labels FROM old_labels").fetchall()
+    for first_row, ids, texts in records:
+        names = {name: today[id_] for name, id_ in json.loads(ids).items()}
+        for text, rows in json.loads(texts).items():
+            label = task.renamed(task.restore(text), names)
+            labels.update((first_row + row, label) for row in rows)
+    return dict(sorted(labels.items()))
+
+
+def _folder_rows(
+    core: Core, folder: Partitioned, pick: int | None, progress: Progress | None
+) -> tuple[np.ndarray, pl.DataFrame]:
+    is_new = _IsNew.of(core, _identity(folder))
+    if pick is not None:
+        with core.model.learner() as learner:
+            seed, reader = core.store.setting("seed"), core.rows.reader
+            return folder.shortlist(pick, learner, reader, is_new, seed=seed, progress=progress)
+    if folder.n_rows > _WHOLE_FOLDER:
+        raise ActboostError(
+            f"{folder.path} has {folder.n_rows:,} rows, too many to add whole. Bring in the "
+            "most informative ones with `pick=`."
+        )
+    numbers, frame = folder.sample(folder.n_rows, progress=progress)
+    wanted = is_new(numbers, frame)
+    return numbers[wanted], frame.filter(wanted)
+
+
+def _unseen(core: Core, new: _NewRows) -> _NewRows:
+    """Keep the rows that the project does not hold yet."""
+    if core.rows.id_column:
+        check_ids(new.table, core.rows.id_column)
+    is_new = _IsNew.of(core, new.identity)
+    return new.subset(np.flatnonzero(is_new(new.numbers, new.table.cells)))
 
 
 def _note_labels_as_features(used: Columns) -> None:
@@ -298,8 +301,8 @@ class _IsNew:
     offset: int
 
     @classmethod
-    def of(cls, store: Store, rows: Rows, identity: str) -> "_IsNew":
-        return cls(rows.row_ids(), rows.id_column, _offset(store, identity))
+    def of(cls, core: Core, identity: str) -> "_IsNew":
+        return cls(core.rows.row_ids(), core.rows.id_column, _offset(core.store, identity))
 
     def __call__(self, numbers: np.ndarray, frame: pl.DataFrame) -> np.ndarray:
         if self.id_column is None:
@@ -316,20 +319,17 @@ def _offset(store: Store, identity: str) -> int:
 
 
 def _store_rows(
-    store: Store,
-    pool: Rows,
-    ledger: Ledger,
+    core: Core,
     new: _NewRows,
     columns: Columns,
+    vectors: pl.DataFrame | None,
+    findings: list[drift.Finding],
     progress: Progress | None,
     decimal: str | None,
-    guesser: Guesser | None = None,
-) -> None:
-    """Store the rows, and the labels and guesses that came with them, in one transaction."""
-    table = new.table
-    id_column, label_column = store.setting("id_column"), store.setting("label_column")
+) -> int:
+    """Store the rows with the labels that came with them. Return the position of the first."""
+    store, pool, table, id_column = core.store, core.rows, new.table, core.rows.id_column
     ids = None if id_column is None else check_ids(table, id_column)
-    vectors = pool.reader.vectors(table.cells, progress)
     with store.write():
         if ids is None:
             numbered = store.setting("numbered")
@@ -348,16 +348,39 @@ def _store_rows(
                 f"{id_!r}{respelled} ({len(taken):,} in all). Add only rows with new ids."
             )
         start = pool.append(
-            ids, table.cells, columns, vectors, source=table.name, progress=progress
+            ids, table.cells, columns, vectors, source=table.name, drift=findings, progress=progress
         )
         for file in new.files:
             outputs.remember_source(store, file)
-        if label_column is not None:
-            rows, labels, _, notes = for_task(ledger.task).known_labels(
-                table, label_column, ledger.state().classes, decimal=decimal, closed=ledger.closed
-            )
-            author = Author(from_file=True, undoable=False)
-            ledger.record([start + row for row in rows], labels, author, reason="imported")
-            notify([*notes, *filter(None, [ledger.measurements_note()])])
-        if guesser:
-            guesser.extend(start, table)
+        if model := pool.reader.embedding_model:  # Its revision is known, now that it has run.
+            store.set(embed=model_reference(model))
+        if column := pool.label_column or pool.check_column:
+            _store_labels(core, table, column, start, decimal)
+    return start
+
+
+def _store_labels(core: Core, table: Table, column: str, start: int, decimal: str | None) -> None:
+    """Record a column's labels as answers, or keep them as old labels if they are to be checked."""
+    ledger, task = core.ledger, core.ledger.task
+    rows, labels, new_classes, notes = task.read_labels(
+        table, column, ledger.state().classes, decimal=decimal, closed=ledger.closed
+    )
+    if column == core.rows.label_column:
+        author = Author(from_file=True, undoable=False)
+        ledger.record([start + row for row in rows], labels, author, reason="imported")
+        notify([*notes, *filter(None, [ledger.measurements_note()])])
+        return
+    if not rows and not start:
+        raise ActboostError(f"The column {column!r} holds no label, so there is none to check.")
+    by_label: dict[str, list[int]] = {}
+    for row, label in zip(rows, labels, strict=True):
+        by_label.setdefault(label, []).append(row)
+    named = {label: task.classes_in(task.restore(label)) for label in by_label}
+    names = [name for label in labels for name in named[label]]
+    with core.store.write() as db:
+        ledger.add_classes([*new_classes, *dict.fromkeys(names)])
+        classes = Classes(db)
+        ids = {name: classes.find_or_add(name)[0] for name in dict.fromkeys(names)}
+        record = start, json.dumps(ids), json.dumps(by_label)
+        db.execute("INSERT INTO old_labels VALUES (?, ?, ?)", record)
+    notify([*notes, *filter(None, [measurements_note(names)])])

@@ -18,7 +18,7 @@ from actboost.project.model import ProjectModel
 from actboost.project.outputs import Outputs
 from actboost.project.reading import FilePath, Progress, Reader, TableOptions, notify
 from actboost.project.rows import Rows
-from actboost.project.tasks import ProjectTask, for_task
+from actboost.tasks.base import Task
 
 _FOLDER_SAMPLE = 1_000
 
@@ -32,7 +32,7 @@ class PartPredictor:
     layout: OutputLayout
     classes: list[str]
     options: dict[str, bool]
-    task: ProjectTask
+    task: Task
 
     def __call__(self, numbers: np.ndarray, frame: pl.DataFrame) -> pl.DataFrame:
         score = getattr(self.estimator, "scores", None) or self.estimator.predict_proba
@@ -45,7 +45,7 @@ class PartPredictor:
         id_column = self.layout.id_column
         found = id_column and find_column(cells.columns, id_column, required=False)
         ids = reading.ids_in(cells, found) if found else pl.Series(numbers).cast(pl.String)
-        result = self.task.blank(list(dict.fromkeys([*self.classes, *classes])), cells.height)
+        result = self.task.predictions(list(dict.fromkeys([*self.classes, *classes])), cells.height)
         result.fill(slice(None), classes, shares)
         added = result.columns(np.arange(cells.height), **self.options)
         return self.layout.table(ids, cells, added)
@@ -67,7 +67,7 @@ class Predicting:
         estimator = self._fitted(model)
         warn_if_unready(self._ledger, self._model)
         return PartPredictor(
-            estimator, self._rows.reader, layout, classes, options, for_task(self._ledger.task)
+            estimator, self._rows.reader, layout, classes, options, self._ledger.task
         )
 
     def check_folder(self, folder: Partitioned) -> None:
@@ -116,7 +116,7 @@ class Predicting:
             OutputLayout.of(self._rows),
             state.classes,
             wanted,
-            for_task(self._ledger.task),
+            self._ledger.task,
         )
         frame = predictor.lay_out(
             text_cells(table.cells), np.arange(1, len(shares) + 1), classes, shares

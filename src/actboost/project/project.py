@@ -47,6 +47,7 @@ class Project:
         *,
         id: str | None = None,
         label: str | None = None,
+        check: str | None = None,
         classes: Iterable[object] | None = None,
         closed_classes: bool = False,
         ignore: Iterable[str] = (),
@@ -67,13 +68,15 @@ class Project:
         Parameters
         ----------
         data
-            A file, a list of files, a frame, or a `Folder` of Parquet files.
+            A file, a list of files, a frame, an Arrow stream, or a `Folder` of Parquet files.
         path
             The project file. By default `pool.csv` gives `pool.actboost` beside it.
         id
             The column that names each row. Without one, rows are numbered from 1.
         label
             The column that holds the labels known so far. It is never a feature.
+        check
+            A column of old labels that may be wrong. They are neither features nor answers.
         classes
             Classes to offer from the start. Others may appear at any time.
         closed_classes
@@ -108,6 +111,7 @@ class Project:
             path,
             id_column=id,
             label_column=label,
+            check_column=check,
             classes=() if classes is None else several(classes),
             closed_classes=closed_classes,
             ignore=several(ignore),
@@ -136,7 +140,7 @@ class Project:
         **options: Unpack[TableOptions],
     ) -> int:
         """Add a table's rows, or only its `pick` most informative ones. Return how many came in."""
-        added = self.services.importer.add(data, pick, progress, **options)
+        added = importing.add(self.services, data, pick, progress, **options)
         self.services.goals.find_copies()
         return added
 
@@ -174,6 +178,10 @@ class Project:
         """The given labels by `row_id`, in the order given: texts, numbers or lists of tags."""
         labels = self.services.ledger.state().values
         return dict(zip(self.rows.row_ids(list(labels)), labels.values(), strict=True))
+
+    def old_labels(self) -> dict[int, Any]:
+        """Return the labels of the column given as `check`, by position. Blanks are left out."""
+        return importing.old_labels(self.services)
 
     def check_output(self, output: FilePath | None) -> None:
         """Raise if writing to `output` would destroy a source, or answers not yet taught."""

@@ -4,15 +4,17 @@ Cells are stored as they came: as text, or as the numbers and dates of a typed s
 """
 
 import io
+import itertools
 import json
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
+from actboost.features.drift import Finding
 from actboost.io.cells import cell_text
 from actboost.io.typed import as_text, parse_vectors, text_cells
 from actboost.project.reading import Columns, Progress, Reader, features
@@ -23,10 +25,30 @@ from actboost.project.storage.store import Store, now
 _CHUNK_ROWS = 50_000
 _CHUNK_BYTES = 32 << 20
 _CACHE_BYTES = 256 << 20
+_SAMPLED_CHUNKS = 12
 _CHUNKS = """SELECT n_rows, time, length(cells), (SELECT value FROM settings WHERE key = 'uuid')
     FROM chunks ORDER BY first_row"""
 
 Positions = Sequence[int] | np.ndarray
+
+
+class Batch(NamedTuple):
+    """The rows that came in together: the first table is batch 1, and each `add` is the next.
+
+    They have the positions from `first_row` on. `drift` is how they differed from the earlier rows.
+    """
+
+    number: int
+    first_row: int
+    n_rows: int
+    source: str
+    time: str
+    drift: list[Finding]
+
+    def described(self) -> dict[str, Any]:
+        """Return the batch in JSON's types."""
+        found = {"batch": self.number, "rows": self.n_rows, "source": self.source}
+        return found | {"time": self.time, "drift": [finding._asdict() for finding in self.drift]}
 
 
 class Rows:
@@ -69,14 +91,31 @@ class Rows:
         return self._store.setting("label_column")
 
     @property
+    def check_column(self) -> str | None:
+        """The column of old labels that are to be checked."""
+        return self._store.setting("check_column")
+
+    @property
     def guess_columns(self) -> list[str]:
-        """The columns of guesses and their confidences, which are not shown with a row's cells."""
+        """The columns of guesses, confidences and old labels, which are not shown with a row."""
         return self._store.setting("guess_columns") or []
 
     @property
     def columns(self) -> Columns:
         """A record for each column of the table: its name, its type and how it was read."""
         return self.reader.columns
+
+    def batches(self) -> list[Batch]:
+        """Return the batches in which the rows came, oldest first."""
+        with self._store.read() as db:
+            query = "SELECT number, first_row, n_rows, source, time, drift FROM row_batches"
+            records = db.execute(f"{query} ORDER BY number").fetchall()
+        return [Batch._make([*r[:-1], [Finding(*f) for f in json.loads(r[-1])]]) for r in records]
+
+    def batch_numbers(self) -> np.ndarray:
+        """Return the number of each row's batch."""
+        batches = self.batches()
+        return np.repeat([b.number for b in batches], [b.n_rows for b in batches])
 
     def row_ids(self, rows: Positions | None = None) -> pl.Series:
         """Return the ids of the rows, or of all."""
@@ -134,19 +173,47 @@ class Rows:
 
     def features(self) -> pl.DataFrame:
         """Return the typed table that the learner works on."""
-        bounds, known, parts = self._bounds(), self._features, []
-        for first in bounds[:-1].tolist():
-            if known is not None and first < known.height:
-                continue
-            with self._store.read() as db:
-                found = db.execute("SELECT reading FROM chunks WHERE first_row = ?", (first,))
-                columns = json.loads(found.fetchone()[0])
-            vectors = self._frame("embeddings", "vectors", first) if self.reader.embedded else None
-            parts.append(features(self._chunk(first, keep=first == 0), columns, vectors))
+        bounds, known = self._bounds(), self._features
+        parts = self._typed(bounds[:-1][bounds[:-1] >= (0 if known is None else known.height)])
         known = pl.concat(parts if known is None else [known, *parts], how="vertical_relaxed")
         if not self._store.writing:
             self._features = known
         return known
+
+    def sample_features(self, size: int) -> pl.DataFrame:
+        """Return about `size` rows of `features`, in a time that does not grow with the table."""
+        bounds = self._bounds()
+        chosen = np.unique(np.linspace(0, len(bounds) - 2, _SAMPLED_CHUNKS).round().astype(int))
+        share = min(1, size / np.diff(bounds)[chosen].sum())
+        return pl.concat(self._typed(bounds[chosen], share), how="vertical_relaxed")
+
+    def _typed(self, firsts: np.ndarray, share: float = 1) -> list[pl.DataFrame]:
+        """Return the features of these chunks, or of a random share of their rows."""
+
+        def some(frame: pl.DataFrame) -> pl.DataFrame:
+            if share == 1:
+                return frame
+            order = np.random.default_rng(0).permutation(frame.height)
+            return frame[order[: 1 + int(share * frame.height)]]
+
+        def read(first: int) -> tuple[Columns, pl.DataFrame, int]:
+            with self._store.read() as db:
+                found = db.execute("SELECT reading FROM chunks WHERE first_row = ?", (first,))
+                columns = [c | {"notes": []} for c in json.loads(found.fetchone()[0])]
+            return columns, some(self._chunk(first, keep=first == 0)), first
+
+        def kind(chunk: tuple[Columns, pl.DataFrame, int]) -> object:
+            return chunk[0], chunk[1].schema, chunk[2] // _CHUNK_ROWS
+
+        # Small chunks that are written alike are parsed together, or each would add to every step.
+        parts = []
+        for _, run in itertools.groupby(map(read, firsts.tolist()), kind):
+            (columns, *_), cells, places = zip(*run, strict=True)
+            vectors = None
+            if self.reader.embedded:
+                vectors = pl.concat(some(self._frame("embeddings", "vectors", p)) for p in places)
+            parts.append(features(pl.concat(cells), columns, vectors))
+        return parts
 
     def search(self, text: str, limit: int = 50) -> list[int]:
         """Return the first rows whose id or cells hold every word of `text`, in any case.
@@ -176,9 +243,10 @@ class Rows:
         vectors: pl.DataFrame | None,
         *,
         source: str,
+        drift: Sequence[Finding] = (),
         progress: Progress | None = None,
     ) -> int:
-        """Store more rows, and return the position of the first."""
+        """Store more rows as the next batch, and return the position of the first."""
         size = cells.estimated_size() + 16 * cells.height * cells.width
         size += 0 if vectors is None else vectors.estimated_size()
         step = int(np.clip(_CHUNK_BYTES * cells.height // size, 1, _CHUNK_ROWS))
@@ -186,6 +254,10 @@ class Rows:
             start = len(self)
             if start:
                 cells = _conformed(cells, self.cells([]).schema)
+            db.execute(
+                "INSERT INTO row_batches VALUES (NULL, ?, ?, ?, ?, ?)",
+                (start, cells.height, source, now(), json.dumps(drift)),
+            )
             for offset in range(0, cells.height, step):
                 part = cells.slice(offset, step)
                 db.execute(

@@ -7,7 +7,6 @@ from actboost.project.core import Core
 from actboost.project.exporting import Exporter
 from actboost.project.goals.service import Goals
 from actboost.project.guess_quality import GuessQuality
-from actboost.project.importing import Importer
 from actboost.project.predicting import Predicting
 from actboost.project.status import Status
 from actboost.project.storage.group_commit import GroupCommit
@@ -35,7 +34,6 @@ class Services(Core):
         self.status = Status(store, rows, ledger, model, audits, goals, advisor, quality)
         self.exporter = Exporter(store, rows, ledger, model, claims, goals, outputs)
 
-        self.importer = Importer(store, rows, ledger, model, self.guesser)
         self.predicting = Predicting(rows, ledger, model, outputs, self.guesser)
 
         self.voter = ModelVoter(self, claims)

@@ -7,10 +7,19 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.features.schema.kinds import is_vector, string_type, useless
 from actboost.features.schema.quantities import as_quantity, read_quantity
-from actboost.features.schema.spelling import Spelling
-from actboost.features.schema.values import Column, is_typed, parse_cells
+from actboost.features.schema.spelling import Spelling, percent_scale, spread
+from actboost.features.schema.values import (
+    Column,
+    as_strings,
+    flag_aliases,
+    is_typed,
+    parse_cells,
+    parse_column,
+    tidy,
+)
 from actboost.io.cells import Table, count, fold, quote
 from actboost.io.exports import added_columns
+from actboost.io.numerals import number_parts
 from actboost.io.read import find_column
 from actboost.io.typed import as_text, parse_vectors
 
@@ -26,6 +35,7 @@ __all__ = [
 ]
 
 TYPES = ("number", "date", "category", "text", "vector", "ignore")
+_MANY_MARKS = 20  # so many cells of one new word, and few numbers, mean a wrong column
 
 
 def infer_columns(
@@ -155,6 +165,8 @@ def _likeliest(table: Table, cells: pl.Series, spelling: Spelling) -> tuple[Colu
             return found
     if cells.dtype == pl.String and string_type(cells) == "text":
         record["type"] = "text"
+    elif flags := flag_aliases(tidy(as_strings(spread(cells)).unique(), "category").drop_nulls()):
+        record["flags"] = sorted(set(flags.values()))
     return record, cells
 
 
@@ -171,13 +183,29 @@ def _required(
     if is_typed(cells.dtype, kind) and not (
         earlier and kind == "number" and cells.dtype.is_temporal()
     ):
-        return {**_typed_record(cells.name, kind), **earlier, "notes": []}
+        record = {**_typed_record(cells.name, kind), **earlier, "notes": []}
+        if earlier.get("percent"):
+            record |= percent_scale(parse_column(cells, record | {"points": False}), record)
+        return record
     cells = as_text(cells)
     record, values, unreadable = read_quantity(table, cells, kind, spelling, earlier)
-    if len(unreadable) > values.count() and (earlier or not values.count()):
+    if len(unreadable) > values.count() and (
+        _is_another_kind(cells.gather(unreadable), earlier) if earlier else not values.count()
+    ):
         found = f"one cell is {quote(cells[unreadable[0]])}, on {table.line(unreadable[0])}"
         raise _wrong_type(table, cells.name, f"{kind}s", found)
     return record
+
+
+def _is_another_kind(unreadable: pl.Series, earlier: Column) -> bool:
+    """Tell a later column that holds something else from one with marks such as T for "trace".
+
+    A mark counts as missing however few rows come with it, so one row is read as a batch is.
+    """
+    distinct = unreadable.unique()
+    in_another_unit = "unit" in earlier and number_parts(distinct)["unit"].count() > 0
+    unexpected = len(distinct) - earlier.get("unreadable", 0)
+    return in_another_unit or unexpected > (len(unreadable) < _MANY_MARKS)
 
 
 def _vector_size(table: Table, cells: pl.Series, size: int | None) -> int:

@@ -4,7 +4,9 @@ A cell is split into its day, its time and its offset, and polars reads each by 
 """
 
 import datetime as dt
+import itertools
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -19,9 +21,30 @@ _DAY_AND_TIME = (
     r"^(?<day>.*?)(?:(?:^|t|,? +|:)(?<time>[0-9]{1,2}:[0-9]{2}[0-9:.]*(?: ?[ap]\.?m\.?)?)"
     r" ?(?:z|utc|[a-z]{2,3}t)?(?<offset>[+-][0-9:]{1,5})?)?$"
 )
-_ORNAMENTS = (
-    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |([0-9])(?:st|nd|rd|th| ?[日일])\b|(sep)t\b"
+_ORNAMENTS = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |([0-9])(?:st|nd|rd|th|er|º| ?[日일г])\b"
+_OTHER_WEEKDAY = (
+    r"^(?:\p{L}*(?:tag|woch|di|dì|dag|-feira)|dimanche|sabato|domenica|lunes|martes|miércoles"
+    r"|jueves|viernes|sábado|domingo),? (?:den |le )?"
 )
+# English, German, French, Spanish, Portuguese, Italian, Dutch, the Scandinavian languages, Polish,
+# Russian and Turkish. A name that begins another in its line is left out, as any start will do.
+_MONTHS = (
+    "january jänner janvier enero janeiro gennaio januari styczeń stycznia январь января ocak",
+    "february février fevrier febrero fevereiro febbraio februari luty lutego февраль февраля "
+    "şubat",
+    "march märz maerz mrz mars marzo março maart mrt marts marzec marca марта",
+    "april avril abril aprile kwiecień kwietnia апрель апреля nisan",
+    "mayo maio maggio mei maja май мая mayıs",
+    "june juin junio junho giugno czerwiec czerwca июнь июня haziran",
+    "july juillet julio julho luglio lipiec lipca июль июля temmuz",
+    "augustus augusti août aout agosto sierpień sierpnia августа ağustos",
+    "september septembre septiembre setembro settembre wrzesień września сентябрь сентября eylül",
+    "october oktober octobre octubre outubro ottobre października октябрь октября ekim",
+    "november novembre noviembre novembro listopada ноябрь ноября kasım",
+    "december dezember décembre decembre diciembre dezembro dicembre desember grudzień grudnia "
+    "декабрь декабря aralık",
+)
+_LONGEST_DAY = 50  # characters
 _SEPARATORS = r"[-/., 年月년월]+"
 # These would fit a format, but are no dates.
 _LOOKALIKES = (
@@ -53,7 +76,8 @@ def date_readings(cells: pl.Series) -> pl.DataFrame:
 
 def _days(written: pl.Series) -> pl.DataFrame:
     """Distinct days under both readings. A time with no day falls on the first day of 1970."""
-    bare = written.str.replace_all(_ORNAMENTS, "${1}${2}").str.strip_chars_end()
+    bare = written.str.replace(_OTHER_WEEKDAY, "").str.replace_all(_ORNAMENTS, "${1}")
+    bare = _in_english(bare.str.strip_chars_end(" ."))
     text = bare.str.replace_all(_SEPARATORS, "-").replace("", "1970-01-01")
     text = text.set(bare.str.contains(f"^(?:{'|'.join(_LOOKALIKES)})$").fill_null(True), None)
     # polars would read 24 as the year 24, so each length of year has its own formats.
@@ -71,6 +95,26 @@ def _days(written: pl.Series) -> pl.DataFrame:
         order: sure.fill_null(reading([f + "%Y"], [f + "%y"])) for order, f in _ORDERS.items()
     }
     return pl.DataFrame({"day": written, **ordered})
+
+
+def _in_english(days: pl.Series) -> pl.Series:
+    """Return the days with the name of each month as its short English name."""
+    worded = (days.str.contains(r"\p{L}{3}") & (days.str.len_chars() <= _LONGEST_DAY)).arg_true()
+    if worded.is_empty():
+        return days
+    parts = days.gather(worded).str.replace_all(" del? ", " ").str.extract_all(r"\p{L}+|\P{L}+")
+    return days.scatter(worded, parts.list.eval(pl.element().replace(_months())).list.join(""))
+
+
+@cache
+def _months() -> dict[str, str]:
+    """Map each month's names, and their starts of three letters or more, to its English start."""
+    starts = {
+        line[:3]: {name[:end] for name in line.split() for end in range(3, len(name) + 1)}
+        for line in _MONTHS
+    }
+    shared = set().union(*(a & b for a, b in itertools.combinations(starts.values(), 2)))
+    return {start: month for month, own in starts.items() for start in own - shared}
 
 
 def _time_in_utc(parts: pl.DataFrame) -> pl.Series:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from actboost.features.schema.values import tidy
+from actboost.features.schema.values import as_strings, tidy
 
 # Fewer cells than this are too few to tell an identifier or free text from a category.
 _ENOUGH_CELLS = 20
@@ -28,15 +28,6 @@ _SURE_STOP_WORDS = {"the", "and", "of"}
 _STOP_WORDS = _SURE_STOP_WORDS | set(
     "a an are as at be but by for from i in is it on or that this to was with".split()  # noqa: SIM905
 )
-
-
-def as_strings(series: pl.Series) -> pl.Series:
-    """Return the cells as trimmed strings, with blanks missing, and 1.0 spelled as 1."""
-    if series.dtype.is_float():
-        return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary, pl.Duration):
-        series = pl.Series(series.name, [v and str(v) for v in series.to_list()], pl.String)
-    return series.cast(pl.String).str.strip_chars().replace("", None)
 
 
 def _hashable(series: pl.Series) -> pl.Series:

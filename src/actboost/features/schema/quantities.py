@@ -121,6 +121,7 @@ def _read(
             f"Column {quote(cells.name)}: a bound such as {quote(bound)} was read as its number."
         )
     if len(unreadable):
+        record["unreadable"] = cells.gather(unreadable).n_unique()
         record["notes"].append(
             f"Column {quote(cells.name)}: {count(len(unreadable), 'cell')} could not be read as a "
             f"{kind} and will count as missing, {_examples(table, cells, unreadable)}."

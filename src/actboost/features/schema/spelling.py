@@ -13,7 +13,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.features.schema.dates import date_readings
 from actboost.io.cells import Table, quote, quote_some
-from actboost.io.numerals import number_parts
+from actboost.io.numerals import number_parts, parse_numbers
 
 _MARKS = {".": "point", ",": "comma"}
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
@@ -95,12 +95,10 @@ class Spelling:
         if percent:
             record["percent"] = True
         if percent or earlier.get("percent"):
-            bare = cells.filter(plain & (cells.cast(pl.Float64, strict=False).abs() > 1))
-            if len(bare):
-                notes.append(
-                    f"Column {name}: 50% is read as 0.5, but {quote(bare[0])} has no percent sign "
-                    "and is read as it stands. If it is a percentage, add the sign."
-                )
+            signed = cells.str.contains("%", literal=True)
+            values = parse_numbers(cells, record["decimal"])
+            record["typical"] = earlier.get("typical") or _typical_size(values.filter(signed))
+            record |= percent_scale(values.filter(~signed), record)
         return record
 
     def of_dates(self, cells: pl.Series, earlier: dict[str, Any]) -> dict[str, Any]:
@@ -140,6 +138,28 @@ class Spelling:
     @cached_property
     def _table_orders(self) -> set[str]:
         return {order for cells in self._samples for order in _date_orders(cells)[0]}
+
+
+def percent_scale(bare: pl.Series, record: dict[str, Any]) -> dict[str, Any]:
+    """Decide whether numbers without a sign, in a column of percentages, mean 15% by 15 or by 0.15.
+
+    The scale that brings them nearer to the column's `typical` value wins. Return the keys to
+    change in the record.
+    """
+    size = _typical_size(bare)
+    if not size or size <= 10 * (record.get("typical") or 0.1):
+        return {"points": False}
+    example = bare.filter(bare.abs() >= size)[0]
+    note = (
+        f"Column {quote(bare.name)} holds percentages, so numbers without the sign, such as "
+        f"{example:g}, were read as {example:g}%."
+    )
+    return {"points": True, "notes": [*record["notes"], note]}
+
+
+def _typical_size(values: pl.Series) -> float:
+    """Return the median size of the values that are not zero, or 0."""
+    return float(values.filter(values != 0).abs().median() or 0)  # type: ignore[arg-type]
 
 
 def _only(options: set[str]) -> str | None:

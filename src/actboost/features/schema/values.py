@@ -1,11 +1,11 @@
 """Turn cells into typed values, as their column's record says.
 
-A record is a plain dict that survives JSON. It always has `name`, `type` and `notes`. A number
-adds `decimal` and perhaps `unit`, `currency`, `percent` and `also`; a date adds `order`; a vector
-adds `size`; an ignored column adds `reason`.
+A record is a plain dict that survives JSON. It always has `name`, `type` and `notes`. The project
+file's reference lists the other keys, under `columns`.
 """
 
-from collections.abc import Callable, Sequence
+import string
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import polars as pl
@@ -19,10 +19,31 @@ Column = dict[str, Any]
 
 BOUND = r"^\s*(?:[<>]=?|[≤≥])\s*"
 CLOCK = r"^\s*([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?\s*$"
+_FLAGS = FLAGS | {"yes": "true", "no": "false", "1": "true", "0": "false"}
+
+# In these cells, case is part of the value. They are matched against the whole cell.
+_CASE_SENSITIVE = (
+    r"\P{L}*(?:\p{L}\P{L}*){0,2}",  # at most two letters: Aa, CO2
+    r"\S*[\p{L}\]][0-9]+[\p{L}(\[=#]\S*",  # a formula or a code: c1ccccc1, aB3x
+    "(?i:(?:(?:" + "|".join(f"{c}/?{c}+" for c in string.ascii_lowercase) + r")\W?)+)",  # AABB
+)
+
+
+def flag_aliases(values: Iterable[str]) -> dict[str, str]:
+    """Map every spelling of true and false to the one among `values`, if they are a flag's.
+
+    One further value, such as "unknown", may stand beside a flag that is written in words.
+    """
+    distinct = sorted(set(values) - {""}, reverse=True)
+    flags = [value for value in distinct if value in _FLAGS]
+    if len(distinct) - len(flags) > any(flag.isalpha() for flag in flags):
+        return {}
+    own = {_FLAGS[flag]: flag for flag in reversed(flags)}
+    return {word: own[flag] for word, flag in _FLAGS.items() if flag in own}
 
 
 def _flags(cells: pl.Series) -> pl.Series:
-    digits = {word: str(int(flag == "true")) for word, flag in FLAGS.items()}
+    digits = flag_aliases(["0", "1"])
     return cells.str.strip_chars().str.to_lowercase().replace_strict(digits, default=cells)
 
 
@@ -62,10 +83,13 @@ def parse_column(cells: pl.Series, column: Column) -> pl.Series:
         if kind == "date":
             return cells.cast(pl.Datetime("us"))
         values = (cells if cells.dtype.is_numeric() else cells.to_physical()).cast(pl.Float64)
+        values = values / 100 if column.get("points") else values
         return values.set(~values.is_finite().fill_null(True), None)
     cells = as_text(cells)
     if kind == "number":
         cells = ALSO[column["also"]](cells) if "also" in column else cells
+        if column.get("points"):
+            cells = cells.str.replace(r"([0-9])\s*$", "${1}%")
         return parse_numbers(cells, column["decimal"], column.get("unit"))
     if kind == "date":
         return parse_dates(cells, column["order"] or "dmy")
@@ -77,7 +101,19 @@ def parse_column(cells: pl.Series, column: Column) -> pl.Series:
     if kind == "text" or cells.is_empty():
         return tidy(cells, kind)
     distinct = cells.unique()
-    return cells.replace_strict(distinct, tidy(distinct, kind), return_dtype=pl.String)
+    values = tidy(distinct, kind)
+    if "flags" in column:
+        values = values.replace(flag_aliases(column["flags"]))
+    return cells.replace_strict(distinct, values, return_dtype=pl.String)
+
+
+def as_strings(series: pl.Series) -> pl.Series:
+    """Return the cells as trimmed strings, with blanks missing, and 1.0 spelled as 1."""
+    if series.dtype.is_float():
+        return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary, pl.Duration):
+        series = pl.Series(series.name, [v and str(v) for v in series.to_list()], pl.String)
+    return series.cast(pl.String).str.strip_chars().replace("", None)
 
 
 def tidy(cells: pl.Series, kind: str) -> pl.Series:
@@ -87,8 +123,11 @@ def tidy(cells: pl.Series, kind: str) -> pl.Series:
         cells = cells.clone().scatter(others, cells.gather(others).str.normalize("NFC"))
     text = pl.first().str.replace_all("\xa0", " ", literal=True).str.strip_chars()
     if kind == "category":
-        # Case is noise in "Paris" and "TRUE", but tells short codes such as "Aa" and "AA" apart.
+        # Case is only a spelling in "Paris" and "McDonald", but not in "CoO" or "mPa".
         lower = text.str.to_lowercase()
-        text = pl.when((text.str.len_chars() > 2) | (lower == "no")).then(lower).otherwise(text)
+        symbols = text.str.contains(r"\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}")
+        symbols &= ~text.str.contains(r"\p{Ll}{2}|\s")
+        is_code = symbols | text.str.contains(f"^(?:{'|'.join(_CASE_SENSITIVE)})$")
+        text = pl.when(is_code & (lower != "no")).then(text).otherwise(lower)
     present = pl.when(~spells(MISSING_LIST)).then(text).alias(cells.name)
     return cells.to_frame().select(present).to_series()

@@ -1,5 +1,7 @@
 """Rows come in as numbered batches, from any Arrow stream, perhaps with old labels to check."""
 
+import json
+import shlex
 import sqlite3
 from contextlib import closing
 
@@ -126,3 +128,56 @@ def test_other_objects_get_a_clear_error(tmp_path, make, message):
         ActiveLearner(make())
     with pytest.raises(ActboostError, match=message):
         Project.create(make(), tmp_path / "p")
+
+
+@pytest.fixture
+def full(table):
+    texts = [f"the parcel for house {i} came {'late' if i % 2 else 'early'}" for i in range(120)]
+    columns = {"label": ["low", "high"] * 60, "confidence": [0.9, 0.8, 0.7] * 40, "note": texts}
+    table.hstack(pl.DataFrame(columns)).write_csv("my pool.csv", separator=";")
+    return "init", "my pool.csv", "--label", "label", "--ignore", "y", "--delimiter", ";"
+
+
+def test_a_script_trusts_a_full_column_and_prints_commands_that_work(run, full):
+    lines = run(*full).err.splitlines()
+    assert len(Project("my pool.actboost").labels) == 120
+    offered = [shlex.split(line, comments=True)[1:] for line in lines if "actboost init" in line]
+    check, guess, embed = offered
+    assert "90 MB" in "".join(lines)
+    assert embed[embed.index("--embed") + 1] == "Xenova/all-MiniLM-L6-v2"
+    assert "--accuracy 0.98" in run(*check).err
+    run(*guess)
+    checked, guessed = Project("my pool-check.actboost"), Project("my pool-guess.actboost")
+    assert (len(checked.old_labels()), checked.labels, guessed.labels) == (120, {}, {})
+    assert guessed.rows.features().columns == ["x", "colour", "note"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "labelled", "check", "embed"),
+    [
+        ("\n\n", 120, None, False),
+        ("nonsense\ncheck\nn\n", 0, "label", False),
+        ("guess\ny\n", 0, None, True),
+    ],
+)
+def test_a_terminal_asks_whose_labels_they_are(
+    run, full, monkeypatch, typed, labelled, check, embed
+):
+    monkeypatch.setattr("actboost.cli.create._at_terminal", lambda: True)
+    for module in ("reading", "guesses.service"):
+        monkeypatch.setattr(f"actboost.project.{module}.embed", fake_embed)
+    assert "Whose labels" in run(*full, stdin=typed).err
+    project = Project("my pool.actboost")
+    assert (len(project.labels), project.rows.check_column) == (labelled, check)
+    assert bool(project.rows.reader.embedded) == embed
+
+
+def fake_embed(texts, model, progress=None):
+    return np.array([["late" in t, "early" in t, len(t) / 99] for t in texts], np.float32)
+
+
+def test_add_prints_json(run, project, table):
+    table[:40].with_columns(x=pl.col("x") * 1000).write_csv("week.csv")
+    found = json.loads(run("add", project.path, "week.csv", "--json").out)
+    assert [each["column"] for each in found.pop("drift")] == ["x"]
+    assert found == {"added": 40, "labelled": 0, "rows": 160, "batch": 2, "goal": None}

@@ -1,13 +1,17 @@
 """`init` and `add`: bringing tables into a project."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from rich.prompt import Confirm, Prompt
 from rich.table import Table
 from rich.text import Text
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from actboost.cli.goal import holds_references
 from actboost.cli.options import (
@@ -16,6 +20,7 @@ from actboost.cli.options import (
     GuessConfidence,
     Id,
     Ignore,
+    Json,
     ProjectPath,
     Scheduler,
     Seed,
@@ -30,6 +35,7 @@ from actboost.cli.output import (
     err,
     notes_last,
     plain,
+    print_json,
     progress,
     say,
     suggest,
@@ -42,6 +48,12 @@ if TYPE_CHECKING:
     from actboost.project import Project
 
 _COLUMNS_SHOWN = 60
+_ROLES = {
+    "trust": "they are right: learn from them",
+    "check": "they may have mistakes: find and correct those",
+    "guess": "they are a model's guesses: measure and improve on them",
+}
+_INSTALL = "install actboost's text extra"
 DataPaths = Annotated[
     list[Path],
     Argument(
@@ -53,6 +65,7 @@ DataPaths = Annotated[
 
 @reads_table
 def init(
+    ctx: Context,
     data: DataPaths,
     project: Annotated[
         Path | None,
@@ -117,40 +130,122 @@ def init(
     from actboost.project import Project
 
     with notes_last(), opened(data, scheduler) as source:
+        create = partial(
+            Project.create,
+            source,
+            project,
+            id=id_,
+            label=label,
+            check=check,
+            classes=split_classes(classes or ()),
+            closed_classes=closed_classes,
+            ignore=ignore or (),
+            column_types=column_types(types),
+            strategy=strategy,
+            seed=seed,
+            embed=embed,
+            sample=sample,
+            task=task,
+            team=team,
+            guess=guess or (),
+            guess_confidence=guess_confidence or (),
+            **reading,
+        )
         with progress("Reading") as report:
-            created = Project.create(
-                source,
-                project,
-                id=id_,
-                label=label,
-                check=check,
-                classes=split_classes(classes or ()),
-                closed_classes=closed_classes,
-                ignore=ignore or (),
-                column_types=column_types(types),
-                strategy=strategy,
-                seed=seed,
-                embed=embed,
-                sample=sample,
-                task=task,
-                team=team,
-                guess=guess or (),
-                guess_confidence=guess_confidence or (),
-                progress=report,
-                **reading,
-            )
+            created = create(progress=report)
+        asks = str(data[0]) != "-" and _at_terminal()
+        if asks and (changes := _ask(created)):
+            with progress("Reading") as report:
+                created = create(progress=report, **changes)
         describe(created)
         for found in created.guesses(opinions=False):
             say(found["text"])
     path = created.name
     if data[0].is_dir() and source.n_rows > len(created):
         say(f"That is a sample of the folder's {source.n_rows:,} rows. `add --pick` brings more.")
-    if created.counts()["unlabelled"]:
+    if created.rows.check_column:
+        tolerance = ["--tolerance", "SIZE"] if created.task.ordered else []
+        goal = command("goal", path, "--accuracy", 0.98, *tolerance)
+        suggest((goal, "check the doubtful labels until 98% are proved right"))
+    elif created.counts()["unlabelled"]:
         screen = (command("goal", path, "--find", "include"), "to screen them, set this goal first")
         invite = (command("invite", path, "NAME"), "give someone else a link to the page")
         suggest(*[screen] * holds_references(created), *ways_to_label(path), *[invite] * team)
     else:
         suggest((command("predict", path, "DATA"), "label the rows of another table"))
+    if not asks:
+        _offer(created, ctx)
+
+
+def _at_terminal() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def _other_roles(project: "Project") -> dict[str, dict[str, Any]]:
+    """If every row came with a label, return the settings that would not trust those labels."""
+    column = project.rows.label_column
+    if column is None or project.counts()["unlabelled"]:
+        return {}
+    roles = {"check": {"label": None, "check": column}}
+    if project.task.has_classes and not project.rows.guess_columns:
+        rated = [name for name in project.rows.reader.names if name.lower() == "confidence"]
+        roles["guess"] = {"label": None, "guess": column, "guess_confidence": rated[:1]}
+    return roles
+
+
+def _could_embed(project: "Project") -> bool:
+    reader = project.rows.reader
+    return not reader.embedding_model and "text" in reader.learner_types.values()
+
+
+def _ask(project: "Project") -> dict[str, Any]:
+    """Ask what the table leaves open. If settings change, delete the project and return them."""
+    from actboost.features.embedding import OFFER, SUGGESTED
+
+    changes: dict[str, Any] = {}
+    try:
+        if roles := _other_roles(project):
+            say(f"Every row has a label in {project.rows.label_column!r}. Whose labels are these?")
+            for role in ("trust", *roles):
+                say(f"  {role}  {_ROLES[role]}")
+            choices = ["trust", *roles]
+            role = Prompt.ask("Choose", console=err(), choices=choices, default="trust")
+            changes |= roles.get(role, {})
+        if _could_embed(project):
+            say(OFFER)
+            if not find_spec("fastembed"):
+                say(f"To use it, {_INSTALL}, and pass --embed {SUGGESTED}.")
+            elif Confirm.ask(f"Use {SUGGESTED}?", console=err(), default=False):
+                changes["embed"] = SUGGESTED
+    except (KeyboardInterrupt, EOFError):
+        project.path.unlink()
+        raise
+    if changes:
+        project.path.unlink()
+    return changes
+
+
+def _offer(project: "Project", ctx: Context) -> None:
+    """In a script, print the commands for what a terminal would have asked."""
+    from actboost.features.embedding import OFFER, SUGGESTED
+
+    def again(ending: str, changes: dict[str, Any]) -> str:
+        path = Path(project.name)
+        changes = changes | {"project": path.with_stem(f"{path.stem}-{ending}")}
+        words = []
+        for param in ctx.command.params:
+            value, flag = (ctx.params | changes)[param.name or ""], param.opts[0]
+            for each in value if isinstance(value, list | tuple) else [value]:
+                if each not in (None, False, param.default):
+                    words += [flag] * flag.startswith("-") + [each] * (each is not True)
+        return command("init", *words)
+
+    if roles := _other_roles(project):
+        say("\nEvery row has a label, and these are taken on trust. If they may be wrong, use:")
+        suggest(*((again(role, changes), _ROLES[role]) for role, changes in roles.items()))
+    if _could_embed(project):
+        say(f"\n{OFFER}" + ("" if find_spec("fastembed") else f" First {_INSTALL}."))
+        suggest((again("embedded", {"embed": SUGGESTED}), "make a project that uses it"))
 
 
 @reads_table
@@ -162,9 +257,10 @@ def add(
         Option("--pick", metavar="N", help="Add only the N rows most worth labelling."),
     ] = None,
     scheduler: Scheduler = None,
+    json: Json = False,
     **reading: Any,
 ) -> None:
-    """Bring more rows into a project. Labels stay with their rows."""
+    """Bring more rows into a project, as its next batch. Labels stay with their rows."""
     from actboost.project import Project
 
     target = Project(project)
@@ -174,7 +270,14 @@ def add(
     labelled = target.counts()["labelled"] - labelled
     with_labels = f", {labelled:,} with a label" if labelled > 0 else ""
     say(f"Added {count(added, 'row')}{with_labels}. The project now has {len(target):,}.")
-    if added and (now := target.goal(estimates=False)):
+    batch, now = target.rows.batches()[-1], target.goal(estimates=False)
+    if added:
+        say(f"They are batch {batch.number}.")
+    if json:
+        found = {"added": added, "labelled": max(labelled, 0), "rows": len(target)}
+        drift = [finding._asdict() for finding in batch.drift if added]
+        print_json(found | {"batch": batch.number if added else None, "drift": drift, "goal": now})
+    if added and now:
         if goal and (goal["verdict"], now["verdict"]) == ("met", "open"):
             warn("The goal was met, and the new rows open it again.")
         say(now["text"])

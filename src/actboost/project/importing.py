@@ -251,7 +251,8 @@ def _unseen(core: Core, new: _NewRows) -> _NewRows:
 def _note_labels_as_features(used: Columns) -> None:
     notify(
         f"The column {column['name']!r} is learnt from like any other. If it holds the labels so "
-        "far, make the project again and name it with `label=`."
+        "far, make the project again and name it with `label=`. For labels that may be wrong, use "
+        "`check=`, and for a model's, `guess=`."
         for column in used
         if fold(column["name"]) == "label"
     )

@@ -1,5 +1,6 @@
 """The rows that may be labelled: which are copies of each other, and a shortlist of the rest."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -12,10 +13,11 @@ from actboost.errors import ActboostError
 from actboost.features.arrays import Features
 from actboost.features.encoder import Encoder
 from actboost.io.frames import has_names, to_polars
+from actboost.io.read import find_column
 
 SHORTLIST = 4096
 _SHORTLIST_CELLS, _SHORTEST_LIST = 1_000_000, 512
-_SAMPLE = 2000
+_SAMPLE, _HASHED_ROWS = 2000, 5000
 
 
 def sample_rows(n_rows: int, seed: int) -> np.ndarray:
@@ -24,10 +26,16 @@ def sample_rows(n_rows: int, seed: int) -> np.ndarray:
 
 
 class Pool:
-    """A table and its encoder. Rows are encoded when needed, so a step never reads a large pool."""
+    """A table and its encoder. Rows are encoded when needed, so a step never reads a large pool.
+
+    Attributes
+    ----------
+    given, frame
+        The table as it was given, and the typed columns that the model uses.
+    """
 
     def __init__(self, X: Any, column_types: Mapping[str, str] | None, seed: int) -> None:
-        frame = to_polars(X)
+        self.given = frame = to_polars(X)
         if not frame.height or not frame.width:
             raise ActboostError("The table is empty. Pass one with at least a row and a column.")
         self.encoder = Encoder(frame, column_types, seed, named=has_names(X))
@@ -35,6 +43,20 @@ class Pool:
             pl.nth([frame.get_column_index(c) for c in self.encoder.columns] or [0])
         )
         self._seed = seed
+
+    def column(self, name: str) -> np.ndarray:
+        """Return a column of the table as given, whether or not the model uses it."""
+        cells = self.given[find_column(self.given.columns, name)]
+        return np.fromiter(cells.to_list(), object, len(cells))
+
+    @cached_property
+    def table_hash(self) -> str:
+        """The SHA-256 of the table as given, written as JSON Lines."""
+        digest = hashlib.sha256()
+        for part in self.given.iter_slices(_HASHED_ROWS):
+            binary = pl.selectors.binary().bin.encode("hex")
+            digest.update(part.with_columns(binary).write_ndjson().encode())
+        return digest.hexdigest()
 
     @cached_property
     def page_size(self) -> int:

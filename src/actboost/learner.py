@@ -56,13 +56,13 @@ class ActiveLearner:
     task
         What a label is: one "class", a "number", or a list of "tags".
     guesses
-        A guessed class for each row, missing where there is none, from a language model, an older
-        model or rules. For several sources, a dict or a frame of such columns. A guess is evidence,
-        never a label: the answers decide how far to trust it. Text that is not one of `classes`,
-        or without them does not look like a class, counts as no guess.
+        A guessed class or list of tags for each row, missing where there is none, from a language
+        model, an older model or rules. For several sources, a dict or a frame of such columns. A
+        guess is evidence, never a label: the answers decide how far to trust it. Text that names
+        none of `classes`, or without them does not look like a class, counts as no guess.
     guess_confidence
-        How sure each guess is: a probability, a percentage or a log-probability. It has the form
-        of `guesses`, and may leave out rows and sources.
+        How sure each guess is: a probability, a percentage, a log-probability or a word such as
+        "high". It has the form of `guesses`, and may leave out rows and sources.
 
     Examples
     --------
@@ -178,13 +178,7 @@ class ActiveLearner:
         if guesses is None and guess_confidence is not None:
             raise ActboostError("`guess_confidence=` needs the `guesses=` that it is about.")
         if guesses is not None:
-            if self.task.name != "class":
-                raise ActboostError(
-                    "Guesses are of one class a row. For a number or tags, put the guess in the "
-                    "table as a column like any other."
-                )
-            declared, seed = self.task.declared, self._context.seed
-            guesses = Guesses(guesses, guess_confidence, declared, self._pool, seed)
+            guesses = Guesses(guesses, guess_confidence, self.task, self._pool, self.seed)
             for note in (note for source in guesses.sources for note in source.notes):
                 warnings.warn(note, ActboostWarning, stacklevel=2)
         self._context = replace(self._context, guesses=guesses)

@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 from actboost import ActboostError, ActboostWarning, ActiveLearner
-from actboost.io.guesses import likely_classes, read_confidences
 
 N = 600
 
@@ -178,21 +177,6 @@ def test_bad_guesses_are_refused(options, message):
         ActiveLearner([[0], [1], [2]], **options)
 
 
-def test_confidences_are_read_on_their_own_scale():
-    np.testing.assert_allclose(read_confidences([0, -0.6931], "s")[0], [1, 0.5], atol=1e-4)
-    shares, notes = read_confidences(["0,5", "90 %", "high", "NA", ""], "s")
-    np.testing.assert_allclose(shares, [0.5, 0.9, np.nan, np.nan, np.nan])
-    assert "1 row as having no confidence" in notes[0]
-
-
-def test_a_rare_class_is_told_from_a_slip():
-    assert likely_classes({"no": 5000, "yes": 40, "yse": 2, "unknown": 90}) == ["no", "yes"]
-    assert likely_classes({f"free text {i}": 1 for i in range(50)}) == []
-    classes = ["<=50K", ">50K", "[0, 10)", "U.S.", "Acme Inc.", "spam"]
-    chatter = ["spam.", "**spam**", "<b>spam</b>", "Looks like spam.", "Unknown."]
-    assert sorted(likely_classes(dict.fromkeys(classes + chatter, 30))) == sorted(classes)
-
-
 def test_new_rows_may_bring_their_own_guesses():
     X, y, rng = table()
     noise = rng.normal(size=X.shape)
@@ -202,3 +186,60 @@ def test_new_rows_may_bring_their_own_guesses():
     assert np.mean(learner.predict(noise[300:], guesses=y[300:]) == y[300:]) > 0.95
     with pytest.raises(ActboostError, match="no source 'other'"):
         learner.predict(noise[300:], guesses={"llm": y[300:], "other": y[300:]})
+
+
+def test_a_saved_model_takes_guesses_and_holds_no_row():
+    X, y, rng = table()
+    guesses, sure = flipped(y, rng.random(N) < 0.1), rng.random(N)
+    learner = ActiveLearner(X, guesses=guesses, guess_confidence=sure)
+    learner.teach(np.arange(20), y[:20])
+    model, pool = pickle.loads(pickle.dumps(learner.fit_.standalone()[1])), learner._pool
+    saved = model.scores_with_guesses(pool.encoder, pool.frame, guesses, sure)
+    np.testing.assert_allclose(saved, learner.scores(X, guesses=guesses, guess_confidence=sure))
+    student = pickle.dumps(model.profiles)
+    assert not any(row.tobytes() in student for row in pool.features(np.arange(N)).scores)
+
+
+def tagged(seed=0):
+    """Return rows, which of three tags each has, and guesses that are wrong on a tenth of those."""
+    X, _, rng = table(seed)
+    flags = X[:, :3] + X[:, 3:6] + rng.normal(size=(N, 3)) > 0.7
+    return X, flags, flags ^ (rng.random(flags.shape) < 0.1)
+
+
+def tag_lists(flags):
+    return [np.array(["a", "b", "c"])[row].tolist() for row in flags]
+
+
+def tag_accuracy(flags, n_answers, **options):
+    learner = ActiveLearner(tagged()[0], task="tags", classes=["a", "b", "c"], **options)
+    learner.teach(np.arange(n_answers), tag_lists(flags[:n_answers]))
+    scores = learner.scores()
+    return np.mean((scores[:, :-1] > scores[:, -1:]) == flags)
+
+
+def test_guesses_of_tags_help_and_spread_to_other_rows():
+    _, flags, guessed = tagged()
+    guesses, alone = tag_lists(guessed), tag_accuracy(flags, 30)
+    assert tag_accuracy(flags, 0, guesses=guesses) > 0.88
+    assert tag_accuracy(flags, 30, guesses=guesses) > max(0.88, alone + 0.05)
+    assert tag_accuracy(flags, 30, guesses=[None] * 400 + guesses[400:]) > alone + 0.03
+
+
+def test_shuffled_guesses_of_tags_change_nothing():
+    _, flags, guessed = tagged()
+    shuffled = tag_lists(np.random.default_rng(0).permutation(guessed))
+    assert tag_accuracy(flags, 30, guesses=shuffled) == tag_accuracy(flags, 30)
+
+
+def test_guesses_of_tags_are_listed_explained_and_saved():
+    X, flags, guessed = tagged()
+    learner = ActiveLearner(
+        X, task="tags", guesses=[", ".join(t) or "none" for t in tag_lists(guessed)]
+    )
+    assert learner.guesses_["guess"].tolist() == list(map(tuple, tag_lists(guessed)))
+    assert len(learner.query(3)) == 3
+    learner.teach(np.arange(20), tag_lists(flags[:20]))
+    assert learner.explain(30)[0].guesses == {"guess": tuple(tag_lists(guessed)[30])}
+    assert "guess" in str(learner.explain(30)[0])
+    assert learner.to_estimator().predict(X[:50]).tolist() == learner.predict(X[:50]).tolist()

@@ -170,7 +170,7 @@ def test_descriptions_are_kept_and_with_an_embedding_give_guesses(run, monkeypat
         words = ("refund", "password", "nothing")
         return np.array([[float(w in (t or "")) + 0.01 for w in words] for t in texts], np.float32)
 
-    for module in ("reading", "guesses.service", "explaining"):
+    for module in ("reading", "guesses.sources", "explaining"):
         monkeypatch.setattr(f"actboost.project.{module}.embed", embed)
     project = Project.create(tickets(), "t.actboost", classes=["1", "2"], embed="words")
     assert project.guesses() == []
@@ -276,3 +276,47 @@ def test_rules_for_one_class_are_no_model_and_a_search_gets_the_other_class(run)
     assert "confidence means nothing" in run("export", "t.actboost").err
     run("goal", "t.actboost", "--find", "billing")
     assert list(Project("t.actboost").counts()["classes"]) == ["billing", "not billing"]
+
+
+def test_replies_and_failures_in_a_column_give_clean_classes_and_confidences():
+    replies = [
+        '```json\n{"label": "billing", "confidence": 85}\n```',
+        "**login** (confidence: 0.6)",
+    ]
+    table = tickets().with_columns(llm=pl.Series([*replies, "NO_LABEL"] * 20))
+    with pytest.warns(ActboostWarning, match="20 rows as having no guess.*NO_LABEL"):
+        project = Project.create(table, "t.actboost", guess="llm")
+    assert set(project.export()["label"]) == set(project.classes) == {"billing", "login"}
+    found = [guess.confidence for row in range(3) for guess in Session(project).guesses(row)]
+    assert found == pytest.approx([0.85, 0.6])
+
+
+@pytest.mark.filterwarnings("ignore:.*these rows are unlike")
+def test_guesses_of_tags_are_stored_shown_renamed_and_used():
+    table = tickets().with_columns(llm=pl.Series(["billing, urgent", '["login"]', "none"] * 20))
+    project = Project.create(table, "t.actboost", task="tags", guess="llm")
+    assert project.export()["label"].to_list()[:3] == ["billing|urgent", "login", "(none)"]
+    project.rename_class("urgent", "asap")
+    project.add(pl.DataFrame({"text": ["refund me today"], "llm": ["Urgent; billing"]}))
+    assert [guess.label for guess in Session(project).guesses(60)] == ["asap|billing"]
+    project.guess(pl.DataFrame({"keyword": ["refund", "today"], "label": ["billing", "asap"]}))
+    project.guess({1: ["login"], 2: []}, source="mine")
+    found = project.services.guesses.labels()
+    assert found["rules"][:2].tolist() == [("asap", "billing"), None]
+    assert found["mine"][:3].tolist() == [("login",), (), None]
+    project.teach({row + 1: list(found["llm"][row]) for row in range(12)})
+    llm = project.guesses()[0]
+    assert (llm["answered"], llm["agreed"], llm["used"]) == (12, 12, True)
+    assert llm["opinion"] > 0.8
+
+
+def test_rules_descriptions_and_names_past_a_limit_are_refused():
+    project = Project.create(tickets(), "t.actboost")
+    for keywords in (["x" * 201], ["a*b*c*d*e"], [f"word{i}" for i in range(2001)]):
+        with pytest.raises(ActboostError, match="limit"):
+            project.guess(pl.DataFrame({"keyword": keywords, "label": "a"}))
+    with pytest.raises(ActboostError, match="limit is 2,000"):
+        project.describe_classes({"a": "x" * 2001})
+    with pytest.raises(ActboostError, match="limit of 200"):
+        project.guess({1: "a"}, source="x" * 201)
+    assert (project.classes, project.guesses()) == ([], [])

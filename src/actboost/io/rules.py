@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io.cells import Table, quote, quote_some
+from actboost.io.guesses import guess_texts
 from actboost.io.read import find_column
 
+MAX_KEYWORDS, MAX_KEYWORD_LENGTH, MAX_WILDCARDS = 2000, 200, 3
 KEYWORD_COLUMNS = ("keyword", "keywords")
 # Thai to Khmer, and Chinese and Japanese, are written without spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff]")
@@ -40,22 +43,32 @@ def read_pairs(table: Table, names: Sequence[str]) -> list[tuple[int, str, str]]
 
 def read_rules(table: Table) -> Rules:
     """Return a table's rules. A cell may hold several keywords, separated by `|`."""
-    rules = [
-        (keyword.strip(), label)
-        for _, cell, label in read_pairs(table, KEYWORD_COLUMNS)
-        for keyword in cell.split("|")
-        if keyword.replace("*", "").strip()
-    ]
+    rules: dict[tuple[str, str], None] = {}
+    for row, cell, label in read_pairs(table, KEYWORD_COLUMNS):
+        for keyword in (re.sub(r"\*+", "*", part.strip()) for part in cell.split("|")):
+            if len(keyword) > MAX_KEYWORD_LENGTH or keyword.count("*") > MAX_WILDCARDS:
+                raise ActboostError(
+                    f"{table.place(row)}: {quote(keyword)} is past the limit for a keyword, which "
+                    f"is {MAX_KEYWORD_LENGTH} characters and {MAX_WILDCARDS} stars. Shorten it."
+                )
+            if keyword.replace("*", "").strip():
+                rules[keyword, label] = None
+        if len(rules) > MAX_KEYWORDS:
+            raise ActboostError(
+                f"{table.name} has more than {MAX_KEYWORDS:,} keywords, which is the limit. Keep "
+                "the most telling ones."
+            )
     if not rules:
         raise ActboostError(f"{table.name} has no keyword. Write one on each line, with its label.")
-    return list(dict.fromkeys(rules))
+    return list(rules)
 
 
-def apply_rules(rules: Rules, texts: pl.Series) -> pl.DataFrame:
+def apply_rules(rules: Rules, texts: pl.Series, *, several: bool = False) -> pl.DataFrame:
     """Return for each text the class with the most keywords in it, and a `confidence`.
 
     The `text` of the result is blank where no keyword occurs, or two classes tie. A keyword is a
-    whole word or phrase, in any case, and `*` in it stands for any letters.
+    whole word or phrase, in any case, and `*` in it stands for any letters. With `several`, the
+    result lists every class that has a keyword in the text.
 
     Examples
     --------
@@ -67,6 +80,11 @@ def apply_rules(rules: Rules, texts: pl.Series) -> pl.DataFrame:
     votes = np.zeros((len(texts), len(classes) + 1), np.int32)  # the last is for "no guess"
     for keyword, label in rules:
         votes[:, classes.index(label)] += texts.str.contains(_pattern(keyword)).to_numpy()
+    if several:
+        found, which = np.unique(votes[:, :-1] > 0, axis=0, return_inverse=True)
+        lists = guess_texts(list(compress(classes, row)) or None for row in found)
+        text = lists.gather(which.ravel())
+        return pl.DataFrame({"text": text}).with_columns(confidence=pl.lit(None, pl.Float64))
     second, most = np.sort(votes, axis=1)[:, -2:].T
     best = np.where(most > second, votes.argmax(axis=1), len(classes))
     # Laplace's rule of succession, on the keywords found.

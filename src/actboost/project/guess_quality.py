@@ -11,14 +11,14 @@ from actboost.io.cells import count, quote
 from actboost.project.audits.service import Audits
 from actboost.project.audits.state import AuditState
 from actboost.project.goals.service import Goals
-from actboost.project.guesses.stored import Source, StoredGuesses
+from actboost.project.guesses.stored import SourceGuesses, StoredGuesses
 from actboost.project.ledger import Ledger
 from actboost.project.model import ProjectModel
 
 _FEWEST_ANSWERS = 10  # before these, the model only repeats what the guesses told it
 _FEWEST_DRAWS = 5  # fewer random rows prove nothing worth printing
 _SUREST_OPINION = 0.99
-_SAMPLE, _LEAST_PER_CLASS = 2000, 30  # rows on which the model is asked for its opinion
+_SAMPLE, _LEAST_PER_LABEL = 2000, 30  # rows on which the model is asked for its opinion
 
 
 class GuessQuality:
@@ -40,47 +40,86 @@ class GuessQuality:
         sources = self._stored.sources()
         audit = self._audits.state() if sources else None
         # A search asks the rows of one class, so the model takes the other guesses for wrong.
-        opinions = opinions and not self._goals.is_search
-        return [self._report(source, audit, opinions) for source in sources]
-
-    def _report(self, source: Source, audit: AuditState | None, opinions: bool) -> dict[str, Any]:
-        labels, name = self._ledger.state().labels, source.record.name
-        answer = pl.col("row").replace_strict(labels, default=None, return_dtype=pl.String)
-        guesses = source.guesses.with_columns(right=answer.cast(pl.String) == pl.col("label"))
-        used, opinion = None, dict[str, float]()
-        if opinions and source.counts and len(labels) >= _FEWEST_ANSWERS:
-            used, opinion = self._opinions(name, guesses)
-        # A source that came after the audit's answers may have been fitted to them.
-        if audit and source.record.after_answer > audit.record.after_answer:
-            audit = None
-        classes = {
-            label: _figures(guesses.filter(pl.col("label") == label), opinion.get(label), audit)
-            for label in source.counts
+        asked = opinions and not self._goals.is_search
+        labels = self._ledger.state().labels
+        answers = pl.DataFrame(
+            {"row": list(labels), "answer": list(labels.values())},
+            {"row": pl.Int64, "answer": pl.String},
+        )
+        judged = {
+            source.record.name: source.guesses.join(answers, on="row", how="left").with_columns(
+                right=pl.col("answer") == pl.col("label"), p=pl.lit(None, pl.Float64)
+            )
+            for source in sources
         }
-        overall = [n * opinion[label] for label, n in source.counts.items() if label in opinion]
-        whole = _figures(guesses, sum(overall) / len(guesses) if overall else None, audit)
-        found = {"name": name, "kind": source.record.kind, **whole, "used": used}
-        found |= {"stray": source.strays.total(), "classes": classes}
-        found["confidence"] = audit and 1 - audit.record.alpha if whole["proved"] else None
-        return found | {"text": _text(found, opinions)}
+        trusted = None
+        if asked and len(labels) >= _FEWEST_ANSWERS and (in_use := self._stored.in_use()):
+            trusted = self._add_opinions(in_use, judged)
+        return [_report(s, judged[s.record.name], trusted, audit, asked) for s in sources]
 
-    def _opinions(self, name: str, guesses: pl.DataFrame) -> tuple[bool, dict[str, float]]:
-        """Return whether the model heeds a source, and the share right of each class's guesses."""
-        per_class = max(_LEAST_PER_CLASS, _SAMPLE // guesses["label"].n_unique())
-        turn = pl.int_range(pl.len()).shuffle(0).over("label")
-        sample = guesses.filter(pl.col("right").is_null()).filter(turn < per_class)
+    def _add_opinions(
+        self, sources: list[SourceGuesses], judged: dict[str, pl.DataFrame]
+    ) -> list[str]:
+        """Fill in `p`, the model's chance that each guess is right. Return the trusted sources.
+
+        The model predicts one sample of rows for all sources, and each label's guesses get the
+        mean of those in the sample.
+        """
+        samples = {}
+        for source in sources:
+            per_label = max(_LEAST_PER_LABEL, _SAMPLE // len(source.counts))
+            unanswered = judged[source.record.name].filter(pl.col("right").is_null())
+            turn = pl.col("row").hash(0).rank("ordinal").over("label")
+            samples[source.record.name] = unanswered.filter(turn <= per_label)
+        rows = np.unique(np.concatenate([sample["row"] for sample in samples.values()]))
         with self._model.learner() as learner:
-            used = name in learner.trusted_sources_
-            classes = learner.classes_.tolist()
-            shares = learner.predict_proba(rows=sample["row"].to_numpy())
-        own = shares[np.arange(len(sample)), [classes.index(label) for label in sample["label"]]]
-        believed = sample.with_columns(p=own).group_by("label").agg(pl.col("p").mean())
-        either = pl.coalesce(pl.col("right").cast(pl.Float64), "p").mean()
-        means = guesses.join(believed, on="label", how="left").group_by("label").agg(either)
-        return used, dict(means.rows())
+            trusted, classes, task = learner.trusted_sources_, learner.classes_, learner.task
+            probabilities = learner.predict_proba(rows=rows)
+        for source in sources:
+            name, sample = source.record.name, samples[source.record.name]
+            flags = {
+                k: np.isin(classes, list(task.classes_in(y))) for k, y in source.values.items()
+            }
+            named = np.array([flags[k] for k in sample["label"]], bool).reshape(-1, len(classes))
+            p = probabilities[np.searchsorted(rows, sample["row"])]
+            chance = np.where(named, p, 1 if task.single_class else 1 - p).prod(axis=1)
+            means = sample.with_columns(p=chance).group_by("label").agg(pl.col("p").mean())
+            guesses = judged[name].drop("p").join(means, on="label", how="left")
+            judged[name] = guesses.with_columns(p=pl.coalesce(pl.col("right").cast(float), "p"))
+        return trusted
 
 
-def _figures(guesses: pl.DataFrame, opinion: float | None, audit: AuditState | None) -> Any:
+def _report(
+    source: SourceGuesses,
+    guesses: pl.DataFrame,
+    trusted: list[str] | None,
+    audit: AuditState | None,
+    asked: bool,
+) -> dict[str, Any]:
+    record = source.record
+    # A source that came after the audit's answers may have been fitted to them.
+    if audit and record.after_answer > audit.record.after_answer:
+        audit = None
+    found = {"name": record.name, "kind": record.kind, **record.facts()}
+    if not record.is_evidence:
+        guesses = guesses.clear()
+    by_label = guesses.partition_by("label", as_dict=True)
+    found |= _figures(guesses, audit) | {
+        "used": record.name in trusted if trusted is not None and len(guesses) else None,
+        "stray": source.entries["label"].null_count(),
+        "classes": {k: _figures(by_label[k,], audit) for k in source.counts if (k,) in by_label},
+    }
+    found["confidence"] = audit and 1 - audit.record.alpha if found["proved"] else None
+    if record.is_evidence:
+        return found | {"text": _text(found, asked)}
+    replies = count(len(source.entries), "row")
+    return found | {
+        "text": f"As the labeller, {quote(found['model'])} was asked {replies}.{_cost(found)}"
+    }
+
+
+def _figures(guesses: pl.DataFrame, audit: AuditState | None) -> dict[str, Any]:
+    opinion = guesses.select(pl.col("p").mean()).item()
     proved = proved_share(guesses, audit) if audit and len(guesses) else None
     return {
         "guesses": len(guesses),
@@ -127,5 +166,9 @@ def _text(found: dict[str, Any], asked: bool) -> str:
     elif found["guesses"] and asked:
         parts.append("There are too few answers to tell how good they are.")
     if found["used"] is False:
-        parts.append("They do not help the model at present, so it sets them aside.")
-    return " ".join(parts)
+        parts.append("They do not improve the predictions at present, so they are not used.")
+    return " ".join(parts) + _cost(found)
+
+
+def _cost(found: dict[str, Any]) -> str:
+    return f" Its replies used {count(found['tokens'], 'token')}." if found.get("tokens") else ""

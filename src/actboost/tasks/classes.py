@@ -122,12 +122,10 @@ class Classes(Task):
 
     def fit(self, context: "FitContext", labels: Mapping[int, Any]) -> "ClassFit":
         from actboost.engine.classes import ClassFit
-        from actboost.engine.guesses.fit import GuessedFit
+        from actboost.engine.guesses.fit import GuessedClassFit
 
-        ready = self.is_ready(labels.values())
-        if context.guesses is None:
-            return ClassFit(context, labels, ready, self.declared)
-        return GuessedFit(context, labels, ready, self.declared, context.guesses)
+        kind = ClassFit if context.guesses is None else GuessedClassFit
+        return kind(context, labels, self.is_ready(labels.values()), self.declared)
 
     def to_estimator(self, fit: "ClassFit") -> Any:
         from actboost.models.version_space import fitted_classifier

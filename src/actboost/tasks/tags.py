@@ -345,15 +345,19 @@ class Tags(Task):
         return {f"Tag {tag}": f"{counts[tag]:,}" for tag in tags}
 
     def fit(self, context: "FitContext", labels: Mapping[int, Any]) -> "TagFit":
+        from actboost.engine.guesses.fit import GuessedTagFit
         from actboost.engine.tags import TagFit
 
-        return TagFit(context, labels, self.is_ready(labels.values()), self.declared)
+        kind = TagFit if context.guesses is None else GuessedTagFit
+        return kind(context, labels, self.is_ready(labels.values()), self.declared)
 
     def to_estimator(self, fit: "TagFit") -> Any:
+        from actboost.engine.guesses.fit import GuessedFit
         from actboost.models.version_space import VersionSpaceTagger
 
         context = fit.context
-        return VersionSpaceTagger(context.seed).set_fitted(context.pool.encoder, fit.model)
+        model = fit.standalone()[1] if isinstance(fit, GuessedFit) else fit.model
+        return VersionSpaceTagger(context.seed).set_fitted(context.pool.encoder, model)
 
 
 def _listed(text: str) -> list[str] | None:

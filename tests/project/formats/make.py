@@ -73,6 +73,8 @@ def build():
     Session(project).answer(11, "large", reason="searched", key="key press")
     project.add("second.parquet")
     project.guess({f"{i:03}": truth(i) for i in range(13, 20)}, source="rules")
+    guesses = project.services.guesses
+    guesses.append(guesses.named("rules"), [(19, truth(20), 0.9)])
     project.describe_classes({"large": "Over 30 €"})
     project.set_goal("find", "large")
     project.teach({row_id: truth(row_id) for row_id in project.next(2)["row_id"]})
@@ -116,7 +118,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         with (
             patch("actboost.project.reading.embed", embed),
-            patch("actboost.project.guesses.service.embed", embed),
+            patch("actboost.project.guesses.sources.embed", embed),
             patch("actboost.project.team.voting._LEAST_ROWS", 10),  # The table is small.
         ):
             made = build()

@@ -2,45 +2,45 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from actboost.engine.guesses.student import Student
+from actboost.engine.guesses.student import Landmarks, Student, TagStudent
 from actboost.errors import ActboostError
 from actboost.features.pool import Pool
-from actboost.io.guesses import (
-    is_missing,
-    likely_classes,
-    match_guesses,
-    read_confidences,
-    stray_note,
-)
+from actboost.io.confidences import read_confidences
+from actboost.io.guesses import GuessReader, plain_guess, reader_for, stray_note
+from actboost.io.labels import class_key
 
 _STUDIED_ROWS = 3000
 _FEWEST_STUDIED = 20
+_SHARED_COVERAGE = 0.8  # Sources that cover this share of the pool share their landmarks.
 # With this many guesses, a source that bears on the table lets its student reach this skill.
 _TELLING_ROWS, _LEAST_SKILL = 200, 0.01
 
 
-class Source:
-    """One column of guesses.
+class GuessColumn:
+    """One source's guesses about some rows.
+
+    Parameters
+    ----------
+    declared
+        The known classes. Without any, the guesses that look like classes are taken as such.
+    scale
+        The sorted confidences among which to rank these. By default, they are the column's own.
 
     Attributes
     ----------
-    values, codes
-        The distinct guesses as given, and each row's place among them, or -1.
     classes
-        The classes that it names: those of `declared`, or else the values that look like classes.
+        The classes that the guesses name.
     coverage
-        The share of the rows that have a guess which is a class.
+        The share of the rows that have a guess.
     ranks
-        Where each row's confidence stands among the source's, from -1 to 1; 0 if it has none.
-        Ranks serve any scale, and a language model's confidence is seldom calibrated anyway.
-    confidences
-        The sorted confidences that set those ranks: its own, or those of the source it is `like`.
+        Where each row's confidence stands on the `scale`, from -1 to 1, or 0 if it has none.
+        Ranks are used because a language model's confidence is seldom calibrated.
     notes
-        What could not be used, with counts.
+        Sentences about what could not be used.
     """
 
     def __init__(
@@ -48,96 +48,132 @@ class Source:
         name: str,
         guesses: Any,
         confidence: Any,
+        reader: GuessReader,
         declared: Sequence[Hashable],
-        like: "Source | None" = None,
+        scale: np.ndarray | None = None,
     ) -> None:
-        self.name = name
-        self.values, self.codes = _factorise(guesses, name)
-        sizes = np.bincount(self.codes[self.codes >= 0], minlength=len(self.values))
-        counts = dict(zip(self.values, sizes.tolist(), strict=True))
-        known = list(declared) or likely_classes(counts)
-        places = match_guesses(self.values, known)
-        self.classes = [known[place] for place in sorted(set(places) - {-1})]
-        strays = {v: counts[v] for v, place in zip(self.values, places, strict=True) if place < 0}
-        self.coverage = (sizes.sum() - sum(strays.values())) / max(1, len(self.codes))
+        self.name, self._reader = name, reader
+        self._values, self._codes = _factorise(guesses)
+        lists = (v for v in self._values if isinstance(v, tuple) and v[1:] and v not in declared)
+        if not reader.several and any(lists):
+            raise ActboostError(
+                f"Each guess of {name} must be one class. For several sources, give a dict of "
+                "columns."
+            )
+        sizes = np.bincount(self._codes[self._codes >= 0], minlength=len(self._values))
+        counts = dict(zip(self._values, sizes.tolist(), strict=True))
+        known = list(declared) or reader.likely_classes(counts)
+        found = reader.places(self._values, known)
+        self.classes = [known[i] for i in sorted({i for places in found for i in places or ()})]
+        strays = {
+            v: n for (v, n), places in zip(counts.items(), found, strict=True) if places is None
+        }
+        self.coverage = (sizes.sum() - sum(strays.values())) / max(1, len(self._codes))
         self.notes = [stray_note(name, strays)] if strays else []
-        self.ranks, self.confidences = np.zeros(len(self.codes), np.float32), np.zeros(0)
+        self.ranks, self.scale = np.zeros(len(self._codes), np.float32), np.zeros(0)
         if confidence is not None:
             shares, notes = read_confidences(confidence, name)
-            rated = (self.codes >= 0) & ~np.isnan(shares)
-            self.confidences = scale = like.confidences if like else np.sort(shares[rated])
+            rated = (self._codes >= 0) & ~np.isnan(shares)
+            self.scale = scale = np.sort(shares[rated]) if scale is None else scale
             below, through = (np.searchsorted(scale, shares[rated], s) for s in ("left", "right"))
             self.ranks[rated] = (below + through - len(scale)) / max(1, len(scale))
             self.notes += notes
-        self._matched: tuple[list[Any], np.ndarray] | None = None
+        self._tables: dict[tuple[Any, ...], np.ndarray] = {}
+
+    def indicators(self, classes: list[Any], rows: Any = slice(None)) -> np.ndarray:
+        """Return, for each of these rows and classes, whether the row's guess names the class."""
+        return self._table(classes)[self._codes[rows], :-1]
+
+    def has_guess(self, classes: list[Any], rows: Any = slice(None)) -> np.ndarray:
+        """Return whether each of these rows has a guess, which for tags may name none."""
+        return self._table(classes)[self._codes[rows], -1]
 
     def places(self, classes: list[Any], rows: Any = slice(None)) -> np.ndarray:
-        """Return the place in `classes` of these rows' guesses, or -1 where there is none."""
-        matched = self._matched
-        if matched is None or matched[0] != classes:
-            matched = self._matched = classes, np.array([*match_guesses(self.values, classes), -1])
-        return matched[1][self.codes[rows]]
+        """Return the position of the first of `classes` that each row's guess names, or -1."""
+        named = self._table(classes)[:, :-1]
+        first = np.column_stack([named, np.ones(len(named), bool)]).argmax(axis=1)
+        return np.where(first < len(classes), first, -1)[self._codes[rows]]
+
+    def labels(self, classes: list[Any]) -> np.ndarray:
+        """Return an object array of each row's guess, spelled as in `classes`, or None."""
+        labels = [*self._reader.labels(self._values, classes), None]
+        return np.fromiter(labels, object, len(labels))[self._codes]
+
+    def _table(self, classes: list[Any]) -> np.ndarray:
+        """Return which classes each distinct guess names, and last whether it is a guess at all."""
+        if (table := self._tables.get(key := tuple(classes))) is None:
+            # Its own classes take part, or "Other (misc)" could be read as the class "Other".
+            known = with_classes(classes, self.classes)
+            table = np.zeros((len(self._values) + 1, len(known) + 1), bool)
+            for value, places in enumerate(self._reader.places(self._values, known)):
+                table[value, [*places, -1] if places is not None else []] = True
+            self._tables[key] = table = table[:, [*range(len(classes)), -1]]
+        return table
+
+
+class Study(NamedTuple):
+    """A source's student, if it has one, and whether to expect the source to help."""
+
+    student: Student | None
+    is_promising: bool
 
 
 class Guesses:
-    """Every source of guesses about a pool, and their students, which are fitted on first use.
+    """Every source of guesses about a pool. The arguments are those of `ActiveLearner`."""
 
-    `guesses` and `confidence` are as `ActiveLearner` takes them.
-    """
-
-    def __init__(
-        self, guesses: Any, confidence: Any, declared: Sequence[Hashable], pool: Pool, seed: int
-    ) -> None:
-        self._pool, self._seed = pool, seed
-        columns = _paired(guesses, confidence, len(pool))
-        self.sources = [Source(name, *pair, declared) for name, pair in columns.items()]
-
-    def about(self, n_rows: int, guesses: Any, confidence: Any, classes: list[Any]) -> list[Source]:
-        """Return what each of the sources says about `n_rows` rows from outside the pool."""
-        columns, names = _paired(guesses, confidence, n_rows), [s.name for s in self.sources]
-        if len(columns) == len(names) == 1:
-            columns = dict(zip(names, columns.values(), strict=True))
-        if unknown := [name for name in columns if name not in names]:
-            raise ActboostError(
-                f"There is no source {unknown[0]!r}. Give `guesses=` as a dict by {names}."
-            )
-        silent = [None] * n_rows, None
-        return [Source(s.name, *columns.get(s.name, silent), classes, s) for s in self.sources]
+    def __init__(self, guesses: Any, confidence: Any, task: Any, pool: Pool, seed: int) -> None:
+        self.reader, self._pool, self._seed = reader_for(task), pool, seed
+        self.sources = [
+            GuessColumn(name, *pair, self.reader, task.declared)
+            for name, pair in paired_columns(guesses, confidence, len(pool)).items()
+        ]
 
     def labels(self, classes: list[Any]) -> dict[str, np.ndarray]:
         """Return each source's guess for every row, spelled as in `classes`, or None."""
-        names = np.fromiter([*classes, None], object)
-        return {source.name: names[source.places(classes)] for source in self.sources}
+        return {source.name: source.labels(classes) for source in self.sources}
 
     def classes(self, known: Sequence[Hashable]) -> list[Hashable]:
         """Return the `known` classes, then those that only the guesses name."""
-        classes = list(known)
-        for source in self.sources:
-            places = match_guesses(source.classes, classes)
-            classes += [c for c, place in zip(source.classes, places, strict=True) if place < 0]
-        return classes
+        return with_classes(known, [name for source in self.sources for name in source.classes])
 
     @cached_property
-    def students(self) -> list[tuple[Student | None, list[Hashable], bool]]:
-        """For each source: its student, the classes that it predicts, and whether to expect help.
+    def studies(self) -> list[Study]:
+        """A student of each source, which predicts the source's own `classes`.
 
         Guesses that the table cannot predict at all are most likely noise, or out of order.
         """
-        return [self._study(source) for source in self.sources]
+        order = np.random.default_rng(self._seed).permutation(len(self._pool))
+        kind, kernels, studies = TagStudent if self.reader.several else Student, {}, []
+        for source in self.sources:
+            has_guess = source.has_guess(source.classes)
+            rows = order if source.coverage >= _SHARED_COVERAGE else order[has_guess[order]]
+            rows = rows[:_STUDIED_ROWS]
+            guessed = has_guess[rows]
+            targets = source.indicators(source.classes, rows[guessed]).astype(float)
+            is_varied = len(targets) >= _FEWEST_STUDIED and np.ptp(targets, axis=0).any()
+            if not is_varied or not self._pool.encoder.columns:
+                studies.append(Study(None, True))
+                continue
+            if (key := rows.tobytes()) not in kernels:
+                landmarks = Landmarks(X := self._pool.features(rows))
+                kernels[key] = landmarks, landmarks.kernel(X)
+            landmarks, kernel = kernels[key]
+            student = kind(landmarks, rows[guessed], kernel[guessed], targets)
+            if student.skill < _LEAST_SKILL:
+                studies.append(Study(None, len(targets) < _TELLING_ROWS))
+            else:
+                studies.append(Study(student, True))
+        return studies
 
-    def _study(self, source: Source) -> tuple[Student | None, list[Hashable], bool]:
-        rng, places = np.random.default_rng(self._seed), source.places(source.classes)
-        rows = np.sort(rng.permutation(np.flatnonzero(places >= 0))[:_STUDIED_ROWS])
-        named, y = np.unique(places[rows], return_inverse=True)
-        if len(named) < 2 or len(rows) < _FEWEST_STUDIED or not self._pool.encoder.columns:
-            return None, [], True
-        student = Student(self._pool.features(rows), y, rng)
-        if student.skill < _LEAST_SKILL:
-            return None, [], len(rows) < _TELLING_ROWS
-        return student, [source.classes[place] for place in named], True
+
+def with_classes(classes: Sequence[Hashable], more: Sequence[Hashable]) -> list[Hashable]:
+    """Return `classes`, then those of `more` that are not another spelling of one before them."""
+    by_key = {class_key(str(name)): name for name in reversed([*classes, *more])}
+    others = (by_key[class_key(str(name))] for name in more if name not in classes)
+    return list(dict.fromkeys([*classes, *others]))
 
 
-def _paired(guesses: Any, confidence: Any, n_rows: int) -> dict[str, tuple[Any, Any]]:
+def paired_columns(guesses: Any, confidence: Any, n_rows: int) -> dict[str, tuple[Any, Any]]:
     """Return each source's guesses and its confidences, or None for these."""
     columns = _columns(guesses, n_rows, "guesses")
     rated = {} if confidence is None else _columns(confidence, n_rows, "guess_confidence")
@@ -151,8 +187,8 @@ def _paired(guesses: Any, confidence: Any, n_rows: int) -> dict[str, tuple[Any, 
     return {name: (cells, rated.get(name)) for name, cells in columns.items()}
 
 
-def _columns(given: Any, n_rows: int, argument: str) -> dict[str, list[Any]]:
-    """Return one column, or a dict, frame or matrix of several, as lists by name."""
+def _columns(given: Any, n_rows: int, argument: str) -> dict[str, Any]:
+    """Return one column, or a dict, frame or matrix of several, as columns by name."""
     if isinstance(given, Mapping):
         columns = dict(given)
     elif hasattr(given, "columns"):
@@ -168,20 +204,14 @@ def _columns(given: Any, n_rows: int, argument: str) -> dict[str, list[Any]]:
                 f"`{argument}=` has {size:,} entries for {n_rows:,} rows. Give one for each row, "
                 "None where there is none; for several sources, give a dict of such columns."
             )
-    return {
-        str(name): [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
-        for name, cells in columns.items()
-    }
+    return {str(name): cells for name, cells in columns.items()}
 
 
-def _factorise(cells: list[Any], name: str) -> tuple[list[Any], np.ndarray]:
+def _factorise(cells: Any) -> tuple[list[Any], np.ndarray]:
+    """Return the distinct guesses, and each row's position among them, or -1 if it has none."""
     places: dict[Any, int] = {}
-    try:
-        codes = [-1 if is_missing(c) else places.setdefault(c, len(places)) for c in cells]
-    except TypeError:
-        raise ActboostError(
-            f"Each guess of {name} must be one class. For several sources, give a dict of columns."
-        ) from None
+    plain = (cell if type(cell) is str and cell.strip() else plain_guess(cell) for cell in cells)
+    codes = [-1 if cell is None else places.setdefault(cell, len(places)) for cell in plain]
     values = list(places)
     # A column of whole numbers turns into floats as soon as one is missing.
     if -1 in codes and all(isinstance(v, float) and v.is_integer() for v in values):

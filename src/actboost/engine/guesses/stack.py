@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from actboost.engine.numerics import softmax
+from actboost.engine.numerics import fit_logistic, logistic, softmax
 
 # The prior mean and standard deviation of each term's weight. benchmarks/guesses.py chose them.
 _ENGINE = 1.1, 0.1  # a little above 1, as leave-one-out on queried rows underrates the engine
@@ -22,6 +22,10 @@ _CONFIDENCE = 0.6, 0.5
 _BY_CLASS = 0.0, 0.5  # how a guess of one class differs from the others, and what silence says
 _GUESS_SPREAD = 0.6
 _ASSUMED_ODDS = 9.0  # that a guess is right, before any answer
+
+_TAG_ENGINE = 0.8, 0.3
+_TAG_FLOOR = 0.002
+_CLEAR_WEIGHT = 3  # standard errors
 
 _FLOOR = 0.1  # spread over the classes before a logarithm, so that no term has a veto
 _ODDS_IF_EXPECTED, _ODDS_OTHERWISE = 50.0, 1 / 9  # that a source helps, before any answer
@@ -47,41 +51,54 @@ class Evidence:
     Attributes
     ----------
     guessed
-        For each row and class, 1 if that is the guess.
+        For each row and class, 1 if the guess names the class.
+    has_guess
+        For each row, 1 if it has a guess, as a column.
     ranks
-        Each guess's confidence, from -1 to 1.
+        Each guess's confidence, from -1 to 1, as a column.
     student, skill
         The student's probabilities and its skill; uniform and 0 if there is no student.
-    lone
-        The class, if the source guesses only one. Its silence then speaks against that class, the
-        more so the more rows it has caught.
+    named
+        Which classes the source ever guesses.
     coverage
         The share of the pool's rows about which it has a guess.
     """
 
     guessed: np.ndarray
+    has_guess: np.ndarray
     ranks: np.ndarray
     student: np.ndarray
     skill: float
-    lone: int | None = None
-    coverage: float = 1.0
+    named: np.ndarray
+    coverage: float
 
     def terms(self, own: Sequence[int]) -> Iterator[Term]:
         """Yield the source's terms, given the classes that get weights of their `own`."""
         guessed, n_classes = self.guessed, self.guessed.shape[1]
-        silent, student = 1 - guessed.sum(axis=1, keepdims=True), _log(self.student)
+        silent, student = 1 - self.has_guess, _log(self.student)
         # The student speaks for the part of a guess that the table explains.
         log_odds = (1 - self.skill) * np.log(_ASSUMED_ODDS * max(1, n_classes - 1))
         yield Term(guessed, log_odds, _GUESS_SPREAD)
-        yield Term(guessed * self.ranks[:, None], *_CONFIDENCE)
+        yield Term(guessed * self.ranks, *_CONFIDENCE)
         yield Term(student * (1 - silent), *_STUDENT)
         yield Term(student * silent, *_STUDENT)
-        if self.lone is not None:
+        # If a source guesses only one class, its silence speaks against that class.
+        if self.named.sum() == 1:
             missed = 1 - min(self.coverage * n_classes, _MOST_CAUGHT)  # if classes are even
-            yield Term(silent * np.eye(n_classes)[self.lone], np.log(missed), _GUESS_SPREAD)
+            yield Term(silent * self.named, np.log(missed), _GUESS_SPREAD)
         for column in np.eye(n_classes)[list(own)]:
             yield Term(guessed * column, *_BY_CLASS)
             yield Term(silent * column, *_BY_CLASS)
+
+    def tag_terms(self) -> Iterator[Term]:
+        """Yield the source's terms for the log-odds of each tag."""
+        says = (2 * self.guessed - 1) * self.has_guess * self.named
+        student = _log_odds(self.student) * self.named * (self.skill > 0)
+        yield Term(says, (1 - self.skill) * np.log(_ASSUMED_ODDS), _GUESS_SPREAD)
+        yield Term(self.has_guess * self.named, *_BY_CLASS)
+        yield Term(says * self.ranks, *_CONFIDENCE)
+        yield Term(student * self.has_guess, *_STUDENT)
+        yield Term(student * (1 - self.has_guess), *_STUDENT)
 
 
 class Stack:
@@ -160,6 +177,57 @@ class Stack:
             z += step * min(1, _LONGEST_STEP / length)
         fit = np.log(p[rows, y]).sum() - z @ z / 2 - np.linalg.slogdet(hessian)[1] / 2
         return means + spreads * z, float(fit)
+
+
+class TagStack:
+    """The `Stack` for tags: one logistic model of whether a tag applies, which all tags share.
+
+    `y` has a column for each tag, with NaN where an answer says nothing of it. A source that is not
+    expected to help starts with no weight, and is trusted once the answers clearly give it some.
+    """
+
+    def __init__(
+        self,
+        held_out: np.ndarray,
+        y: np.ndarray,
+        evidence: Sequence[Evidence],
+        expected: Mapping[int, bool],
+    ) -> None:
+        self.trusted, self._expected = list(expected), expected
+        self._engine_share = min(1, len(y) / _FEW_ANSWERS)
+        weights, errors = self._fit(held_out, y, evidence)
+        on_guess = (weights / errors)[2:].reshape(len(expected), -1)[:, 0] if expected else ()
+        pairs = zip(expected, on_guess, strict=True)
+        self.trusted = [i for i, z in pairs if z > (0 if expected[i] else _CLEAR_WEIGHT)]
+        self._weights = self._fit(held_out, y, evidence)[0]
+
+    def predict(self, engine: np.ndarray, evidence: Sequence[Evidence]) -> np.ndarray:
+        """Return each tag's probability, given the engine's and every source's evidence."""
+        if not self.trusted:
+            return engine
+        pairs = zip(self._weights, self._terms(engine, evidence), strict=True)
+        return logistic(np.asarray(sum(weight * term.values for weight, term in pairs)))
+
+    def _terms(self, engine: np.ndarray, evidence: Sequence[Evidence]) -> Iterator[Term]:
+        yield Term(self._engine_share * _log_odds(engine), *_TAG_ENGINE)
+        yield Term(np.ones_like(engine), *_BASE_RATE)
+        per_row = max(1, sum(evidence[source].coverage for source in self.trusted))
+        for source in self.trusted:
+            for term in evidence[source].tag_terms():
+                yield term._replace(mean=self._expected[source] * term.mean / np.sqrt(per_row))
+
+    def _fit(
+        self, held_out: np.ndarray, y: np.ndarray, evidence: Sequence[Evidence]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the likeliest weights, and their standard errors."""
+        values, means, spreads = map(np.array, zip(*self._terms(held_out, evidence), strict=True))
+        known = ~np.isnan(y)
+        weights, covariance = fit_logistic(values[:, known].T, y[known], means, spreads)
+        return weights, np.sqrt(covariance.diagonal())
+
+
+def _log_odds(p: np.ndarray) -> np.ndarray:
+    return np.log(p + _TAG_FLOOR) - np.log(1 - p + _TAG_FLOOR)
 
 
 def _log(shares: np.ndarray) -> np.ndarray:

@@ -1,12 +1,14 @@
-"""A smooth model of one source's guesses, fitted over the pool without any answer.
+"""A student: a smooth model of one source's guesses, fitted without any answer.
 
-It covers the rows that the source left out, and evens out the source's slips. This is kernel ridge
-regression on a few landmark rows (Williams & Seeger 2001), whose leave-one-out values are exact.
+It covers the rows that the source left out, and evens out the source's slips. It is kernel ridge
+regression on a few landmarks (Williams & Seeger 2001), whose leave-one-out values are exact.
 """
+
+from typing import Any
 
 import numpy as np
 
-from actboost.engine.numerics import softmax
+from actboost.engine.numerics import fit_logistic, logistic, softmax
 from actboost.features.arrays import Features
 from actboost.version_space.kernels import distances
 
@@ -16,10 +18,45 @@ _SIGNAL = 0.3  # its variance, against 1 for a guess's noise: the student should
 _JITTER = 1e-6
 _SHARPNESS = np.geomspace(1, 30, 25)
 _SLIPS = 0.02  # the least chance of any guess, so that a few odd ones do not set the sharpness
+_TAG_PRIOR = np.array([-2.5, 5.0]), np.array([2.0, 5.0])  # of the intercept and the slope
+
+
+class Landmarks:
+    """The points from which students measure distances. Several students may share them.
+
+    Each is the mean of three similar rows of `X`, so that a saved model holds no row itself.
+    """
+
+    def __init__(self, X: Features) -> None:
+        X = X[: 3 * _LANDMARKS]
+        groups = np.argpartition(-_kernel(X[:_LANDMARKS], X), 2, axis=1)[:, :3].T
+        a, b, c = X.scores[groups]
+        is_category, commonest = X.layout.levels > 0, np.where(b == c, b, a)
+        self._points = Features(
+            np.where(is_category, commonest, X.scores[groups].mean(axis=0)),
+            np.where(is_category, commonest, X.ranks[groups].mean(axis=0)),
+            X.vectors[groups].mean(axis=0),
+            X.layout,
+        )
+        # Distances have single precision, so small eigenvalues can come out below zero.
+        values, vectors = np.linalg.eigh(self.kernel(self._points))
+        variance = _SIGNAL / max(1 - _kernel(X[:100], X[:_LANDMARKS]).mean(), _JITTER)
+        self.penalty = (vectors * np.maximum(values, _JITTER)) @ vectors.T / variance
+
+    def kernel(self, X: Features) -> np.ndarray:
+        """Return the similarity of each row to each landmark."""
+        return _kernel(X, self._points)
 
 
 class Student:
-    """Predicts the guesses `y`, coded from 0, of the pool's rows `X`, whose positions ascend.
+    """Predicts a source's guesses of one class a row.
+
+    Parameters
+    ----------
+    rows, kernel
+        The pool positions of the rows to learn from, and their similarities to the `landmarks`.
+    targets
+        For each of those rows and each class, 1 if that is the guess.
 
     Attributes
     ----------
@@ -28,33 +65,55 @@ class Student:
         where the guesses have nothing to do with the table.
     """
 
-    def __init__(self, X: Features, y: np.ndarray, rng: np.random.Generator) -> None:
-        self._landmarks = X[rng.permutation(len(X))[:_LANDMARKS]]
-        self._rows, targets = X.rows, np.eye(y.max() + 1)[y]
-        self._mean = targets.mean(axis=0)
-        among = self._kernel(self._landmarks)
-        scale = _SIGNAL / max(1 - among.mean(), _JITTER)
-        cross = self._kernel(X)
-        gram = cross.T @ cross + (among + _JITTER * np.eye(len(among))) / scale
-        solved = np.linalg.solve(gram, cross.T)
-        self._weights = solved @ (targets - self._mean)
-        leverage = np.einsum("ij,ji->i", cross, solved)[:, None]
-        errors = (targets - self._mean - cross @ self._weights) / (1 - leverage)
-        self._held_out = targets - errors
-        variance = np.sum((targets - self._mean) ** 2)
-        self.skill = float(1 - np.sum(errors**2) / variance)
-        # Ridge regression shrinks toward the mean, so its values are sharpened to fit the guesses.
-        own = (softmax(scale * self._held_out)[np.arange(len(y)), y] for scale in _SHARPNESS)
-        self._sharpness = _SHARPNESS[np.argmax([np.log(p + _SLIPS).sum() for p in own])]
+    def __init__(
+        self, landmarks: Landmarks, rows: np.ndarray, kernel: np.ndarray, targets: np.ndarray
+    ) -> None:
+        self.landmarks, self._mean = landmarks, targets.mean(axis=0)
+        centred = targets - self._mean
+        root = np.linalg.inv(np.linalg.cholesky(kernel.T @ kernel + landmarks.penalty))
+        whitened = kernel @ root.T
+        self._weights = root.T @ (whitened.T @ centred)
+        leverage = np.einsum("ij,ij->i", whitened, whitened)[:, None]
+        errors = (centred - kernel @ self._weights) / (1 - leverage)
+        self.skill = float(1 - np.sum(errors**2) / np.sum(centred**2))
+        order = np.argsort(rows)
+        self._rows, self._held_out = rows[order], (targets - errors)[order]
+        self._calibrate(targets - errors, targets)
 
-    def predict(self, X: Features) -> np.ndarray:
+    def predict(self, kernel: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
         """Return each row's probability of each guess. No row of the pool sees its own guess."""
-        shares = self._mean + self._kernel(X) @ self._weights
-        if X.rows is not None and self._rows is not None:
-            seen = np.isin(X.rows, self._rows)
-            shares[seen] = self._held_out[np.searchsorted(self._rows, X.rows[seen])]
-        return softmax(self._sharpness * shares)
+        fitted = self._mean + kernel @ self._weights
+        if rows is not None:
+            seen = np.isin(rows, self._rows)
+            fitted[seen] = self._held_out[np.searchsorted(self._rows, rows[seen])]
+        return self._probabilities(fitted)
 
-    def _kernel(self, X: Features) -> np.ndarray:
-        weights = X.layout.weights / X.layout.weights.sum()
-        return np.exp(-_REACH * distances(X, self._landmarks, weights, "smooth"))
+    def without_rows(self) -> "Student":
+        """Return a copy for new rows, which knows nothing of any single row of the pool."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _rows=self._rows[:0].copy(), _held_out=None)
+        return twin
+
+    def _calibrate(self, held_out: np.ndarray, targets: np.ndarray) -> None:
+        # Ridge regression shrinks toward the mean, so its values are sharpened to fit the guesses.
+        own = (softmax(scale * held_out)[targets > 0] for scale in _SHARPNESS)
+        self._link: Any = _SHARPNESS[np.argmax([np.log(p + _SLIPS).sum() for p in own])]
+
+    def _probabilities(self, fitted: np.ndarray) -> np.ndarray:
+        return softmax(self._link * fitted)
+
+
+class TagStudent(Student):
+    """Predicts a source's guesses of tags. All tags share one logistic calibration."""
+
+    def _calibrate(self, held_out: np.ndarray, targets: np.ndarray) -> None:
+        terms = np.column_stack([np.ones(held_out.size), held_out.ravel()])
+        self._link = fit_logistic(terms, targets.ravel(), *_TAG_PRIOR)[0]
+
+    def _probabilities(self, fitted: np.ndarray) -> np.ndarray:
+        return logistic(self._link[0] + self._link[1] * fitted)
+
+
+def _kernel(A: Features, B: Features) -> np.ndarray:
+    weights = A.layout.weights / A.layout.weights.sum()
+    return np.exp(-_REACH * distances(A, B, weights, "smooth"))

@@ -1,4 +1,4 @@
-"""The ways for guesses to come in: a column, a file, keyword rules, and the classes' meanings."""
+"""Bring guesses into a project, and keep them in step with its rows and classes."""
 
 import os
 from collections import Counter
@@ -6,21 +6,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.features.embedding import embed
 from actboost.io.batches.answers import find_rows
 from actboost.io.batches.compare import check_same_rows
-from actboost.io.cells import FLAGS, MISSING, Table, fold, quote, quote_some
-from actboost.io.formulas import unguard
-from actboost.io.guesses import guess_texts, likely_classes, read_confidences, stray_note
-from actboost.io.labels import class_key, find_class, not_a_class
+from actboost.io.cells import MISSING, Table, fold, quote, quote_some
+from actboost.io.guesses import guess_texts, reader_for, stray_note
+from actboost.io.labels import find_class, not_a_class
 from actboost.io.read import find_column
-from actboost.io.rules import KEYWORD_COLUMNS, apply_rules, first_column, read_pairs, read_rules
+from actboost.io.rules import KEYWORD_COLUMNS, first_column, read_pairs, read_rules
 from actboost.io.typed import text_cells
 from actboost.project import reading
+from actboost.project.guesses.sources import (
+    ColumnSource,
+    Context,
+    DescriptionSource,
+    FileSource,
+    PortableSources,
+    RuleSource,
+    Source,
+    read_guesses,
+    with_names,
+)
 from actboost.project.guesses.stored import StoredGuesses
 from actboost.project.ledger import Ledger
 from actboost.project.reading import FileOptions, notify
@@ -28,9 +36,8 @@ from actboost.project.rows import Rows
 from actboost.project.storage.classes import Classes
 from actboost.project.storage.store import Store, default_path
 
-DESCRIPTIONS = "descriptions"  # the name and the kind of the source made from the classes
-_SIMILARITY_SCALE = 20  # from cosine similarity to log-odds, as sentence embeddings are trained
-_SHORTEST_WORD = 3
+MAX_DESCRIPTION_LENGTH = 2000
+_DESCRIPTIONS = DescriptionSource("descriptions")
 _GUESS_COLUMNS = ("label", "guess", "prediction")  # the first that is filled is read
 
 
@@ -52,7 +59,7 @@ def guess_columns(
 
 
 class Guesser:
-    """Brings guesses into a project, and keeps them in step with its rows and classes."""
+    """Makes a project's sources, and applies them to its rows."""
 
     def __init__(self, store: Store, rows: Rows, ledger: Ledger, stored: StoredGuesses) -> None:
         self._store, self._rows, self._ledger, self._stored = store, rows, ledger, stored
@@ -60,55 +67,40 @@ class Guesser:
     def start(self, columns: Mapping[str, str | None], table: Table) -> None:
         """Take a new project's guesses: those in `columns`, and those of its embedding."""
         for name, confidence in columns.items():
-            self._require_classes_task()
-            definition = {"column": name, "confidence": confidence}
-            entries = _entries(table, range(table.cells.height), name, confidence)
-            self._stored.put(name, "column", definition, entries)
-        self._adopt_classes()
-        self._note_strays(list(columns))
-        self._from_meanings()
+            source = ColumnSource(name, {"column": name, "confidence": confidence})
+            self._stored.put(source, read_guesses(table, name, confidence).with_row_index("row"))
+        if columns:
+            self._adopt_classes()
+            self._note_strays(list(columns))
+        self._guess_from_descriptions()
 
     def extend(self, start: int, table: Table) -> None:
         """Carry the sources on to the rows of `table`, which were stored from position `start`."""
-        rows = range(start, start + table.cells.height)
-        for name, kind, definition, *_ in self._stored.records():
-            if kind == "column":
-                entries = _entries(table, rows, definition["column"], definition["confidence"])
-            elif kind == "rules":
-                entries = self._by_rules(definition["rules"], start, text_cells(table.cells))
-            else:
-                continue
-            entries = self._renamed(entries, definition)
-            self._stored.put(name, kind, definition, entries, revised=False)
-            self._note_strays([name], start)
+        if sources := self._stored.records():
+            portable = PortableSources(sources, self._context())
+            for source, guesses in portable.guess(table, text_cells(table.cells)):
+                self._stored.put(source, guesses.with_row_index("row", start), revised=False)
+                self._note_strays([source.name], start)
         self.follow_classes()
 
     def follow_classes(self) -> None:
-        """Guess afresh from the classes' names and descriptions, if those are a source."""
-        if self._stored.named(DESCRIPTIONS):
-            self._from_meanings()
+        """Renew the guesses of any source that depends on the list of classes."""
+        for source in self._stored.records():
+            self._renew(source)
+
+    def portable(self) -> PortableSources | None:
+        """Return the sources that can guess about new rows, apart from the project, or None."""
+        sources = [s.record for s in self._stored.in_use() if s.record.guesses_new_rows]
+        return PortableSources(sources, self._context()) if sources else None
 
     def for_new_rows(self, table: Table) -> dict[str, Any]:
         """Return the `guesses` and `guess_confidence` of rows that stay outside the project."""
-        guesses, rated = {}, {}
-        for name, kind, definition, *_ in (s.record for s in self._stored.sources() if s.counts):
-            column = kind == "column" and first_column(table, [definition["column"]])
-            if column:
-                confidence = first_column(table, [definition["confidence"] or ""])
-                entries = _entries(table, range(table.cells.height), column, confidence)
-            elif kind == "rules":
-                entries = self._by_rules(
-                    definition["rules"], 0, text_cells(self._rows.reader.align(table).cells)
-                )
-            else:
-                continue
-            entries = self._renamed(entries, definition)
-            guesses[name], rated[name] = entries["text"], entries["confidence"]
-        return {"guesses": guesses, "guess_confidence": rated} if guesses else {}
+        portable = self.portable()
+        return portable(table, text_cells(self._rows.reader.align(table).cells)) if portable else {}
 
     def add(self, data: Any, name: str | None, **options: Unpack[FileOptions]) -> str:
         """Take guesses by `row_id`, or keyword rules, and return the name of their source."""
-        self._require_classes_task()
+        context = self._context()
         if isinstance(data, Mapping):
             texts = guess_texts(data.values())
             data = pl.DataFrame({"row_id": [str(key) for key in data], "label": texts})
@@ -119,19 +111,20 @@ class Guesser:
         default = "rules" if is_rules else "guess"
         name = (name or "").strip() or (default_path(data).stem if is_file else "") or default
         old = self._stored.named(name)
-        if fold(name) == DESCRIPTIONS or (old and (old.kind == "rules") != bool(is_rules)):
+        fits = old is None or (isinstance(old, RuleSource) if is_rules else old.takes_files)
+        if fold(name) == _DESCRIPTIONS.name or not fits:
             raise ActboostError(
                 f"{quote(name)} names a source of another kind. Choose another with `source=`."
             )
         with self._store.write():
             if is_rules:
-                self._add_rules(table, name)
+                self._add_rules(table, name, context)
             else:
-                kind, definition = (old.kind, old.definition) if old else ("file", {})
-                entries = self._renamed(self._by_id(table, ids), definition)
+                source = old or FileSource(name)
+                entries = source.with_new_names(self._by_id(table, ids), context)
                 if (is_file or not old) and (entries["text"] == "").all():
                     raise ActboostError(f"{table.name} holds no guess. Fill in its label column.")
-                self._stored.put(name, kind, definition, entries)
+                self._stored.put(source, entries)
                 self._adopt_classes()
         if old and is_file:
             notify([f"Updated the source {quote(old.name)}. To add another, give `source=`."])
@@ -144,7 +137,7 @@ class Guesser:
         if not isinstance(data, Mapping):
             table = reading.read_rows(data, ("label", "description"), **options)
             data = {name: text for _, text, name in read_pairs(table, ["description"])}
-        if self._store.setting("task") == "number":
+        if not self._ledger.task.has_classes:
             raise ActboostError(
                 "This project's labels are numbers, so it has no class to describe."
             )
@@ -152,25 +145,40 @@ class Guesser:
             names = self._declare([str(name) for name in data])
             classes = Classes(db)
             for name, text in zip(names, guess_texts(data.values()), strict=True):
+                if len(text) > MAX_DESCRIPTION_LENGTH:
+                    raise ActboostError(
+                        f"The description of {quote(name)} has {len(text):,} characters, and the "
+                        f"limit is {MAX_DESCRIPTION_LENGTH:,}. Shorten it."
+                    )
                 query = "UPDATE classes SET description = ? WHERE id = ?"
                 db.execute(query, (text or None, classes.find_or_add(name)[0]))
         if names:
-            self._from_meanings()
+            self._guess_from_descriptions()
         return {info.name: info.description for info in self._ledger.state().class_info}
 
     def rename_class(self, old: object, new: object, *, merge: bool) -> None:
         """Rename or merge a class, and let the guesses follow."""
         with self._store.write():
-            before, was = self._stored.sources(), find_class(str(old), self._ledger.state().classes)
+            before, classes = self._stored.sources(), self._ledger.state().classes
+            was = find_class(str(old), classes) or str(old)
             name = self._ledger.rename_class(old, new, merge=merge)
-            self._stored.follow_rename(before, was or str(old), name)
+            for source in before:
+                reader = reader_for(self._ledger.task)
+                entries = with_names(source.entries, reader, classes, {was: name})
+                self._stored.put(source.record.after_rename(was, name), entries, revised=False)
 
-    def _require_classes_task(self) -> None:
-        if self._store.setting("task") != "class":
-            raise ActboostError(
-                "Guesses are of one class a row. For a number or tags, leave the guess in the "
-                "table as a column like any other, and the model learns from it."
-            )
+    def _context(self) -> Context:
+        texts = [c["name"] for c in self._rows.columns if c["type"] in ("text", "category")]
+        return Context(reader_for(self._ledger.task), self._ledger.state().classes, texts)
+
+    def _guess_from_descriptions(self) -> None:
+        if self._rows.reader.embedding_model and self._ledger.task.single_class:
+            self._renew(_DESCRIPTIONS)
+
+    def _renew(self, source: Source) -> None:
+        guesses = source.guess_afresh(self._rows, self._ledger.state().class_info)
+        if guesses is not None:
+            self._stored.put(source, guesses.with_row_index("row"))
 
     def _by_id(self, table: Table, ids: str | None) -> pl.DataFrame:
         offered = list(filter(None, (first_column(table, [name]) for name in _GUESS_COLUMNS)))
@@ -185,7 +193,7 @@ class Guesser:
             notify([f"{table.name}: read the guesses in {quote(label)}, not {quote(filled[1])}."])
         rated = ["confidence", "guess_confidence"]
         confidence = first_column(table, rated[::-1] if fold(label) == "guess" else rated)
-        entries = _entries(table, range(table.cells.height), label, confidence)
+        entries = read_guesses(table, label, confidence).with_row_index("row")
         entries = entries.filter(
             (table.cells[ids].str.strip_chars() != "") | (entries["text"] != "")
         )
@@ -206,46 +214,12 @@ class Guesser:
             )
         return entries
 
-    def _add_rules(self, table: Table, name: str) -> None:
-        rules = read_rules(table)
-        names = self._declare([label for _, label in rules])
-        rules = [(keyword, label) for (keyword, _), label in zip(rules, names, strict=True)]
-        parts = [self._by_rules(rules, first, cells) for first, cells in self._rows.chunks()]
-        self._stored.put(name, "rules", {"rules": rules}, pl.concat(parts))
-
-    def _by_rules(self, rules: Any, start: int, cells: pl.DataFrame) -> pl.DataFrame:
-        names = [c["name"] for c in self._rows.columns if c["type"] in ("text", "category")]
-        if not names:
-            raise ActboostError("Keyword rules need a column of text or categories to look in.")
-        # The separator is no space, so that a phrase cannot run from one cell into the next.
-        text = pl.concat_str(
-            [pl.col(n).cast(pl.String).fill_null("") for n in names], separator="\0"
-        )
-        return apply_rules(rules, cells.select(text).to_series()).with_row_index("row", start)
-
-    def _from_meanings(self) -> None:
-        """Guess the class whose name and description lie nearest to each row's embedded text."""
-        reader, classes = self._rows.reader, self._ledger.state().class_info
-        if not reader.embedding_model or self._store.setting("task") != "class":
-            return
-        vague = [c.name for c in classes if not c.description and not _is_word(c.name)]
-        if vague and any(c.description for c in classes):
-            notify([f"To get guesses from the descriptions, `describe()` {quote_some(vague)} too."])
-        if len(classes) < 2 or vague:
-            return
-        texts = [
-            ": ".join(filter(None, (c.name.replace("_", " "), c.description))) for c in classes
-        ]
-        meanings, features = embed(texts, reader.embedding_model), self._rows.features()
-        scores = np.mean([features[name].to_numpy() @ meanings.T for name in reader.embedded], 0)
-        has_text = scores.any(axis=1)
-        # Some names lie near to every text, so a class's similarities count from their mean.
-        scores -= scores.sum(axis=0) / max(1, has_text.sum())
-        odds = np.exp(_SIMILARITY_SCALE * (scores - scores.max(axis=1, keepdims=True)))
-        best = np.where(has_text, scores.argmax(axis=1), len(classes))
-        text = pl.Series([*(c.name for c in classes), ""]).gather(best)
-        entries = pl.DataFrame({"text": text, "confidence": 1 / odds.sum(axis=1)})
-        self._stored.put(DESCRIPTIONS, DESCRIPTIONS, {}, entries.with_row_index("row"))
+    def _add_rules(self, table: Table, name: str, context: Context) -> None:
+        keywords, labels = zip(*read_rules(table), strict=True)
+        rules = list(zip(keywords, self._declare(list(labels)), strict=True))
+        source = RuleSource(name, {"rules": rules})
+        parts = [source.guess(Table(cells), cells, context) for _, cells in self._rows.chunks()]
+        self._stored.put(source, pl.concat(parts).with_row_index("row"))
 
     def _declare(self, names: list[str]) -> list[str]:
         """Make classes of names that the user wrote, and return their spellings."""
@@ -259,22 +233,13 @@ class Guesser:
 
     def _adopt_classes(self) -> None:
         """Take the classes from the guesses, if the project has no others to go by."""
-        known = self._ledger.state().classes
+        reader, known = reader_for(self._ledger.task), self._ledger.state().classes
         if len(known) > 1 or self._store.setting("closed_classes"):
             return
-        counts = [Counter(source.entries["text"]) for source in self._stored.sources()]
-        names = [name for each in counts for name in likely_classes(each)]
+        sources = [source for source in self._stored.sources() if source.record.takes_files]
+        names = [n for s in sources for n in reader.likely_classes(Counter(s.entries["text"]))]
         if names := list(dict.fromkeys(self._ledger.add_classes(names))) if names else []:
             notify([f"Took the classes from the guesses: {quote_some(names)}."])
-
-    def _renamed(self, entries: pl.DataFrame, definition: Mapping[str, Any]) -> pl.DataFrame:
-        """Give today's names to guesses that name a class as it was called before."""
-        renamed, current = definition.get("renamed", {}), self._ledger.state().classes
-        if not renamed:
-            return entries
-        old = (text for text in entries["text"].unique() if class_key(text) in renamed)
-        names = {text: find_class(text, current) or renamed[class_key(text)] for text in old}
-        return entries.with_columns(pl.col("text").replace(names)) if names else entries
 
     def _note_strays(self, names: list[str], start: int = 0) -> None:
         for source in self._stored.sources():
@@ -283,20 +248,3 @@ class Guesser:
             if source.record.name in names and strays:
                 remedy = " If one should be, add it with `set_classes()`."
                 notify([stray_note(source.record.name, strays) + remedy])
-
-
-def _entries(table: Table, rows: range, column: str, confidence: str | None) -> pl.DataFrame:
-    shares, notes = np.full(len(rows), np.nan), list[str]()
-    if confidence:
-        shares, notes = read_confidences(table.cells[confidence], f"column {quote(confidence)}")
-    notify(notes)
-    texts = unguard(guess_texts(table.cells[column].to_list()))
-    return pl.DataFrame(
-        {"row": rows, "text": texts, "confidence": pl.Series(shares).fill_nan(None)}
-    )
-
-
-def _is_word(name: str) -> bool:
-    """Tell whether a class's name means something by itself, as "1", "B" and "yes" do not."""
-    letters = sum(letter.isalpha() for letter in name)
-    return letters >= _SHORTEST_WORD and fold(name) not in (*FLAGS, "yes")

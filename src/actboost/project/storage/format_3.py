@@ -48,4 +48,12 @@ STATEMENTS: tuple[str | Callable[[sqlite3.Connection], None], ...] = (
         classes TEXT NOT NULL,
         labels TEXT NOT NULL
     )""",
+    """CREATE TABLE new_guesses (
+        source TEXT NOT NULL REFERENCES guess_sources (name) ON DELETE CASCADE,
+        row INTEGER NOT NULL,
+        text TEXT NOT NULL,
+        confidence REAL,
+        PRIMARY KEY (source, row)
+    )""",
+    "ALTER TABLE steps ADD COLUMN by_model INTEGER NOT NULL DEFAULT 0",
 )

@@ -1,5 +1,6 @@
 """Several people label one project, in Python and by the commands."""
 
+import getpass
 import json
 
 import polars as pl
@@ -228,3 +229,52 @@ def test_an_answer_that_changes_no_label_says_so(team, three, run):
     assert "do not count" in run("correct", "pool.actboost", 50, "low", "--who", "cy").err
     team.team().settle({30: "low"})
     assert team.answers().filter(reason="ruling")["row_id", "label"].rows() == [("30", "low")]
+
+
+def test_people_who_never_differ_are_right_and_the_owner_is_you(team, truth, run):
+    for who in (None, "ann"):
+        team.teach(truth(range(1, 5)), who=who)
+    people = team.team().report()["people"]
+    assert [(p["compared"], p["agreement"], p["accuracy"]) for p in people] == [(4, 1, 1)] * 2
+    assert [p["name"] for p in people if p["you"]] == [getpass.getuser()]
+    assert f"{getpass.getuser()} (you)" in run("team", "pool.actboost").out
+
+
+def test_nobody_is_invited_under_the_owners_name(team, monkeypatch):
+    with pytest.raises(ActboostError, match="your own login name"):
+        team.team().invite(f" {getpass.getuser().upper()}")
+    token = team.team().invite("ann").partition("token=")[2]
+    assert team.invited(token) == "ann"
+    monkeypatch.setattr(getpass, "getuser", lambda: "Ann")
+    assert team.invited(token) is None
+
+
+def test_a_row_answered_while_a_batch_is_chosen_does_not_go_out_again(team, truth, monkeypatch):
+    team.team(0)
+    propose, taken = team.services.model.propose, []
+
+    def overtaken(*arguments, **options):
+        rows = propose(*arguments, **options)
+        if not taken:
+            taken.extend(str(row + 1) for row in rows)
+            Project(team.path).teach(truth(taken), who="bob")
+        return rows
+
+    monkeypatch.setattr(team.services.model, "propose", overtaken)
+    batch = team.next(4, who="ann")["row_id"]
+    assert len(batch) == len(taken) == 4 and set(batch).isdisjoint(taken)
+
+
+@pytest.mark.parametrize("goal", [False, True])
+def test_with_no_overlap_two_people_never_get_the_same_row(team, truth, goal):
+    team.team(0)
+    if goal:
+        team.set_goal("finish", accuracy=0.9)
+    handed, batches = [], {}
+    while not handed or any(map(len, batches.values())):
+        batches = {who: team.next(15, who=who)["row_id"] for who in ("ann", "bob")}
+        for who, batch in batches.items():
+            handed.extend(batch)
+            slips = {row: OTHER[y] for row, y in truth(batch).items() if int(row) % 9 == 0}
+            team.teach(truth(batch) | slips, who=who)
+    assert len(handed) == len(set(handed)) == team.answers().height

@@ -47,7 +47,7 @@ def test_text_reads_back_as_the_same_number():
 
 def test_questions_only_answers_far_outside_the_rest():
     prices = [150_000, 210_000, 180_000, 320_000, 95_000, 240_000]
-    assert [bool(NUMBERS.question(p, prices)) for p in (2_100_000, 215, 600_000, 40_000)] == [
+    assert [bool(NUMBERS.questions([p], prices)[0]) for p in (2_100_000, 215, 600_000, 40_000)] == [
         *(True, True, False, False)
     ]
 

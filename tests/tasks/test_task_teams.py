@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 
 from actboost import Project
@@ -66,3 +67,29 @@ def test_dollars_keep_their_thousands_beside_a_decimal_comma(tmp_path):
     project = Project.create(X, tmp_path / "p.actboost", task="number")
     project.teach(path)
     assert project.labels == {"1": 1.5, "2": 1200, "3": 0.12}
+
+
+@pytest.mark.parametrize("given", [(29.55, 2955), (2955, 29.55), (0.2955, 29.55)])
+def test_two_numbers_that_disagree_are_a_conflict_and_never_their_mean(tmp_path, given):
+    project = Project.create(X, tmp_path / "p.actboost", task="number", team=True)
+    project.teach({row: 20 + row for row in range(3, 12)} | {1: given[0], 2: 25}, who="ann")
+    project.teach({1: given[1], 2: 35}, who="bob")
+    assert project.labels["1"] == 29.55
+    # The slip in row 1 does not make 25 and 35 look alike.
+    assert sorted(project.team().conflicts()["row_id"]) == ["1", "2"]
+
+
+def test_a_tag_added_midway_makes_no_conflict_and_lists_the_earlier_rows(tmp_path):
+    project = Project.create(X, tmp_path / "p.actboost", task="tags", team=True)
+    project.teach({1: "a", 2: "a", 3: "b", 4: "none"}, who="ann")
+    project.teach({1: "a|late", 2: "b|late"}, who="bob")
+    report = project.team().report()
+    assert project.team().conflicts()["row_id"].to_list() == ["2"]
+    assert [pair["classes"] for pair in report["confused"]] == [["a"], ["b"]]
+    assert [person["agreement"] for person in report["people"]] == [0.5, 0.5]
+
+    earlier = project.unasked("LATE").sort("row_id")
+    assert earlier["row_id", "label"].rows() == [("3", "b"), ("4", "(none)")]
+    project.teach(earlier.with_columns(label=pl.Series(["b|late", "none"])))
+    assert project.unasked().is_empty()
+    assert project.export(tag_columns=True)["tag_late"][:4].to_list() == [1, 1, 1, 0]

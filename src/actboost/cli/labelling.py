@@ -213,6 +213,8 @@ def teach(
 
 def report_answers(project: "Project", recorded: "Recorded", before: dict[str, Any] | None) -> None:
     """Say what was saved, and where that leaves the project and its claim."""
+    from actboost.project import Session
+
     parts = []
     if recorded.labelled:
         parts.append(count(recorded.labelled, "label"))
@@ -235,6 +237,9 @@ def report_answers(project: "Project", recorded: "Recorded", before: dict[str, A
     )
     if parts and counts["team"] and (conflicts := counts["team"]["conflicts"]):
         say(f"People differ on {count(conflicts, 'row')}. See: {command('team', project.name)}")
+    if recorded.new_classes and (early := len(Session(project).unasked(recorded.new_classes[0]))):
+        step = command("review", project.name, "--unasked", "-o", "earlier.xlsx")
+        say(f"The new tag was not offered for {count(early, 'earlier answer')}. See: {step}")
     if parts:
         report_claim(project, before)
 

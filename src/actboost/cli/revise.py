@@ -24,7 +24,7 @@ def correct(
     from actboost.project import Project
 
     if not label.strip():
-        raise ActboostError("The label is blank. To set the row aside, use `actboost skip`.")
+        raise ActboostError("The label is blank. To skip the row, use `actboost skip`.")
     opened = Project(project)
     before = opened.claim()
     if opened.is_team and who is None:
@@ -66,7 +66,7 @@ def skip(
     project: ProjectPath,
     row_ids: Annotated[list[str], Argument(metavar="ROW_ID...", help="The rows.")],
 ) -> None:
-    """Set rows aside. They are not asked or learnt from, but are still predicted."""
+    """Skip rows. They are not asked or learnt from, but are still predicted."""
     from actboost.project import Project
 
     opened = Project(project)
@@ -105,6 +105,9 @@ def review(
     tag: Annotated[
         str | None, Option("--tag", metavar="NAME", help="Judge only this tag or class.")
     ] = None,
+    unasked: Annotated[
+        bool, Option("--unasked", help="List every row that was answered before a tag was added.")
+    ] = False,
     output: Output = None,
     raw: Raw = False,
 ) -> None:
@@ -113,8 +116,13 @@ def review(
 
     opened = Project(project)
     with progress("Fitting") if output else nullcontext():
-        doubts = opened.review(n, tag=tag, output=destination(output), raw=raw)
-    if doubts.is_empty():
+        if unasked:
+            doubts = opened.unasked(tag, output=destination(output), raw=raw)
+        else:
+            doubts = opened.review(n, tag=tag, output=destination(output), raw=raw)
+    if doubts.is_empty() and unasked:
+        say("No answer is older than that tag." if tag else "No answer is older than a tag.")
+    elif doubts.is_empty():
         say(f"Nothing to review: that takes {opened.task.requirement}, not yet confirmed.")
     elif output is not None:
         say(f"Wrote {count(len(doubts), 'row')} to {output}. Change any wrong label, then:")

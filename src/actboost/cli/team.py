@@ -41,7 +41,8 @@ def team(
         Option("--conflicts", metavar="FILE", help="Write the conflicts here, to fill in."),
     ] = None,
     set_aside: Annotated[
-        list[str] | None, _people_option("--set-aside", "Stop counting this person's answers.")
+        list[str] | None,
+        _people_option("--set-aside", "Stop counting this person's answers, but keep them."),
     ] = None,
     restore: Annotated[
         list[str] | None, _people_option("--restore", "Count this person's answers again.")
@@ -138,17 +139,19 @@ def _show(found: dict[str, Any], path: Path) -> None:
     if found["people"]:
         table = Table(box=None, header_style="bold", pad_edge=False)
         table.add_column("Person", overflow="fold")
-        for title in ("Answers", "Skipped", "Estimated accuracy", "Agrees with others"):
+        for title in ("Answers", "Skipped", "Compared", "Agree with others", "Probably right"):
             table.add_column(title, justify="right")
         for person in found["people"]:
-            shares = (person["accuracy"], person["agreement"])
+            shares = (person["agreement"], person["accuracy"])
             table.add_row(
-                plain(person["name"]) + (" (set aside)" if person["set_aside"] else ""),
-                f"{person['answers']:,}",
-                f"{person['skipped']:,}",
+                plain(person["name"])
+                + " (you)" * person["you"]
+                + " (not counted)" * person["set_aside"],
+                *(f"{person[key]:,}" for key in ("answers", "skipped", "compared")),
                 *("-" if share is None else f"{share:.0%}" for share in shares),
             )
         console.print("", table)
+        console.print("The shares are of the compared answers: those to rows that others answered.")
     if found["confused"]:
         console.print("\nMost confused:")
         for pair in found["confused"][:_CONFUSIONS_SHOWN]:

@@ -8,6 +8,19 @@ MAX_CELLS = 200_000_000
 MAX_CELL_LENGTH = 1_000_000
 MAX_LINE_LENGTH = 16_000_000
 MAX_CLASSES = 1_000
+MAX_PEOPLE = 1_000
+MAX_NAME_LENGTH = 100  # of a person
+MAX_CLASS_LENGTH = 500
+MAX_DESCRIPTION_LENGTH = 5_000
+
+
+def check_length(text: str, most: int, what: str) -> None:
+    """Refuse a name or a description that is longer than `most` characters."""
+    if len(text) > most:
+        raise ActboostError(
+            f"{what} may have {most:,} characters, but {text[:30]!r}… has {len(text):,}. "
+            "Shorten it."
+        )
 
 
 def check_bytes(size: int, name: str) -> None:

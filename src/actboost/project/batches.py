@@ -6,12 +6,14 @@ import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
+from actboost.io.labels import find_class
 from actboost.project.core import Core
 from actboost.project.ledger import State
 from actboost.project.picking import Picker
 from actboost.project.reading import FilePath, Progress, notify
 from actboost.project.rows import Rows
 from actboost.project.storage.answers import Author
+from actboost.tasks.base import Review
 
 DEFAULT_SIZE = 10
 
@@ -75,13 +77,30 @@ def review(core: Core, n: int, output: FilePath | None, raw: bool, tag: str | No
         raise ActboostError(f"A review needs at least 1 row, not {n}.")
     core.outputs.check(output)
     doubts = core.model.doubtful(n, tag)
-    frame = core.files.frame(
-        [doubt.row for doubt in doubts],
-        pl.Series("label", [doubt.label for doubt in doubts], pl.String),
-        pl.Series("suggested", [doubt.suggested for doubt in doubts], pl.String),
-        pl.Series("belief", [round(doubt.belief, 4) for doubt in doubts], pl.Float64),
+    return _written(core, _for_review(core, [doubt.row for doubt in doubts], doubts), output, raw)
+
+
+def unasked(core: Core, tag: str | None, output: FilePath | None, raw: bool) -> pl.DataFrame:
+    """Give the labels from before a tag was added, those that most likely lack it first."""
+    core.outputs.check(output)
+    state = core.ledger.state()
+    doubts = core.model.doubtful(len(state.labels), tag)
+    rank = {doubt.row: i for i, doubt in enumerate(doubts)}
+    rows = core.ledger.unasked(tag and find_class(tag, state.classes))
+    rows.sort(key=lambda row: rank.get(row, len(rank)))
+    return _written(core, _for_review(core, rows, doubts), output, raw)
+
+
+def _for_review(core: Core, rows: list[int], doubts: list[Review]) -> pl.DataFrame:
+    """Lay out rows with their labels and, where `doubts` has it, the model's opinion."""
+    labels, suggested = core.ledger.state().labels, {d.row: d.suggested for d in doubts}
+    beliefs = {doubt.row: round(doubt.belief, 4) for doubt in doubts}
+    return core.files.frame(
+        rows,
+        pl.Series("label", map(labels.get, rows), pl.String),
+        pl.Series("suggested", map(suggested.get, rows), pl.String),
+        pl.Series("belief", map(beliefs.get, rows), pl.Float64),
     )
-    return _written(core, frame, output, raw)
 
 
 def search(core: Core, text: str, n: int) -> pl.DataFrame:

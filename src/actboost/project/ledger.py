@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain
 
 from actboost.errors import ActboostError
+from actboost.io import limits
 from actboost.io.cells import fold
 from actboost.io.labels import measurements_note
 from actboost.project.rows import Rows
@@ -138,10 +139,29 @@ class Ledger:
 
     def spelling(self, name: str) -> str:
         """Return a person's name as the project already has it, whatever its case and spacing."""
+        return self.spellings([name])[name]
+
+    def spellings(self, names: Iterable[str]) -> dict[str, str]:
+        """Return `spelling` of each name. Raise if the new ones would pass a limit."""
         with self._store.read() as db:
-            known = answers.people(db)
-        same = (other for other in known if fold(other) == fold(name))
-        return name if name in known else next(same, " ".join(name.split()))
+            known = set(answers.people(db))
+        by_key, found = {fold(name): name for name in sorted(known, reverse=True)}, {}
+        for name in dict.fromkeys(names):
+            if name not in known:
+                limits.check_length(name, limits.MAX_NAME_LENGTH, "A person's name")
+            tidy = " ".join(name.split())
+            found[name] = name if name in known else by_key.setdefault(fold(name), tidy)
+        if (people := len(known.union(found.values()))) > max(limits.MAX_PEOPLE, len(known)):
+            raise ActboostError(
+                f"That would make {people:,} people; the limit is {limits.MAX_PEOPLE:,}. Check "
+                "that the names are those of people, and not of rows or of sessions."
+            )
+        return found
+
+    def unasked(self, tag: str | None = None) -> list[int]:
+        """Return the rows whose label says nothing of this tag or, by default, of some tag."""
+        unknown = {row: self.task.unknown_in(y) for row, y in self.state().values.items()}
+        return [row for row, tags in unknown.items() if (tags if tag is None else tag in tags)]
 
     def versions(self, rows: Iterable[int]) -> dict[int, int]:
         """Return, for each row, the number that says how it stands: its latest answer's id."""

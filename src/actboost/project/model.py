@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # Each pending row is imagined as answered, at a cost; older ones are merely kept out of the way.
 _IMAGINED_PENDING = 100
+# Slips are checked by a model of at least this many labels, and this share of the present ones.
+_LABELS_TO_CHECK, _FRESH_SHARE = 10, 0.9
 
 
 class ProjectModel:
@@ -139,6 +141,31 @@ class ProjectModel:
         settled = {row for row in state.confirmed if not task.unknown_in(labels.get(row))}
         doubts = task.review(labels, scores, classes, only)
         return sorted((d for d in doubts if d.row not in settled), key=lambda d: d.belief)[:n]
+
+    def expected(self, rows: list[int]) -> np.ndarray | None:
+        """Return the scores by which new answers to these rows are checked for slips, if any.
+
+        A row's own label has no part in its scores. A fit that lacks the latest few answers will
+        do, so that an answer seldom waits for a new one.
+        """
+        n_labels = len(self._ledger.state().labels)
+        if not rows or not self._ledger.task.ordered or n_labels < _LABELS_TO_CHECK:
+            return None
+        # Whatever ails the model, the answer must be saved.
+        with self._lock, suppress(Exception):
+            learner, rows_now = self._learner, (len(self._rows), self._rows.generation)
+            warm = learner is not None and self._built_on[:2] == rows_now
+            if learner is None or not warm or len(learner.fit_.rows) < _FRESH_SHARE * n_labels:
+                with self.learner() as learner:
+                    pass
+            if not learner.fit_.ready:
+                return None
+            scores = learner.scores(rows=rows)
+            place = {row: i for i, row in enumerate(learner.labels_)}
+            if taught := [i for i, row in enumerate(rows) if row in place]:
+                scores[taught] = learner.fit_.held_out()[[place[rows[i]] for i in taught]]
+            return scores
+        return None
 
     def save_fit(self) -> None:
         """Keep the fit in the file for the next process."""

@@ -256,7 +256,7 @@ class Project:
         return recorded
 
     def skip(self, row_ids: Any) -> None:
-        """Set rows aside: they are not asked or learnt from, but are still predicted."""
+        """Skip rows: they are not asked or learnt from, but are still predicted."""
         rows = self.rows.find(several(row_ids))
         self.services.ledger.record(rows, [None] * len(rows))
 
@@ -296,6 +296,16 @@ class Project:
         or class is judged.
         """
         return batches.review(self.services, n, output, raw, tag)
+
+    def unasked(
+        self, tag: str | None = None, *, output: FilePath | None = None, raw: bool = False
+    ) -> pl.DataFrame:
+        """Return the rows that were answered before a tag was added, laid out as by `review`.
+
+        Their labels say nothing of that tag. Add it to `label` where it applies, and pass the frame
+        to `teach`. Without `tag`, these are the rows that were not asked about some tag.
+        """
+        return batches.unasked(self.services, tag, output, raw)
 
     def search(self, text: str, n: int = 50) -> pl.DataFrame:
         """Return the first `n` rows that hold every word of `text`, with any labels they have."""
@@ -682,7 +692,7 @@ class Project:
         """
         from actboost.diagnosis import diagnose
 
-        if self.task.name != "class":
+        if not self.task.single_class:
             raise ActboostError("The paper's diagnosis is for classes, not for numbers or tags.")
         labels = self.services.ledger.state().labels
         answers = self.services.ledger.history() if drawn_at_random else []

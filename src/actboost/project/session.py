@@ -239,9 +239,14 @@ class Session:
 
         Raises ActboostError if it is no label.
         """
-        task, labels = self.project.task, self.state().values
-        label = task.parse(text)
-        return task.format(label), task.question(label, [y for r, y in labels.items() if r != row])
+        task, label = self.project.task, self.project.task.parse(text)
+        others = [y for other, y in self.state().values.items() if other != row]
+        scores = None if self.is_blind(row) else self._services.model.expected([row])
+        return task.format(label), task.questions([label], others, scores)[0]
+
+    def unasked(self, tag: str | None = None) -> list[int]:
+        """Return the rows that were answered before this tag, or any tag, was added."""
+        return self._services.ledger.unasked(tag)
 
     def doubtful(self, tag: str | None = None) -> list[Review]:
         """Return the labels that await a second look, the least believable first."""

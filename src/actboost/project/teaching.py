@@ -2,14 +2,16 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
+
+import numpy as np
 
 from actboost.errors import ActboostError
 from actboost.io import label_studio
 from actboost.io.batches.answers import Answers
-from actboost.io.cells import Table, quote_some
+from actboost.io.cells import Table, count, quote_some
 from actboost.io.labels import read_labels
 from actboost.project import edits
 from actboost.project.batch_files import has, is_conflicts, is_review
@@ -20,7 +22,7 @@ from actboost.project.storage import written
 from actboost.project.storage.answers import RULING, Author
 from actboost.project.team.consensus import Opinions
 
-_QUESTIONED = 3  # answers at each end of a batch
+_QUESTIONS_SHOWN = 10
 _LATEST_WINS = (
     "where people differ, the last answer in the file is in force. All are kept, and `team()` "
     "weighs them instead."
@@ -31,8 +33,7 @@ def teach(
     core: Core, answers: Any, who: str | None, *, overrule: bool, **options: Unpack[FileOptions]
 ) -> Recorded:
     """Record the labels in a table, or in a mapping from `row_id` to label."""
-    if who and core.ledger.is_team:
-        who = core.ledger.spelling(who)
+    who = who and core.ledger.spelling(who)
     if isinstance(answers, Mapping):
         return _teach_mapping(core, answers, who)
     table = core.files.table(answers, **options)
@@ -41,6 +42,7 @@ def teach(
     if not who and (who := _holder(core, table, found)):
         notes = [*notes, f"This batch was handed to {who}, so the answers are saved as theirs."]
     guarded = not overrule and isinstance(answers, str | os.PathLike)
+    scores = core.model.expected(found.rows)
     try:
         with core.store.write():
             written_after = _written_after(core, table, answers) if guarded else None
@@ -50,7 +52,11 @@ def teach(
             f"{table.name} is out of date. {error} To keep that answer, blank the row's label "
             "in the file; to replace it, add `overrule=True`."
         ) from error
-    notify(notes + _questions(core, found.rows) + _not_counted(core, [who, *found.who]))
+    notify(
+        notes
+        + _questions(core, found.rows, found.labels, scores)
+        + _not_counted(core, [who, *found.who])
+    )
     return recorded
 
 
@@ -131,7 +137,7 @@ def _people(core: Core, table: Table, found: Answers, who: str | None) -> list[s
     replaceable = not core.ledger.is_team or label_studio.is_export(table.cells.columns)
     if who and len(named) == 1 and replaceable:
         return [who] * len(found.rows)
-    spelt = {name: core.ledger.spelling(name) for name in named}
+    spelt = core.ledger.spellings(named)
     return [spelt[name] if name else Author(who).name for name in found.who]
 
 
@@ -148,42 +154,47 @@ def _teach_mapping(core: Core, answers: Mapping[Any, Any], who: str | None) -> R
             raise ActboostError(f"Row {row_id}: {error}") from None
     rows = core.rows.find(given)
     texts = dict(zip(rows, map(str, given.values()), strict=True))
+    scores = core.model.expected(rows)
     recorded = core.ledger.record(rows, labels or given.values(), Author(who), texts=texts)
-    notify(notes + _questions(core, rows) + _not_counted(core, [who]))
+    notify(notes + _questions(core, rows, given.values(), scores) + _not_counted(core, [who]))
     return recorded
 
 
-def _questions(core: Core, rows: list[int]) -> list[str]:
-    """Return a note on each of these rows' labels that looks like a slip."""
-    if note := core.ledger.measurements_note():
-        return [note]
-    found = _far_out(core, rows)
-    return [
+def _questions(
+    core: Core, rows: list[int], labels: Iterable[Any], scores: np.ndarray | None
+) -> list[str]:
+    """Return a note on each of these answers, just saved, that looks like a slip.
+
+    `scores` are what the model expected of the rows beforehand.
+    """
+    task, state = core.ledger.task, core.ledger.state()
+    if task.single_class:
+        return [note] if (note := core.ledger.measurements_note()) else []
+    if scores is not None:
+        # The model must not prompt a change to an answer by which it is judged.
+        drawn = {
+            row for row, answer in state.answers.items() if answer.reason in ("audit", "drawn")
+        }
+        scores[[row in drawn for row in rows]] = np.nan
+    others = [state.values[row] for row in state.values.keys() - set(rows)]
+    asked = task.questions([task.check(label) for label in labels], others, scores)
+    found = {row: text for row, text in zip(rows, asked, strict=True) if text}
+    notes = [
         f"Row {row_id}: {text} It is saved; if it is a slip, teach the right one."
         for row_id, text in zip(core.rows.row_ids(list(found)), found.values(), strict=True)
     ]
-
-
-def _far_out(core: Core, rows: list[int]) -> dict[int, str]:
-    """Return a question about those of the rows whose labels lie far outside all the others."""
-    task, labels = core.ledger.task, core.ledger.state().values
-    if not task.ordered:
-        return {}
-    # Each is set beside the less extreme answers, so that two slips cannot excuse each other.
-    ranked, found = sorted((row for row in rows if row in labels), key=labels.__getitem__), {}
-    for row in dict.fromkeys(ranked[:_QUESTIONED] + ranked[-_QUESTIONED:]):
-        lower = [y for y in labels.values() if y < labels[row]]
-        others = max(lower, [y for y in labels.values() if y > labels[row]], key=len)
-        if len(labels) - len(others) <= _QUESTIONED + len(labels) // 100:
-            found[row] = task.question(labels[row], others)
-    return {row: text for row, text in found.items() if text}
+    if (more := len(notes) - _QUESTIONS_SHOWN) > 0:
+        notes[-more:] = [
+            f"There may be {count(more, 'more slip')}. `review()` lists the likeliest."
+        ]
+    return notes
 
 
 def _not_counted(core: Core, people: list[str | None]) -> list[str]:
-    """Return a note on those of these people who are set aside."""
-    names = {core.ledger.spelling(who) for who in set(people) if who}
+    """Return a note on those of these people whose answers the owner has stopped counting."""
+    names = set(core.ledger.spellings(filter(None, people)).values())
     aside = sorted(names.intersection(core.store.setting("set_aside") or ()))
-    return [f"{who} is set aside, so their answers are kept but do not count." for who in aside]
+    return [f"{who}'s answers are kept but do not count, until you restore them." for who in aside]
 
 
 def _seen(

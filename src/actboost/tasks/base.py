@@ -154,16 +154,15 @@ class Task(ABC):
         """Return a short summary of these labels, as headings and values."""
         return {}
 
-    def question(self, label: Any, others: Collection[Any]) -> str | None:
-        """Return a sentence if this answer looks like a slip beside the `others`."""
-        return None
+    def questions(
+        self, labels: Sequence[Any], others: Collection[Any], scores: np.ndarray | None = None
+    ) -> list[str | None]:
+        """Return a sentence for each new answer that looks like a slip, and None for the rest.
 
-    def question_by_model(self, label: Any, scores: np.ndarray) -> str | None:
-        """Return a sentence if this answer looks like a slip, given its row's scores.
-
-        It is asked only of an `ordered` task, and must not give the prediction away.
+        `others` are the earlier answers. An `ordered` task also gets the `scores` of the rows, if
+        the model can tell; a row of NaN has none. A sentence must not give the prediction away.
         """
-        return None
+        return [None] * len(labels)
 
     # The classes in a label
 

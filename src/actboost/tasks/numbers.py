@@ -35,6 +35,9 @@ _AGREEING = 0.1  # two people agree within this share of the spread of the rows'
 # An answer is questioned once there are this many others, if it lies this many of their spans
 # beyond them, or, among positive ones, this many times lower and a span of logarithms away.
 _FEWEST_OTHERS, _FAR_SPANS, _FAR_RATIO = 5, 4.0, 20.0
+# It is also questioned outside the model's interval, if it is this many times higher or lower than
+# the prediction, as after a dropped zero, or this many times as far from it as the interval's end.
+_SLIP_RATIO, _SLIP_REACHES = 4.5, 8.0
 
 
 @dataclass(frozen=True)
@@ -177,7 +180,7 @@ class Numbers(Task):
             return self.parse(label)
         if label is None or (isinstance(label, float) and math.isnan(label)):
             raise ActboostError(f"A label is missing ({label!r}). Leave out rows that have none.")
-        return require_number(float(label) if isinstance(label, Real | Decimal) else None, label)
+        return require_number(label if isinstance(label, Real | Decimal) else None, label)
 
     def parse(self, text: str) -> float:
         return parse_number(text)
@@ -242,19 +245,28 @@ class Numbers(Task):
         slack = _AGREEING * float(high - low) / 1.35  # a normal distribution's standard deviation
         return lambda a, b: abs(a - b) <= slack
 
-    def question(self, label: Any, others: Collection[Any]) -> str | None:
-        if len(others) < _FEWEST_OTHERS:
-            return None
-        # An earlier slip must not widen the span, so the most extreme answers are left out.
-        ranked = np.sort(np.fromiter(others, float))
-        low, high = ranked[len(ranked) // 50], ranked[-1 - len(ranked) // 50]
-        far = low < high and abs(label - np.clip(label, low, high)) > _FAR_SPANS * (high - low)
-        if not far and not 0 < label < low / max(_FAR_RATIO, high / low if low > 0 else 0):
-            return None
-        return (
-            f"{label:,.12g} is far outside the other answers, which run from "
-            f"{ranked[0]:,.12g} to {ranked[-1]:,.12g}."
-        )
+    def questions(
+        self, labels: Sequence[Any], others: Collection[Any], scores: np.ndarray | None = None
+    ) -> list[str | None]:
+        numbers = np.fromiter(labels, float)
+        least, most = _usual_range(np.concatenate([np.fromiter(others, float), numbers]))
+        predicted, low, high = np.full((3, len(numbers)), np.nan) if scores is None else scores.T
+        reach = np.where(numbers < predicted, predicted - low, high - predicted)
+        far = (reach > 0) & (abs(numbers - predicted) > _SLIP_REACHES * reach)
+        sizes = np.sort(abs(np.stack([numbers, predicted])), axis=0)
+        # A ratio says nothing where the answer may be zero.
+        shifted = (low * high > 0) & (numbers != 0) & (sizes[1] > _SLIP_RATIO * sizes[0])
+        expected = (low <= numbers) & (numbers <= high)
+        found: list[str | None] = [None] * len(numbers)
+        for i in np.flatnonzero((far | shifted) & ~expected):
+            side = "lower" if numbers[i] < predicted[i] else "higher"
+            found[i] = f"{numbers[i]:,.12g} is much {side} than the answers for similar rows."
+        for i in np.flatnonzero(((numbers < least) | (numbers > most)) & ~expected):
+            found[i] = (
+                f"{numbers[i]:,.12g} is far outside the other answers, which run from "
+                f"{least:,.12g} to {most:,.12g}."
+            )
+        return found
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         raise ActboostError("A number has no probabilities. Use `predict_interval()`.")
@@ -324,6 +336,26 @@ class Numbers(Task):
         return VersionSpaceRegressor(context.seed).set_fitted(context.pool.encoder, fit.model)
 
 
+def _usual_range(numbers: np.ndarray) -> tuple[float, float]:
+    """Return the least and greatest number, leaving out any few that lie far beyond the rest.
+
+    A group is left out together, so that one slip cannot hide the next.
+    """
+    ranked, n = np.sort(numbers), len(numbers)
+    if n <= _FEWEST_OTHERS:
+        return -math.inf, math.inf
+    low, high = ranked[n // 10], ranked[-1 - n // 10]
+    least, most = ranked[0], ranked[-1]
+    for k in range(1, min(n - _FEWEST_OTHERS, max(3, n // 10)) + 1):
+        bottom, top = ranked[k], ranked[-k - 1]
+        if ranked[-k] - top > _FAR_SPANS * (top - low) > 0:
+            most = top
+        tiny = 0 < ranked[k - 1] < bottom / max(_FAR_RATIO, high / bottom) if bottom > 0 else False
+        if tiny or bottom - ranked[k - 1] > _FAR_SPANS * (high - bottom) > 0:
+            least = bottom
+    return least, most
+
+
 def chance_beyond(scores: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """Return the chance that each answer lies beyond its limit, seen from the prediction.
 
@@ -355,18 +387,18 @@ def parse_number(text: str) -> float:
     return require_number(parse_numbers(pl.Series([text]))[0], text)
 
 
-def require_number(value: float | None, given: object) -> float:
+def require_number(value: Any, given: object) -> float:
     """Return the `value` read from what was `given`, if it is a usable number."""
-    if value is not None and abs(value) > LARGEST:
+    if value is not None and value == value and abs(value) > LARGEST:
         raise ActboostError(
             f"{quote(str(given))} is too large: the limit is {LARGEST:g}, of either sign. "
             "Use a larger unit."
         )
-    if value is None or math.isnan(value):
+    if value is None or value != value:
         raise ActboostError(
             f"{given!r} is not a number. Give one such as 12.5, $1,200 or 12%, without a unit."
         )
-    return value + 0.0  # no negative zero
+    return float(value) + 0.0  # no negative zero
 
 
 def format_number(value: float) -> str:

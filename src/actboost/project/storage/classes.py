@@ -118,6 +118,12 @@ class Classes:
             )
         return id_, self._name[id_]
 
+    def describe(self, label: object, description: str | None) -> None:
+        """Say what a class means. A blank removes its description."""
+        limits.check_length(description or "", limits.MAX_DESCRIPTION_LENGTH, "A description")
+        query = "UPDATE classes SET description = ? WHERE id = ?"
+        self._db.execute(query, (description or None, self.find_or_add(label)[0]))
+
     def rename(self, old: object, new: object, *, merge: bool) -> str:
         """Rename a class, or merge it into `new` if that is a class. Return the resulting name."""
         source, _ = self._look_up(str(old))
@@ -159,6 +165,7 @@ class Classes:
             raise ActboostError("A class needs a name that is not blank.")
         if text in self._ids and self._ids[text] in self._live:
             return self._ids[text], text
+        limits.check_length(text, limits.MAX_CLASS_LENGTH, "The name of a class")
         found = find_class(text, self.live()) or find_class(text, self._ids)
         return None if found is None else self._ids[found], class_name(text)
 

@@ -216,6 +216,7 @@ class Store:
             with closing(self._connection()) as db:
                 if write:
                     db.execute("PRAGMA synchronous = EXTRA")
+                    db.execute("PRAGMA fullfsync = ON")  # On macOS, fsync leaves the drive's cache.
                     db.execute("PRAGMA foreign_keys = ON")
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 self._local.db, self._local.writing = db, write

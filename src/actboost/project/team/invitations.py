@@ -5,6 +5,8 @@ import secrets
 from urllib.parse import urlsplit
 
 from actboost.errors import ActboostError
+from actboost.io.cells import fold
+from actboost.project.storage.answers import login
 from actboost.project.storage.store import Store, now
 
 _TOKEN_BYTES = 24
@@ -38,12 +40,18 @@ class Invitations:
         with self._store.read() as db:
             query = "SELECT name FROM invitations WHERE token_hash = ?"
             found = db.execute(query, (_hash(token),)).fetchone()
-        return found[0] if found else None
+        # Whoever serves the page is the owner, and need not be the user who made the link.
+        return found[0] if found and not is_owner(found[0]) else None
 
     def names(self) -> list[str]:
         """Return the people who have a token."""
         with self._store.read() as db:
             return [name for (name,) in db.execute("SELECT name FROM invitations ORDER BY name")]
+
+
+def is_owner(name: str) -> bool:
+    """Tell whether this is the name under which the owner's answers are saved."""
+    return fold(name) == fold(login())
 
 
 def _hash(token: str) -> str:

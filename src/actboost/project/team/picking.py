@@ -16,6 +16,7 @@ from actboost.project.goals.service import Goals
 from actboost.project.ledger import State
 from actboost.project.picking import Pick, Picker
 from actboost.project.reading import Progress
+from actboost.project.storage.answers import last_id
 from actboost.project.storage.reservations import Reservation
 from actboost.project.team.consensus import Consensus
 from actboost.project.team.voting import ModelVoter
@@ -73,6 +74,8 @@ class TeamPicker(Picker):
         if (start := time.monotonic()) >= self._next_vote or session is None:
             self._voter.refresh()
             self._next_vote = start + _REST * (time.monotonic() - start)
+        with self._core.store.read() as db:
+            last_answer = last_id(db)
         state = self._core.ledger.state()
         with self._core.store.read():
             on_screens, usual = self._core.reservations.in_sessions(), self._core.model.reason
@@ -89,10 +92,12 @@ class TeamPicker(Picker):
             doubted = _in_doubt(team, who, room, taken, new_rows_left=new_rows_left)
             chosen.update(dict.fromkeys(doubted, DOUBTED))
 
-        add_doubted(new_rows_left=True)
+        if share:
+            add_doubted(new_rows_left=True)
         spare: list[int] = []
         if room := n - len(chosen):
             avoid = [*(own - state.answers.keys()), *held, *chosen]
+            avoid += [] if share else self._others_rows(team, who, out)
             rows = self._from_stock(room, who, session, avoid, state, on_screens, busy)
             if rows is None:
                 picks = super().propose(room, who, session=session, held=avoid, progress=progress)
@@ -101,14 +106,16 @@ class TeamPicker(Picker):
             again = self._goals.is_set
             spare = [row for row in rows if row in busy and not again]
             chosen |= {row: usual for row in rows if row not in spare}
-            if len(chosen) < n and not again:
+            if len(chosen) < n and share and not again:
                 add_doubted(new_rows_left=False)
         if not chosen:
             chosen = dict.fromkeys(spare, usual)
         if not chosen:  # Nobody else may be there to look at them.
             chosen = dict.fromkeys(sorted(team.outvoted & own - busy)[:n], "review")
         versions = self._core.ledger.versions(chosen)
-        return [Pick(row, reason, versions[row]) for row, reason in chosen.items()]
+        # An answer that came while the rows were being chosen has not been taken into account.
+        seen = {row: version * (version <= last_answer) for row, version in versions.items()}
+        return [Pick(row, reason, seen[row]) for row, reason in chosen.items()]
 
     def at_random(self, n: int, *, session: str, who: str, held: Sequence[int] = ()) -> list[Pick]:
         if not self._core.ledger.is_team:
@@ -130,6 +137,12 @@ class TeamPicker(Picker):
         versions = self._core.ledger.versions(pick.row for pick in picks)
         unchanged = all(versions[pick.row] == pick.version for pick in picks)
         return unchanged and set(state.pending).isdisjoint(versions)
+
+    def _others_rows(self, team: Consensus, who: str, out: list[Reservation]) -> list[int]:
+        """Return the rows without a label that someone else has answered, or still holds."""
+        theirs = [held for held in out if held.who != who]
+        returned = self._core.reservations.returned({h.batch for h in theirs if not h.session})
+        return [*team.outvoted, *(held.row for held in theirs if held.batch not in returned)]
 
     def _random_key(self, state: State, session: str) -> list[int]:
         """Give each of a team's sessions its own stand-ins."""

@@ -1,6 +1,6 @@
 """What a team's work looks like from outside: its figures, its tables and its export columns."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import Any
 
@@ -14,6 +14,7 @@ from actboost.project.ledger import State
 from actboost.project.rows import Rows
 from actboost.project.storage.answers import RULING
 from actboost.project.team.consensus import Consensus, Opinions
+from actboost.project.team.invitations import is_owner
 from actboost.tasks.base import Task
 
 _MOST_CONFUSED = 10
@@ -44,7 +45,7 @@ def report(team: Consensus, task: Task, invited: Collection[str]) -> dict[str, A
 
 
 def _people(team: Consensus, invited: Collection[str]) -> list[dict[str, Any]]:
-    opinions, weighed = team.opinions, team.weighed
+    opinions = team.opinions
     labelled, skipped, pairs, agreeing = (Counter[str]() for _ in range(4))
     for row, said in opinions.latest.items():
         for who, answer in said.items():
@@ -55,25 +56,45 @@ def _people(team: Consensus, invited: Collection[str]) -> list[dict[str, Any]]:
             others = [other for other in opinions.counted.get(row, ()) if other.who != who]
             pairs[who] += len(others)
             agreeing[who] += sum(team.agree(answer, other) for other in others)
-    accuracy = {}
-    if weighed is not None:
-        estimates = zip(
-            weighed.people, weighed.weights.accuracy, weighed.weights.checked, strict=True
-        )
-        accuracy = {who: float(share) for who, share, checked in estimates if checked}
+    right, compared = _expected_right(team)
     names = {*labelled, *skipped, *invited, *opinions.set_aside}
     return [
         {
             "name": who,
+            "you": is_owner(who),
             "answers": labelled[who],
             "skipped": skipped[who],
-            "accuracy": accuracy.get(who),
+            "compared": compared[who],
+            "accuracy": right[who] / compared[who] if who in right else None,
             "agreement": agreeing[who] / pairs[who] if pairs[who] else None,
             "set_aside": who in opinions.set_aside,
             "invited": who in invited,
         }
         for who in sorted(names, key=lambda who: (-labelled[who], who))
     ]
+
+
+def _expected_right(team: Consensus) -> tuple[dict[str, float], Counter[str]]:
+    """Return how many of each person's answers seem right, and of how many that can be compared.
+
+    An answer can be compared if its row has another one or a ruling. It is right if nobody differs,
+    and otherwise as likely to be right as its class. Only classes have such a probability.
+    """
+    right: dict[str, float] = defaultdict(float)
+    compared, weighed = Counter[str](), team.weighed
+    column = {name: j for j, name in enumerate(weighed.classes if weighed else ())}
+    for i, (row, given) in enumerate(team.opinions.counted.items()):
+        ruling = team.opinions.rulings.get(row)
+        everyone = [*given, ruling] if ruling and ruling.label else given
+        if len(everyone) < 2:
+            continue
+        compared.update(answer.who for answer in given)
+        differ = len({answer.label for answer in everyone}) > 1
+        if weighed is not None:
+            for answer in given:
+                belief = float(weighed.beliefs[i, column[str(answer.label)]])
+                right[answer.who] += belief if differ else 1
+    return right, compared
 
 
 def _confused(team: Consensus, task: Task) -> list[dict[str, Any]]:
@@ -93,10 +114,11 @@ def _text(found: dict[str, Any]) -> str:
     )
     if found["alpha"] is None:
         return text
-    text += f" Krippendorff's alpha is {found['alpha']:.2f}"
+    text += " On a scale where guessing scores 0 and full agreement 1, "
+    text += f"they score {found['alpha']:.2f}"
     if found["alpha_interval"]:
-        text += " (95% interval {:.2f} to {:.2f})".format(*found["alpha_interval"])
-    return text + ": 1 is full agreement, and 0 is chance."
+        text += " (probably between {:.2f} and {:.2f})".format(*found["alpha_interval"])
+    return text + "."
 
 
 def answers_table(rows: Rows, state: State, opinions: Opinions) -> pl.DataFrame:

@@ -14,13 +14,12 @@ from actboost.project.reading import FilePath
 from actboost.project.storage import answers
 from actboost.project.storage.answers import RULING
 from actboost.project.team.consensus import Consensus, save_votes
-from actboost.project.team.invitations import Invitations, public_origin
+from actboost.project.team.invitations import Invitations, is_owner, public_origin
 from actboost.project.team.report import conflicts_table, report
 
 DEFAULT_OVERLAP = 0.1
 # Where `actboost label` serves the page, until it has served it elsewhere.
 _USUAL_ADDRESS = "http://127.0.0.1:8642"
-_LONGEST_NAME = 100
 
 
 class ProjectTeam:
@@ -112,8 +111,13 @@ class ProjectTeam:
             The page's address. By default, where the team's page was last served.
         """
         name = self._core.ledger.spelling(name)
-        if not name or len(name) > _LONGEST_NAME or not name.isprintable():
-            raise ActboostError(f"A name needs 1 to {_LONGEST_NAME} printable characters.")
+        if not name or not name.isprintable():
+            raise ActboostError(f"{name!r} is no name. Give one of printable characters.")
+        if is_owner(name):
+            raise ActboostError(
+                f"{name!r} is your own login name, so that link could read and change your "
+                "answers. Invite them under another name."
+            )
         address = public_origin(public_url or self._core.store.setting("address") or _USUAL_ADDRESS)
         if public_url:
             self.serve_at(address)

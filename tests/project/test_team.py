@@ -274,7 +274,7 @@ def test_with_no_overlap_two_people_never_get_the_same_row(team, truth, goal):
     while not handed or any(map(len, batches.values())):
         batches = {who: team.next(15, who=who)["row_id"] for who in ("ann", "bob")}
         for who, batch in batches.items():
-            handed.extend(batch)
+            handed.extend((row, who) for row in batch)
             slips = {row: OTHER[y] for row, y in truth(batch).items() if int(row) % 9 == 0}
             team.teach(truth(batch) | slips, who=who)
-    assert len(handed) == len(set(handed)) == team.answers().height
+    assert len(set(handed)) == len(dict(handed)) == team.answers().height

@@ -1,24 +1,48 @@
-"""Goals: what to ask next, and when the job is done."""
+"""Goals decide which rows to ask next, and when the job is done."""
 
 from importlib import import_module
 
 from actboost.errors import ActboostError
-from actboost.goals.base import ExportPlan, Goal, Summary
+from actboost.goals.base import Goal
+from actboost.goals.proved import ProvedGoal
+from actboost.goals.records import ExportPlan, Provenance, Setting, Summary, Table
 
-__all__ = ["GOALS", "ExportPlan", "Goal", "Summary", "goal_class"]
+__all__ = [
+    "GOALS",
+    "ExportPlan",
+    "Goal",
+    "ProvedGoal",
+    "Provenance",
+    "Setting",
+    "Summary",
+    "Table",
+    "goal_class",
+    "register",
+]
 
-# Each goal's `name`, with its module in this package and its class. Loaded on first use.
-GOALS: dict[str, tuple[str, str]] = {
-    "find": ("find.goal", "Find"),
-    "finish": ("finish", "Finish"),
-    "maximize": ("optimise", "Maximize"),
-    "minimize": ("optimise", "Minimize"),
+# The goals by name, in the order in which users are offered them. A text names a module of this
+# package and a class in it, which is imported on first use.
+GOALS: dict[str, str | type[Goal]] = {
+    "finish": "finish.Finish",
+    "find": "find.Find",
+    "audit": "accuracy.Accuracy",
+    "check": "check.Check",
+    "maximize": "optimise.Maximize",
+    "minimize": "optimise.Minimize",
 }
+
+
+def register(cls: type[Goal]) -> type[Goal]:
+    """Offer a goal of your own in projects, in the commands and on the page."""
+    GOALS[cls.name] = cls
+    return cls
 
 
 def goal_class(name: str) -> type[Goal]:
     """Return the class of the goal with this `name`."""
     if name not in GOALS:
         raise ActboostError(f"There is no goal {name!r}. Choose one of {', '.join(GOALS)}.")
-    module, cls = GOALS[name]
+    if not isinstance(entry := GOALS[name], str):
+        return entry
+    module, _, cls = entry.rpartition(".")
     return getattr(import_module(f"{__name__}.{module}"), cls)

@@ -1,39 +1,40 @@
-"""The goal of a table that is right enough: learn, freeze the predictions, and prove."""
+"""The goal of a table that is right enough, as a whole or in each group."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from actboost.audit.inputs import check_share
-from actboost.audit.planner import recalibrate
 from actboost.engine.coding import as_array
-from actboost.goals.base import ExportPlan, Summary, percent
-from actboost.goals.forecast import Forecast, forecast, spread, unforeseen
-from actboost.goals.frozen import FrozenPredictions
-from actboost.goals.outlook import Outlook
-from actboost.goals.proved import ProvedGoal
-from actboost.goals.safe import safe_rows
+from actboost.goals.base import encode_labels
+from actboost.goals.checks import check_groups, check_share, is_by_batch
+from actboost.goals.frozen import FrozenGoal
+from actboost.goals.proved import CONFIDENCE
+from actboost.goals.records import ExportPlan, Setting, Summary, Table
+from actboost.goals.wording import exact_percent, opinion, percent
 
-_FIRST_ANSWERS = 30  # before these, the model's doubts say too little to plan with
-_ONE_CLASS_ANSWERS = 100  # after these, a table that has shown one class is taken at its word
-_LEAST_BATCH = 20
-_IMAGINED = 100  # the latest pending rows, which the learner imagines as answered, at a cost
-_FORGETTING = 1.5  # an answer's weight in recalibration is (its turn / all answers)^this
-_RESUME = 0.85  # learning resumes if that should cost less than this share of the proof's rest
-_CLEARLY_WRONG = 0.7  # the doubt from which a frozen prediction may be replaced
+TOLERANCE = Setting(
+    "tolerance",
+    "tolerance",
+    "How far a number may be off",
+    "How far a number may be off and still count as right, such as 5 or 10%.",
+)
 _CHOICES = (0.9, 0.95, 0.99)  # the accuracies whose costs a summary lists
+# `safe` tries the rows whose error probability was at most each of these when they were frozen.
+_CUTS = (0.02, 0.05, 0.15, 1.0)
+_HIDDEN = 0.05  # a class is named if its recall is this far below the target
 
 
-class Finish(ProvedGoal):
+class Finish(FrozenGoal):
     """Label a table until it is proved to be right enough.
 
-    The claim: with the stated confidence, at least the share `accuracy` of all the rows of
-    `labels` is right, where the answers given count as right. It holds however wrong the model
-    is, and however often you look. It can always be met, at worst by answering nearly every row.
+    The claim is that, with the stated confidence, at least the share `accuracy` of all the rows of
+    `labels` is right. The answers that you give count as right. The claim holds however wrong the
+    model is, and however often you look. It can always be met, at worst by answering nearly every
+    row.
 
     Parameters
     ----------
@@ -48,6 +49,9 @@ class Finish(ProvedGoal):
     tolerance
         For a number, how close a prediction must be to count as right: a distance such as 5, or a
         share of the answer such as "10%". A row of tags is right if all its tags are.
+    by
+        The name of a column, or a group for each row, to prove the accuracy in every group at
+        once. In a project, "added" proves each batch of added rows on its own.
 
     Examples
     --------
@@ -62,8 +66,26 @@ class Finish(ProvedGoal):
     (True, True)
     """
 
-    name = "finish"
-    freezes_predictions = True
+    name, flag = "finish", "--accuracy"
+    question = "Get a label for every row, with a proved accuracy"
+    SETTINGS: ClassVar[tuple[Setting, ...]] = (
+        Setting(
+            "accuracy",
+            "share",
+            "Share of the rows that must be right",
+            "Get this share of all rows right, such as 0.95.",
+            0.95,
+        ),
+        TOLERANCE,
+        Setting(
+            "by",
+            "column",
+            "In every group of this column",
+            "Prove it in each group of this column, or with 'added' in each batch of added rows.",
+            advanced=True,
+        ),
+        CONFIDENCE,
+    )
 
     def __init__(
         self,
@@ -73,36 +95,36 @@ class Finish(ProvedGoal):
         random_state: Any = None,
         *,
         tolerance: Any = None,
+        by: Any = None,
     ) -> None:
         super().__init__(learner, confidence, random_state)
         self.task = learner.task.within(tolerance)
+        self.tolerance = self.task.settings.get("tolerance")
         self.accuracy = check_share(accuracy, "accuracy", allow_one=True)
-        self._frozen = FrozenPredictions(self._n_rows)
-        self._outlook = Outlook(self._n_rows, self._proof.seed)
-        self._frozen_at = -1  # the number of answers at the latest `_refreeze`
-        self._forecasts: dict[float, Forecast] = {}
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The keyword arguments that make this goal again."""
-        return {"accuracy": self.accuracy, "confidence": self.confidence} | self.task.settings
+        self.by = by
+        whole = [None], np.zeros(self._n_rows, np.int8)
+        self._groups, self._group_of = whole if by is None else check_groups(learner, by)
+        self._group_sizes = np.bincount(self._group_of)
 
     @property
     def subject(self) -> str:
-        """What the state is about: a proof for one tolerance says nothing of another."""
+        """What the stored state is about. A proof for one tolerance says nothing of another."""
         return " ".join([self.name, *self.task.settings.values()])
 
     @property
     def labels(self) -> np.ndarray:
         """The table that the claim covers: each row's answer, or else its frozen prediction."""
-        labels, answers = self._current().labels.copy(), self.learner.labels_
-        labels[list(answers)] = np.fromiter(answers.values(), object, len(answers))
-        return as_array(labels.tolist())
+        return as_array(self._table().tolist())
+
+    @property
+    def bound(self) -> int:
+        """The most wrong predictions that there can be among the rows without an answer."""
+        return int(self._bounds().sum())
 
     @property
     def proved(self) -> float:
-        """The share of `labels` that is proved right by now."""
-        return 1 - self.bound / self._n_rows
+        """The share of `labels` that is proved right by now; with `by`, in the worst group."""
+        return float((1 - self._bounds() / self._group_sizes).min())
 
     @property
     def safe(self) -> np.ndarray:
@@ -110,247 +132,255 @@ class Finish(ProvedGoal):
 
         Once the goal is met, that is all of them. The answered rows are always among them.
         """
-        if self.verdict == "met":
+        if self.by is not None:
+            return self._answered() | self._met_groups()[self._group_of]
+        if self._is_met():
             return np.ones(self._n_rows, bool)
-        if not (answered := self._answered()).any():
-            return answered
-        found = self._current(), answered, self._bad()
-        return safe_rows(self._proof, *found, self.accuracy, self.confidence)
+        # Each set of rows that is tried gets a bound of its own, at an equal share of the risk.
+        best = answered = self._answered()
+        staked = self._proof.stakes() != 0
+        errors, confidence = self._errors(staked), 1 - (1 - self.confidence) / len(_CUTS)
+        for cut in (-1, *_CUTS) if self.proving else ():
+            sure = staked & (self._first_p_wrong <= cut)
+            part, wrong = answered | sure, self._proof.bound(answered, errors, confidence, sure)
+            # Where errors are left to spare, further rows can join as if they were all wrong.
+            spare = math.floor((part.sum() - wrong) / self.accuracy + 1e-9) - part.sum()
+            if spare >= 0:
+                others = np.flatnonzero(~part)
+                part[others[np.argsort(self._p_wrong[others], kind="stable")[:spare]]] = True
+                best = max(best, part, key=np.sum)
+        return best
 
     def needed(self, accuracy: float | None = None) -> tuple[int, int]:
-        """Return a range for the number of further answers, by the model's opinion.
+        """Return a range for the number of further answers, in the model's opinion.
 
         Parameters
         ----------
         accuracy
             The accuracy to reach, if not the goal's own.
         """
-        accuracy = self.accuracy if accuracy is None else accuracy
-        allowed = self._allowed(check_share(accuracy, "accuracy", allow_one=True))
-        if self.bound <= allowed:
-            return 0, 0
-        n_answers = int(self._answered().sum())
-        most = self._n_rows - n_answers - allowed
-        if not self._can_plan():
-            return min(max(1, _FIRST_ANSWERS - n_answers), most), most
-        cost = self._forecast(accuracy).cost - (n_answers - self._outlook.n_answers)
-        if self.proving and not self._forecast(accuracy).learning:
-            cost = self._rest_of_proof(allowed)
-        return spread(cost, most)
-
-    def quick_summary(self) -> Summary:
-        """Return what is proved by now. It needs no model."""
-        bound, answered = self.bound, self._answered()
-        met, proved = bound <= self._allowed(), 1 - bound / self._n_rows
-        if self.proving:
-            claim = (
-                f"With {100 * self.confidence:g}% confidence, at least {percent(proved)} of all "
-                f"{self._n_rows:,} rows are {self.task.right}, counting the answers given as right."
-            )
-        else:
-            claim = (
-                f"{answered.sum():,} of {self._n_rows:,} rows ({percent(proved)}) have an answer. "
-                + ("That alone is enough." if met else "No prediction is proved yet.")
-            )
-        return Summary(
-            title=f"Get {100 * self.accuracy:g}% of the rows {self.task.right}",
-            verdict="met" if met else "open",
-            stage="done" if met else "proving" if self.proving else "learning",
-            claim=claim,
-            target=self.accuracy,
-            confidence=self.confidence,
-            proved=proved,
-            notes=self._held_back() + self._added_tags(),
-            details={"most_wrong": bound, "allowed_wrong": self._allowed()},
-        )
+        if accuracy is None or accuracy == self.accuracy:
+            return self._needed()
+        return self._needed(self._allowed_at(check_share(accuracy, "accuracy", allow_one=True)))
 
     def summary(self) -> Summary:
-        """Return what is proved, what the model believes, and the answers still needed.
+        """Return what is proved, what the model estimates, and the answers still needed.
 
         Its `details` have `costs`: the range of further answers for each of a few accuracies.
         """
-        quick = self.quick_summary()
-        costs = {level: self.needed(level) for level in sorted({*_CHOICES, self.accuracy})}
-        listed = [{"accuracy": level, "needed": list(needed)} for level, needed in costs.items()]
+        quick, costs, needed = self.quick_summary(), None, None
+        if self._can_plan():
+            levels = sorted({*_CHOICES, self.accuracy})
+            costs = [{"accuracy": level, "needed": list(self.needed(level))} for level in levels]
+        if self._can_plan() or quick.verdict != "open":
+            needed = self.needed()
+        recall, estimate = self._recall_table(), self._estimate()
+        right = estimate and f"about {min(estimate, 0.99):.0%} of the rows are {self.task.right}"
+        hidden = self._hidden_class(recall)
         return replace(
             quick,
-            estimate=self._estimate(),
-            needed=costs[self.accuracy],
-            details=quick.details | {"costs": listed if self._can_plan() else None},
+            estimate=estimate,
+            needed=needed,
+            details=quick.details | {"costs": costs},
+            opinion=opinion(right if quick.verdict == "open" else None, hidden, needed=needed),
+            tables=(*quick.tables, *[recall] * bool(recall.rows)),
         )
+
+    def holds(self, truth: Any) -> bool:
+        """Tell whether the present claim is true, given every row's true label."""
+        wrong = np.bincount(self._group_of, self._differ(self._table(), list(truth)))
+        return bool((wrong <= self._allowed_at(self.accuracy))[self._met_groups()].all())
 
     def export_plan(self) -> ExportPlan:
         """Return the frozen predictions, once a proof depends on them."""
         return ExportPlan(labels=self.labels if self.proving else None)
 
-    def rename(self, names: Mapping[Any, Any]) -> None:
-        """Follow classes that were renamed or merged; `names` maps each old name to its new one."""
-        for predictions in (self._frozen, self._outlook):
-            predictions.rename(lambda label: self.task.renamed(label, names))
-
-    # A task enters through these two methods alone.
+    # The proof
 
     def _predict(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the model's predictions for `rows`, and its chance that each is wrong."""
         scores = self.learner.scores(rows=rows)
         labels = np.fromiter(self.learner.fit_.decode(scores).tolist(), object, len(rows))
-        return labels, self.task.doubt(scores)
+        p_wrong, given = self.task.error_probability(scores), self.learner.labels_
+        # An answer that is silent on a newer tag stays in the table, so the proof is about it.
+        if len(kept := np.flatnonzero(self._mask(given)[rows])):
+            labels[kept] = np.fromiter(map(given.get, rows[kept].tolist()), object, len(kept))
+            p_wrong[kept] = self._p_label_wrong(labels[kept], scores[kept], self.learner)
+        return labels, p_wrong
 
-    def _wrong(self, predictions: np.ndarray, answers: Any) -> np.ndarray:
-        """Tell which predictions their answers show to be wrong."""
-        return np.asarray(self.task.loss(predictions, answers)) > 0
+    def _p_label_wrong(self, labels: np.ndarray, scores: np.ndarray, learner: Any) -> np.ndarray:
+        return self.task.label_error_probability(list(labels), scores, learner.classes_.tolist())
 
-    def _is_bad(self, rows: np.ndarray, labels: list[Any]) -> np.ndarray:
-        return self._wrong(self._frozen.labels[rows], labels)
+    def _differ(self, predictions: np.ndarray, others: Any) -> np.ndarray:
+        return np.asarray(self.task.loss(predictions, others)) > 0
 
-    def _allowed(self, accuracy: float | None = None) -> int:
-        return math.floor((1 - (accuracy or self.accuracy)) * self._n_rows + 1e-9)
+    def _parts_of(self, rows: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return self._group_of[rows]
 
-    def _choose(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
-        if self.proving:
-            self._refreeze()
-        if not self._learning():
-            self._refreeze()
-            return self._prove(n, self._doubts(), free)
-        if len(overdue := self._overdue(free)):
-            return overdue[:n]
-        if self._can_plan():
-            # Learning a little too long costs less than another round of batch files.
-            cost, learning = self._forecast(self.accuracy)
-            n = min(n, max(learning, round(cost / 3), _LEAST_BATCH))
-        n = min(n, max(1, int((~self._answered()).sum()) - self._allowed() - len(pending)))
-        return self.learner.query(n, exclude=np.flatnonzero(~free), pending=pending[-_IMAGINED:])
+    @property
+    def _n_parts(self) -> int:
+        return len(self._groups)
 
-    def _can_plan(self) -> bool:
-        """Tell whether the model has seen enough for its doubts to be of use."""
-        labels = self.learner.labels_.values()
-        ready = self.learner.task.is_ready(labels)
-        return len(labels) >= (_FIRST_ANSWERS if ready else _ONE_CLASS_ANSWERS)
+    @property
+    def _part_confidence(self) -> float:
+        # Each batch has a claim of its own, so that the hundredth costs no more than the first.
+        return self.confidence if is_by_batch(self.by) else super()._part_confidence
 
-    def _learning(self) -> bool:
-        return not self._can_plan() or self._forecast(self.accuracy).learning > 0
+    def _allowed(self, sizes: np.ndarray) -> np.ndarray:
+        return self._allowed_at(self.accuracy)
 
-    def _forecast(self, accuracy: float) -> Forecast:
-        """Return the cheapest way on, as it looked at the latest sample of doubts."""
-        if self._outlook.look(self._answered(), self._predict, self._wrong):
-            self._forecasts.clear()
-        if accuracy not in self._forecasts:
-            allowed, n_open = self._allowed(accuracy), self._n_rows - self._outlook.n_answers
-            doubts = self._trusted(self._outlook.doubts)
-            best = forecast(doubts, n_open, self._outlook.n_answers, allowed, self.confidence)
-            if self.proving and _RESUME * (rest := self._rest_of_proof(allowed)) <= best.cost:
-                best = Forecast(rest, 0)
-            self._forecasts[accuracy] = best
-        return self._forecasts[accuracy]
+    def _allowed_at(self, accuracy: float) -> np.ndarray:
+        return np.floor((1 - accuracy) * self._group_sizes + 1e-9).astype(np.int64)
 
-    def _rest_of_proof(self, allowed: int) -> float:
-        """Return the expected answers to finish with the predictions that are frozen now."""
-        askable = self._askable()
-        return self._plan(self._doubts(), askable, allowed).cost + len(self._overdue(askable))
+    def _met_groups(self) -> np.ndarray:
+        return self._bounds() <= self._allowed_at(self.accuracy)
 
-    def _refreeze(self) -> None:
-        """Bring the doubts up to date now and then, and the predictions where that costs nothing.
+    def _is_met(self) -> bool:
+        return bool(self._met_groups().all())
 
-        A prediction that has a stake is replaced only if the proof gets shorter by it, since its
-        row then starts afresh.
-        """
-        frozen, answered = self._frozen, self._answered()
-        n_answers = int(answered.sum())
-        # Predicting a large table takes seconds, so it waits for more answers.
-        interval = max(20, n_answers / 20, self._n_rows / 200)
-        if self._frozen_at >= 0 and abs(n_answers - self._frozen_at) < interval:
-            self._fill()
-            return
-        if not n_answers:
-            return
-        rows, self._frozen_at = np.flatnonzero(~answered), n_answers
-        labels, doubts = self._predict(rows)
-        stakes = self._proof.stakes()
-        fresh = stakes[rows] == 0
-        frozen.set(rows[fresh], labels[fresh], doubts[fresh])
-        rows, labels, doubts = rows[~fresh], labels[~fresh], doubts[~fresh]
-        differs = self._wrong(frozen.labels[rows], labels)
-        frozen.doubts[rows] = np.where(differs, np.maximum(doubts, 1 - doubts), doubts)
+    def _open_rows(self) -> np.ndarray:
+        unanswered = ~self._answered()
+        if self.by is None or (met := self._met_groups()).all():
+            return unanswered
+        return unanswered & ~met[self._group_of]
 
-        better = differs & (1 - doubts > _CLEARLY_WRONG) & ~np.isin(rows, self._proof.drawn)
-        if better.any():
-            rows, askable, trusted = rows[better], self._askable(), self._doubts()
-            kept = self._plan(trusted, askable).cost
-            trusted[rows], stakes[rows] = self._trusted(doubts[better]), 0
-            if self._plan(trusted, askable, stakes=stakes).cost <= kept:
-                self._proof.restart(rows)
-                frozen.set(rows, labels[better], doubts[better])
+    def _rename(self, names: Mapping[Any, Any]) -> None:
+        def renamed(label: Any) -> Any:
+            return None if label is None else self.task.renamed(label, names)
 
-    def _fill(self) -> None:
-        """Freeze a prediction for unanswered rows that lack one: added rows, or undone answers."""
-        rows = np.flatnonzero(~self._answered() & ~self._frozen.known)
-        if len(rows):
-            self._frozen.set(rows, *self._predict(rows))
+        self._predictions = np.fromiter(map(renamed, self._predictions), object, self._n_rows)
+        self._sample.rename(renamed)
 
-    def _current(self) -> FrozenPredictions:
-        """Return the predictions of the unanswered rows: the model's latest, until a draw."""
-        if self.proving:
-            self._fill()
-            return self._frozen
-        latest, rows = FrozenPredictions(self._n_rows), np.flatnonzero(~self._answered())
-        if len(rows):
-            latest.set(rows, *self._predict(rows))
-        return latest
-
-    def _doubts(self) -> np.ndarray:
-        """Return the chance that each frozen prediction is wrong; a half where there is none."""
-        return self._trusted(np.nan_to_num(self._frozen.doubts, nan=0.5))
-
-    def _trusted(self, doubts: np.ndarray, *, planning: bool = True) -> np.ndarray:
-        """Correct the model's doubts by how the frozen predictions have fared.
-
-        For `planning` they start from the outlook's level, which leans to optimism.
-        """
+    def _table(self) -> np.ndarray:
+        """Return `labels` as objects. Until the first draw, the predictions are the latest."""
         answers = self.learner.labels_
-        rows = np.fromiter(answers, np.int64, len(answers))
-        turns = np.flatnonzero(self._frozen.known[rows])
-        rows, floor = rows[turns], unforeseen(len(answers))
-        wrong = self._is_bad(rows, [answers[row] for row in rows.tolist()])
-        seen = self._frozen.doubts[rows].astype(float)
-        # An old answer judged a model that has since learnt more.
-        weights = ((turns + 1) / max(len(answers), 1)) ** _FORGETTING
-        if planning:
-            doubts, seen = self._outlook.adjusted(doubts), self._outlook.adjusted(seen)
-        doubts, seen = (floor + (1 - floor) * d for d in (doubts, seen))
-        return recalibrate(doubts, seen, wrong, weights)
+        if self.proving:
+            self._fill()
+        labels = self._predictions.copy()
+        if not self.proving and len(rows := np.flatnonzero(~self._mask(answers))):
+            labels[rows] = self._predict(rows)[0]
+        labels[list(answers)] = np.fromiter(answers.values(), object, len(answers))
+        return labels
+
+    # Words and estimates
+
+    def _progress(self) -> Summary:
+        bounds, allowed, verdict = self._bounds(), self._allowed_at(self.accuracy), self.verdict
+        proved, where, tables = 1 - bounds / self._group_sizes, "", []
+        if self.by is not None:
+            where = " in each batch" if is_by_batch(self.by) else " in every group"
+            tables = [self._group_table(proved, bounds <= allowed)]
+        return Summary(
+            title=self._title() + where,
+            verdict=verdict,
+            stage="done" if verdict != "open" else "proving" if self.proving else "learning",
+            claim=self._claim(proved, bounds <= allowed),
+            target=self.accuracy,
+            confidence=self.confidence,
+            proved=float(proved.min()),
+            details={"most_wrong": int(bounds.sum()), "allowed_wrong": int(allowed.sum())},
+            tables=tuple(tables),
+        )
+
+    def _title(self) -> str:
+        return f"Get {exact_percent(self.accuracy)} of the rows {self.task.right}"
+
+    def _claim(self, proved: np.ndarray, met: np.ndarray) -> str:
+        answered, right = (
+            self._answered(),
+            f"{self.task.right}, counting the answers given as right",
+        )
+        if not self.proving:
+            share = f"{answered.sum():,} of {self._n_rows:,} rows ({percent(answered.mean())})"
+            enough = "That alone is enough, so no prediction was tested."
+            return (
+                f"{share} have an answer. {enough if met.all() else 'No prediction is proved yet.'}"
+            )
+        least = f"at least {percent(proved.min())} of"
+        if self.by is None:
+            return f"{self._sure}, {least} all {self._n_rows:,} rows are {right}."
+        if is_by_batch(self.by):
+            claim = f"{self._sure} for each batch on its own, {least} its rows are {right}."
+        else:
+            claim = f"{self._sure}, {least} the rows in every group are {right}."
+        return f"{claim} The target is met in {met.sum():,} of {len(met):,}."
+
+    def _group_table(self, proved: np.ndarray, met: np.ndarray) -> Table:
+        answers = np.bincount(self._group_of, self._answered()).astype(int).tolist()
+        figures = self._group_sizes.tolist(), answers, proved.tolist(), met.tolist()
+        rows = [
+            [str(group), *counts, "met" if is_met else "open"]
+            for group, *counts, is_met in zip(self._groups, *figures, strict=True)
+        ]
+        noun = "batch" if is_by_batch(self.by) else "group"
+        columns = noun, "rows", "answered", "proved", "verdict"
+        note = f"'Proved' is the share of the {noun}'s rows that is proved to be right."
+        return Table("groups", f"Accuracy by {noun}", columns, rows, ("proved",), note)
 
     def _estimate(self) -> float | None:
         """Return the model's opinion of the share of `labels` that is right."""
         unanswered = ~self._answered()
-        doubts = self._frozen.doubts[unanswered] if self.proving else self._outlook.doubts
-        if not (len(doubts := doubts[~np.isnan(doubts)])):
+        p_wrong = self._p_wrong[unanswered] if self.proving else self._sample.p_wrong
+        if not len(p_wrong := p_wrong[~np.isnan(p_wrong)]):
             return None if unanswered.any() else 1.0
-        error = self._trusted(doubts.astype(float), planning=False).mean() * unanswered.mean()
+        error = self._calibrated(p_wrong.astype(float), planning=False).mean() * unanswered.mean()
         return max(1 - float(error), self.proved)
 
-    def _added_tags(self) -> tuple[str, ...]:
-        """Return a note on the answers that are silent about a tag, as it was added later."""
-        unknown = [getattr(label, "unknown", ()) for label in self.learner.labels_.values()]
-        if not (counts := Counter(tag for tags in unknown for tag in sorted(tags, key=str))):
-            return ()
-        tag, n = counts.most_common(1)[0]
+    def _recall_table(self) -> Table:
+        """Estimate the share of each class's rows that `labels` gives that class.
+
+        The calibrated error probabilities say how many predictions are wrong, and the errors found
+        so far say which classes those rows really have.
+        """
+        classes_in, answers, answered = self.task.classes_in, self._answers(), self._answered()
+        known, rows = ~np.isnan(self._p_wrong), []
+        if self.task.has_classes and (known | answered).all():
+            p_wrong = self._calibrated(self._p_wrong[~answered].astype(float), planning=False)
+            values, codes = encode_labels(self._predictions[~answered].tolist())
+            sizes, errors = (np.bincount(codes, w, len(values)) for w in (None, p_wrong))
+            found = [
+                (self._predictions[r], answers[r]) for r in np.flatnonzero(self._errors(known))
+            ]
+            given = Counter(c for label in answers.values() for c in classes_in(label))
+            for name in dict.fromkeys([*given, *(c for v in values for c in classes_in(v))]):
+                said = np.array([name in classes_in(value) for value in values], bool)
+                pairs = Counter((name in classes_in(a), name in classes_in(b)) for a, b in found)
+                # Before any error is found, a missed row has this class as often as others do.
+                share = (given[name] + sizes[said].sum()) / (
+                    self._n_rows - sizes[~said].max(initial=0)
+                )
+                lost = (pairs[False, True] + share) / (pairs[False, True] + pairs[False, False] + 1)
+                false = (pairs[True, False] + 1) / (pairs[True, False] + pairs[True, True] + 1)
+                hits = given[name] + sizes[said].sum() - false * errors[said].sum()
+                total = hits + lost * errors[~said].sum()
+                rows.append([str(name), round(total), float(hits / total)])
+        noun = self.task.nouns[0]
+        note = (
+            f"These are estimates, not proof. Recall is the share of a {noun}'s rows that have it."
+        )
+        columns = noun, "estimated rows", "estimated recall"
+        rows.sort(key=lambda row: row[2])
+        return Table("recall", f"Estimated recall by {noun}", columns, rows, columns[2:], note)
+
+    def _hidden_class(self, recall: Table) -> str | None:
+        """Name the class with the lowest estimated recall, if the overall figure hides it."""
+        if not recall.rows or recall.rows[0][2] >= self.accuracy - _HIDDEN:
+            return None
+        name, _, share = recall.rows[0]
         return (
-            f"Answers given before a tag was added count as right without it: {n:,} for {tag!r}. "
-            "If it may apply to some, review them for that tag.",
+            f"the overall figure hides the {self.task.nouns[0]} {name!r}, which only about "
+            f"{share:.0%} of its rows have been given"
         )
 
     def _facts(self) -> dict[str, str]:
-        found = {"Wrong predictions found by the proof, and mended": f"{self._bad().sum():,}"}
-        return super()._facts() | found | {"Wrong rows left, at most": f"{self.bound:,}"}
+        facts = super()._facts()
+        if self.proving:
+            mended = self._errors(~np.isnan(self._p_wrong)).sum()
+            facts["Wrong predictions found and mended"] = f"{mended:,}"
+            if not is_by_batch(self.by):
+                facts["Wrong rows left, at most"] = f"{self.bound:,}"
+        return facts
 
-    def _state(self) -> dict[str, Any]:
-        parts = super()._state() | self._frozen.state() | self._outlook.state()
-        return parts | {"frozen_at": self._frozen_at}
-
-    def _restore(self, state: Mapping[str, Any]) -> None:
-        super()._restore(state)
-        self._frozen = FrozenPredictions(self._n_rows)
-        self._frozen.restore(state, self.learner.task.check)
-        self._outlook = Outlook(self._n_rows, self._proof.seed)
-        self._outlook.restore(state, self.learner.task.check)
-        self._frozen_at, self._forecasts = state["frozen_at"], {}
+    def _report_tables(self) -> list[Table]:
+        recall = self._recall_table()
+        note = f"{recall.note} {opinion(self._hidden_class(recall))}"
+        return [replace(recall, note=note), *super()._report_tables()]

@@ -8,7 +8,9 @@ import numpy as np
 
 from actboost.engine import search
 from actboost.errors import ActboostError
-from actboost.goals.base import Goal, Summary, Verdict
+from actboost.goals.base import Goal
+from actboost.goals.records import Summary, Verdict
+from actboost.goals.wording import count
 
 _LEADERS = 10  # the best rows that a summary lists
 _EXPLORING = 5  # answers before which the rows are spread over the table, not chosen for promise
@@ -22,15 +24,16 @@ class Optimise(Goal):
 
     def __init__(self, learner: Any) -> None:
         super().__init__(learner)
-        if learner.task.name != "number":
+        if not self.suits(learner.task):
             raise ActboostError(
                 f'Only a number has a {self.extreme} value. Start with `task="number"`.'
             )
         self._known: tuple[Any, np.ndarray, np.ndarray] | None = None
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return {}
+    @classmethod
+    def suits(cls, task: Any) -> bool:
+        """Tell whether the labels can be ordered."""
+        return task.ordered
 
     @property
     def verdict(self) -> Verdict:
@@ -63,15 +66,17 @@ class Optimise(Goal):
         claim, notes = "No row has been answered yet.", []
         if best:
             value = self.learner.task.format(best[1])
-            answers, name = f"{n:,} answer{'s' * (n > 1)}", self.row_name(best[0])
+            answers, name = count(n, "answer"), self.provenance.row_name(best[0])
             claim = f"The {self.extreme} of {answers} is {value}, in row {name}."
         if self.verdict == "met":
             claim += " No row is left to try."
         if failed := len(self.skipped - set(self.learner.labels_)):
-            notes.append(f"Nothing is known of the rows that were skipped: {failed:,}.")
+            notes.append(f"Nothing is known of the {count(failed, 'skipped row')}.")
         row, number = best or (None, None)
         ranked = heapq.nlargest(_LEADERS, self.learner.labels_.items(), lambda a: self.sign * a[1])
-        leaders = [{"row": at, "id": self.row_name(at), "value": value} for at, value in ranked]
+        leaders = [
+            {"row": at, "id": self.provenance.row_name(at), "value": value} for at, value in ranked
+        ]
         return Summary(
             title=f"Find the {self.extreme} number",
             verdict=self.verdict,
@@ -82,16 +87,13 @@ class Optimise(Goal):
         )
 
     def summary(self) -> Summary:
-        quick, chance, notes = self.quick_summary(), self.chance_of_better, []
+        quick, chance, opinion = self.quick_summary(), self.chance_of_better, ""
         if chance is not None and self.verdict == "open":
             words = (
                 "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
             )
-            notes.append(
-                f"In the model's opinion, the chance that a better row remains is {words}."
-            )
-        details = quick.details | {"chance_of_better": chance}
-        return replace(quick, notes=(*notes, *quick.notes), details=details)
+            opinion = f"In the model's opinion, the chance that a better row remains is {words}."
+        return replace(quick, opinion=opinion, details=quick.details | {"chance_of_better": chance})
 
     def _exploring(self) -> bool:
         return len(self.learner.fit_.rows) < _EXPLORING or not self.learner.fit_.ready
@@ -143,6 +145,7 @@ class Maximize(Optimise):
     """
 
     name, sign, extreme = "maximize", 1, "largest"
+    question = "Find the row with the largest number"
 
 
 class Minimize(Optimise):
@@ -155,3 +158,4 @@ class Minimize(Optimise):
     """
 
     name, sign, extreme = "minimize", -1, "smallest"
+    question = "Find the row with the smallest number"

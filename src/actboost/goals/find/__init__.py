@@ -1,1 +1,5 @@
-"""The goal of finding every row of one kind."""
+"""The goal of finding the rows of one kind."""
+
+from actboost.goals.find.goal import Find
+
+__all__ = ["Find"]

@@ -2,22 +2,25 @@
 
 import math
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from actboost.audit.inputs import check_count, check_share
-from actboost.audit.recall import RecallProof
-from actboost.audit.recall_planner import RecallPlan, plan_recall
 from actboost.engine.numerics import without_repeats
-from actboost.goals.base import ExportPlan, Summary
-from actboost.goals.find import export, start, wording
-from actboost.goals.find.depths import Depths
-from actboost.goals.find.distinct import DistinctRows
-from actboost.goals.find.inputs import check_wanted, table_with_texts
+from actboost.goals.base import NO_ROWS
+from actboost.goals.checks import check_count, check_share
+from actboost.goals.find import wanted as wanted_class
+from actboost.goals.find import wording
+from actboost.goals.find.distinct import DistinctRows, export_plan
+from actboost.goals.find.hit_rate import Depths
+from actboost.goals.find.precision import FindUnread
+from actboost.goals.proof.recall import RecallProof
+from actboost.goals.proof.recall_planner import RecallPlan, plan_recall
 from actboost.goals.proved import ProvedGoal
+from actboost.goals.records import ExportPlan, Summary
+from actboost.goals.wording import opinion, span
 
 _CURVE_POINTS = 200
 _SURE_FINDS = 0.5  # the share of the expected finds that a plan counts on
@@ -27,9 +30,9 @@ class Find(ProvedGoal):
     """Find nearly every row of one class, and prove that few were missed.
 
     It asks for the likeliest rows of the whole pool, and then for a weighted random sample of the
-    rest. The claim: with the stated confidence, at least the share `recall` of all such rows is
-    found. It holds however bad the ranking is, and however often you look. Copies of a row are
-    asked once and count as one; skipped rows count as possible misses.
+    rest. The claim is that, with the stated confidence, `result` has at least the share `recall` of
+    all such rows. It holds however bad the ranking is, and however often you look. Copies of a row
+    are asked once and count as one. A skipped row counts as a possible miss.
 
     Parameters
     ----------
@@ -43,6 +46,10 @@ class Find(ProvedGoal):
         The chance that the claim is never wrong.
     random_state
         Seeds the proof's draws. By default, the learner's seed.
+    precision
+        The share of `result` that must be wanted. Below 1, rows that the model is sure of are
+        included without being read, and both figures are proved together. Copies then count as
+        separate rows, and there is no `ranking`.
 
     Attributes
     ----------
@@ -63,7 +70,20 @@ class Find(ProvedGoal):
     (100, True)
     """
 
-    name = "find"
+    name, question, SETTINGS = FindUnread.name, FindUnread.question, FindUnread.SETTINGS
+    precision = 1.0
+    method = (
+        "once few wanted rows turn up, the rest are sampled without replacement, with chances "
+        "that follow the ranking, until an anytime-valid betting bound on the number missed "
+        "(after Shekhar et al. 2023) reaches the target. The bound assumes nothing about the "
+        "ranking, counts skipped rows as possible misses, and takes the answers as right"
+    )
+
+    def __new__(cls, *args: Any, precision: float = 1.0, **settings: Any) -> Any:
+        """Return a `FindUnread` if the result may hold rows that nobody has read."""
+        if check_share(precision, "precision", allow_one=True) < 1:
+            return FindUnread(*args, precision=precision, **settings)
+        return super().__new__(cls)
 
     def __init__(
         self,
@@ -72,21 +92,36 @@ class Find(ProvedGoal):
         recall: float = 0.95,
         confidence: float = 0.95,
         random_state: Any = None,
+        *,
+        precision: float = 1.0,
     ) -> None:
         super().__init__(learner, confidence, random_state)
         self.recall = check_share(recall, "recall", allow_one=True)
-        self.wanted = check_wanted(learner, wanted)
+        self.wanted = wanted_class.check_wanted(learner, wanted)
         self.texts: Any = None
-        self._proof: RecallProof = RecallProof(self._n_rows, self._proof.seed)
         self._distinct, self._depths = DistinctRows(self._n_rows), Depths(self._n_rows)
-        self._method = ""  # of the ranking, for a report that loads no model
-        self._inputs: list[Any] = []  # of `_answers`
+        self._ranked_by = ""  # for a report that loads no model
+        self._inputs: list[Any] = []  # of `_read`
         self._bound: tuple[tuple[Any, ...], int] | None = None  # with its inputs
+        self._reset()
+
+    def _reset(self) -> None:
+        self._proof = RecallProof(self._n_rows, self.seed)
+
+    @classmethod
+    def suits(cls, task: Any) -> bool:
+        """Tell whether the labels have classes or tags to find."""
+        return task.has_classes
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """The keyword arguments that make this goal again."""
-        return {"wanted": self.wanted, "recall": self.recall, "confidence": self.confidence}
+    def drawn(self) -> np.ndarray:
+        """The rows that were drawn at random as evidence, in the order drawn."""
+        return self._proof.drawn
+
+    @property
+    def proving(self) -> bool:
+        """Whether answers now count as evidence, so that no prediction may be shown with a row."""
+        return self._proof.exposure > 0
 
     @property
     def subject(self) -> str:
@@ -96,15 +131,21 @@ class Find(ProvedGoal):
     @property
     def found(self) -> np.ndarray:
         """The positions of the rows found, in the order found, without their copies."""
-        rows, wanted = self._answers()
+        rows, wanted = self._read()
         return rows[wanted]
+
+    @property
+    def result(self) -> np.ndarray:
+        """The positions of the rows that the claim says are wanted: those found, and their copies."""
+        return np.flatnonzero(self._mask(self.found)[self._distinct.originals])
 
     @property
     def bound(self) -> int:
         """The most wanted rows that there can be among the unread and the skipped."""
-        inputs = self._answers(), self._proof, self._proof.exposure
+        inputs = self._read(), self._proof, self._proof.exposure
         if self._bound is None or not all(map(operator.is_, inputs, self._bound[0])):
-            self._bound = inputs, super().bound
+            found = self._mask(self.found)
+            self._bound = inputs, self._proof.bound(self._answered(), found, self.confidence)
         return self._bound[1]
 
     @property
@@ -133,7 +174,7 @@ class Find(ProvedGoal):
     def ranking(self) -> np.ndarray:
         """The positions of the unread and skipped rows, the likeliest first, without copies."""
         self.find_copies()
-        order = self._ranker.order(*self._answers(), self._guesses())
+        order = self._ranker.order(*self._read(), self._guesses())
         return order[~self._answered()[order]]
 
     def search(self, text: str, n: int = 10) -> np.ndarray:
@@ -187,7 +228,7 @@ class Find(ProvedGoal):
         """
         super().teach(rows, labels)
         if not len(self.found):
-            check_wanted(self.learner, self.wanted)
+            wanted_class.check_wanted(self.learner, self.wanted)
 
     def find_copies(self) -> bool:
         """Find the copies among rows that are new, and tell whether any rows were.
@@ -204,49 +245,57 @@ class Find(ProvedGoal):
             self._depths = Depths(self._n_rows)
         return True
 
-    def quick_summary(self) -> Summary:
-        """Return what is proved by now. It needs no model.
+    def holds(self, truth: Any) -> bool:
+        """Tell whether the present claim is true, given every row's true label."""
+        distinct = np.unique(self._distinct.originals[self._is_error(NO_ROWS, list(truth))])
+        return self.verdict != "met" or len(self.found) >= self.recall * len(distinct) - 1e-9
 
-        Its `details` have the counts, and `curve`: pairs of rows read and rows found.
-        """
-        counts, met = self._counts(), self.verdict == "met"
-        found_at = np.flatnonzero(self._answers()[1]) + 1
+    def _is_met(self) -> bool:
+        return self.bound <= self._allowed()
+
+    def _progress(self) -> Summary:
+        counts, verdict = self._counts(), self.verdict
+        found_at = np.flatnonzero(self._read()[1]) + 1
         shown = np.linspace(0, len(found_at) - 1, min(len(found_at), _CURVE_POINTS)).astype(int)
         curve = [[int(found_at[i]), int(i) + 1] for i in shown] + [[counts.read, counts.found]]
         return Summary(
             title=wording.title(self.wanted, self.recall),
-            verdict="met" if met else "open",
-            stage="done" if met else "sampling" if self.proving else "searching",
+            verdict=verdict,
+            stage="done" if verdict != "open" else "sampling" if self.proving else "searching",
             claim=wording.claim(counts, self.wanted, self.proved, self.confidence, self.proving),
             target=self.recall,
             confidence=self.confidence,
             proved=self.proved,
-            notes=self._held_back() + wording.notes(counts, self.wanted),
+            notes=wording.notes(counts, self.wanted),
             details=counts._asdict() | {"wanted": self.wanted, "curve": curve},
         )
 
     def summary(self) -> Summary:
         """Return what is proved, what the model believes, and the rows still to read.
 
-        Its `details` also have `remaining`, the model's estimate of the wanted rows that are
-        unread, and `remaining_range`. They and `needed` are None until the ranking is tried.
+        Its `details` have the counts, and `curve`: pairs of rows read and rows found. They also
+        have `remaining`, the model's estimate of the wanted rows that are unread, and
+        `remaining_range`. Those two and `needed` are None until the ranking has been tried.
         """
         self.find_copies()
         quick, most = self.quick_summary(), self.bound
         left = int(self._askable().sum())
         if not self._can_plan():
-            needed = (0, 0) if quick.verdict == "met" else None
+            needed = None if quick.verdict == "open" else (0, 0)
             unknown = dict.fromkeys(("remaining", "remaining_range"))
             return replace(quick, needed=needed, details=quick.details | unknown)
         chances = [self._chances(side) for side in (-1, 0, 1)]
         low, remaining, high = (min(float(each.sum()), most) for each in chances)
-        span = [max(0, math.floor(low - low**0.5)), min(most, math.ceil(high + high**0.5))]
-        found = quick.details["found"]
+        ends = [max(0, math.floor(low - low**0.5)), min(most, math.ceil(high + high**0.5))]
+        estimate, is_open = len(self.found) / (len(self.found) + remaining), quick.verdict == "open"
+        needed = self._needed(chances, left) if is_open else (0, 0)
+        words = f"about {min(estimate, 0.99):.0%} are found, with {span(ends)} still to find"
         return replace(
             quick,
-            estimate=found / (found + remaining),
-            needed=(0, 0) if quick.verdict == "met" else self._needed(chances, left),
-            details=quick.details | {"remaining": round(remaining, 1), "remaining_range": span},
+            estimate=estimate,
+            needed=needed,
+            details=quick.details | {"remaining": round(remaining, 1), "remaining_range": ends},
+            opinion=opinion(words, needed=needed) if is_open else "",
         )
 
     def export_plan(self) -> ExportPlan:
@@ -254,29 +303,30 @@ class Find(ProvedGoal):
 
         A copy follows the row that it repeats.
         """
-        plan = export.export_plan(self.ranking, *self._answers(), self._askable(), self.originals)
+        plan = export_plan(self.ranking, *self._read(), self._askable(), self.originals)
         return replace(plan, note=wording.export_note(self._counts()))
 
-    def rename(self, names: Mapping[Any, Any]) -> None:
-        """Follow classes that were renamed or merged; `names` maps each old name to its new one."""
+    def _rename(self, names: Mapping[Any, Any]) -> None:
+        if wanted_class.is_widened(self.wanted, names, self._classes()):
+            self.restart(wanted_class.MERGED)
         self.wanted = names.get(self.wanted, self.wanted)
 
-    def _is_wanted(self, labels: Iterable[Any]) -> np.ndarray:
-        """Tell which of these labels are the one to find."""
-        classes_in = self.learner.task.classes_in
-        return np.fromiter((self.wanted in classes_in(label) for label in labels), bool)
+    def _is_error(self, rows: np.ndarray, labels: list[Any]) -> np.ndarray:
+        return wanted_class.is_wanted(self.learner.task, self.wanted, labels)
 
-    def _read(self) -> dict[int, Any]:
-        """Return the labels, less those that were given before the wanted tag was added."""
-        labels = self.learner.labels_.items()
-        return {row: y for row, y in labels if self.wanted not in getattr(y, "unknown", ())}
+    def _needs(self, tags: Set[Any]) -> bool:
+        return self.wanted in tags
+
+    def _disputed(self) -> set[int]:
+        # Any row that a team is split on may be a miss, whether or not it was drawn.
+        return {*self.provenance.disputed}
 
     def _guesses(self) -> list[np.ndarray]:
         """Return for each source of guesses how strongly it calls each row wanted."""
-        return start.guess_signals(self.learner.fit_.context.guesses, self.wanted)
+        return wanted_class.guess_signals(self.learner.fit_.context.guesses, self.wanted)
 
     def _table(self) -> tuple[Any, dict[str, str]]:
-        return table_with_texts(self.learner, self.texts)
+        return wanted_class.table_with_texts(self.learner, self.texts)
 
     @property
     def _ranker(self) -> Any:
@@ -286,43 +336,27 @@ class Find(ProvedGoal):
         cache, key = self.learner.fit_.context.cache, str(self.texts is None)
         return cache.in_memory("ranker", key, lambda: Ranker(*self._table(), self.learner.seed))
 
-    def _answers(self) -> tuple[np.ndarray, np.ndarray]:
+    def _read(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the distinct rows read, in order, and whether each or a copy of it is wanted."""
         # A step asks a dozen times, so the result is kept while its inputs are the same objects.
         given = self.learner.labels_
-        inputs = [self.wanted, self._distinct.originals, *given, *given.values()]
+        inputs = [self.wanted, self._distinct.originals, self.provenance, *given, *given.values()]
         if len(inputs) != len(self._inputs) or not all(map(operator.is_, inputs, self._inputs)):
-            labels = self._read()
+            labels = self._answers()
             rows = np.fromiter(labels, np.int64, len(labels))
-            self._merged = self._distinct.merge(rows, self._is_wanted(labels.values()))
+            self._merged = self._distinct.merge(rows, self._is_error(rows, [*labels.values()]))
             self._inputs = inputs
         return self._merged
 
     def _answered(self) -> np.ndarray:
         """Return a mask of the rows that need no answer: those read, and all copies."""
         mask = self._distinct.is_copy
-        mask[self._answers()[0]] = True
+        mask[self._read()[0]] = True
         return mask
 
     def _askable(self) -> np.ndarray:
         mask = ~self._answered()
-        mask[self._distinct.originals[[*self.skipped, *self.learner.labels_]]] = False
-        return mask
-
-    def _held_back(self) -> tuple[str, ...]:
-        early = len(self.learner.labels_) - len(self._read())
-        note = (
-            f"Answers given before {self.wanted!r} was added count as skipped: {early:,}. "
-            "Review them for that tag to settle them."
-        )
-        return super()._held_back() + (note,) * bool(early)
-
-    def _is_bad(self, rows: np.ndarray, labels: list[Any]) -> np.ndarray:
-        return self._is_wanted(labels)
-
-    def _bad(self) -> np.ndarray:
-        mask = np.zeros(self._n_rows, bool)
-        mask[self.found] = True
+        mask[self._distinct.originals[[*self.skipped, *self._disputed()]]] = False
         return mask
 
     def _allowed(self, more: float = 0) -> int:
@@ -330,22 +364,25 @@ class Find(ProvedGoal):
         return math.floor((len(self.found) + more) * (1 / self.recall - 1) + 1e-9)
 
     def _choose(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
-        wanted = self._answers()[1]
-        (ranking, depths), self._method = self._ranked(), self._ranker.method
+        wanted = self._read()[1]
+        (ranking, depths), self._ranked_by = self._ranked(), self._ranker.method
         if not wanted.any() and not any((guess > 0).any() for guess in self._guesses()):
-            leads = start.leads(self.learner, *self._table(), self.wanted, n, free, pending)
-            rows = np.concatenate([self._overdue(free), leads, ranking[free[ranking]][:n]])
+            leads = wanted_class.leads(self.learner, *self._table(), self.wanted, n, free, pending)
+            rows = np.concatenate([self._drawn_among(free), leads, ranking[free[ranking]][:n]])
             return without_repeats(rows)[:n]
-        picks, ranked = self._overdue(free)[:n], ranking[free[ranking]]
+        picks, ranked = self._drawn_among(free)[:n], ranking[free[ranking]]
         if len(picks) < n:
-            ranked = ranked[~np.isin(ranked, self._proof.drawn)]
+            ranked = ranked[~np.isin(ranked, self.drawn)]
             picks = np.append(picks, self._next(n - len(picks), ranked, pending, len(picks) > 0))
         if wanted.any():
             self._depths.record(picks, ranking, depths)
         return picks
 
     def _next(self, n: int, ranked: np.ndarray, pending: np.ndarray, owed: bool) -> np.ndarray:
-        """Return the top of `ranked`, then draws from it; none if the rows that are out will do."""
+        """Return the next rows to read: the best ranked first, then random draws.
+
+        Return none if the rows already handed out should complete the proof.
+        """
         if not self._can_plan() or not len(ranked):
             return ranked[:n]
         needed = self._exposure_needed(pending)
@@ -354,6 +391,7 @@ class Find(ProvedGoal):
         picks, out = ranked[:k], np.append(pending, ranked[:k])
         if k == n or (k and np.isinf(plan.rates[k:]).all()):
             return picks
+        self._proof.seed = self._stream()
         self._proof.aim(len(self.found), self._allowed())
         rest = ranked[k:], plan.rates[k:], n - k
         drawn = self._proof.sample(*rest, lambda: self._exposure_needed(out))
@@ -363,9 +401,11 @@ class Find(ProvedGoal):
         """Return the exposure that ends the proof, if the rows that are out prove unwanted."""
         unread, askable = ~self._answered(), self._askable()
         stuck = int((unread & ~askable).sum())
-        unread[self._overdue(askable)] = unread[list(pending)] = False
+        unread[self._drawn_among(askable)] = unread[list(pending)] = False
         allowed = self._allowed()
-        return self._proof.exposure_needed(unread, stuck, self._bad(), allowed, self.confidence)
+        return self._proof.exposure_needed(
+            unread, stuck, self._mask(self.found), allowed, self.confidence
+        )
 
     def _plan_for(self, chances: np.ndarray, exposure: float) -> RecallPlan:
         later = self._allowed(_SURE_FINDS * chances.sum())
@@ -374,15 +414,15 @@ class Find(ProvedGoal):
     def _ranked(self) -> tuple[np.ndarray, np.ndarray]:
         """Return `ranking`, and each row's depth."""
         ranking = self.ranking
-        return ranking, self._depths.ahead(len(ranking), self._answered(), self._proof.drawn)
+        return ranking, self._depths.ahead(len(ranking), self._answered(), self.drawn)
 
     def _can_plan(self) -> bool:
-        return len(self.found) > 0 and self._depths.can_fit(self._answers()[0])
+        return len(self.found) > 0 and self._depths.can_fit(self._read()[0])
 
     def _chances(self, side: int = 0) -> np.ndarray:
         """Return each unread row's chance of being wanted, and 0 for the others."""
         (ranking, depths), chances = self._ranked(), np.zeros(self._n_rows)
-        chances[ranking] = self._depths.hit_rate(*self._answers()).chances(depths, side)
+        chances[ranking] = self._depths.hit_rate(*self._read()).chances(depths, side)
         return chances
 
     def _needed(self, chances: list[np.ndarray], most: int) -> tuple[int, int]:
@@ -395,7 +435,7 @@ class Find(ProvedGoal):
         return min(max(1, round(low)), most), min(max(1, round(high)), most)
 
     def _counts(self) -> wording.Counts:
-        rows, wanted = self._answers()
+        rows, wanted = self._read()
         n_copies = int(self._distinct.is_copy.sum())
         return wording.Counts(
             distinct=self._n_rows - n_copies,
@@ -403,21 +443,29 @@ class Find(ProvedGoal):
             read=len(rows),
             found=int(wanted.sum()),
             skipped=int((~self._answered() & ~self._askable()).sum()),
-            drawn=int(self._answered()[self._proof.drawn].sum()),
+            drawn=int(self._answered()[self.drawn].sum()),
             most_missed=self.bound,
             allowed_missed=self._allowed(),
         )
 
     def _facts(self) -> dict[str, str]:
-        seeds = self._proof.seed, self.learner.seed
-        return wording.facts(self._counts(), self._method, self.confidence, *seeds)
+        facts = super()._facts()
+        del facts["Answered"]  # "Read" takes its place, and leaves out the copies.
+        counts = wording.facts(self._counts(), self._ranked_by, self.learner.seed)
+        return {"Rows": facts["Rows"]} | counts | facts
 
-    def _state(self) -> dict[str, Any]:
-        ranked = {"depths": self._depths.asked, "method": self._method}
-        return super()._state() | ranked | {"offsets": self._distinct.offsets}
+    def state(self) -> dict[str, Any]:
+        """Return what must survive a restart, as numeric arrays and JSON values."""
+        ranked = {"depths": self._depths.asked, "method": self._ranked_by}
+        return super().state() | self._proof.state() | ranked | {"offsets": self._distinct.offsets}
 
-    def _restore(self, state: Mapping[str, Any]) -> None:
-        self._proof = RecallProof(self._n_rows, state["seed"])
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Take up a `state`. Rows that were added since have no stake yet."""
+        super().restore(state)
+        self._reset()
         self._proof.restore(state)
         self._distinct = DistinctRows(self._n_rows, state["offsets"])
-        self._depths, self._method = Depths(self._n_rows, state["depths"]), state["method"]
+        self._depths, self._ranked_by = Depths(self._n_rows, state["depths"]), state["method"]
+
+
+Find.register(FindUnread)

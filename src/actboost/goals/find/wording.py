@@ -1,9 +1,8 @@
 """What `Find` says: its claim, its notes and the facts of its report."""
 
-from importlib import import_module
 from typing import Any, NamedTuple
 
-from actboost.goals.base import percent
+from actboost.goals.wording import exact_percent, percent
 
 _LONG_WITHOUT = 50  # rows read with nothing found, after which the user is told to help
 
@@ -23,7 +22,7 @@ class Counts(NamedTuple):
 
 def title(wanted: Any, recall: float) -> str:
     """Return the goal in a few words."""
-    share = "all" if recall == 1 else f"{100 * recall:g}% of"
+    share = "all" if recall == 1 else f"{exact_percent(recall)} of"
     return f'Find {share} the rows of "{wanted}"'
 
 
@@ -36,10 +35,10 @@ def claim(counts: Counts, wanted: Any, proved: float, confidence: float, sampled
     missed = f"at most {counts.most_missed:,} {'is' if counts.most_missed == 1 else 'are'} missed"
     share = f"that is at least {percent(proved)} of them: {missed}."
     if sampled:
-        return f"{done} With {100 * confidence:g}% confidence, {share}"
-    if not counts.found:
-        return f"{done} Nothing is proved yet."
-    return f"{done} Counting every unread row as a miss, {share}"
+        return f"{done} With {exact_percent(confidence)} confidence, {share}"
+    if counts.most_missed > counts.allowed_missed:
+        return f"{done} The rest is not sampled yet, so nothing is proved about how many remain."
+    return f"{done} Even if every unread row were wanted, {share}"
 
 
 def notes(counts: Counts, wanted: Any) -> tuple[str, ...]:
@@ -64,28 +63,14 @@ def export_note(counts: Counts) -> str:
     )
 
 
-def facts(
-    counts: Counts, method: str, confidence: float, proof_seed: int, ranking_seed: int
-) -> dict[str, str]:
-    """Return the report's list, with what a paper's methods section needs."""
-    same = proof_seed == ranking_seed
+def facts(counts: Counts, ranking: str, seed: int) -> dict[str, str]:
+    """Return the report's counts, with what a paper's methods section needs."""
     return {
-        "Rows": f"{counts.distinct + counts.copies:,}",
         "Copies, counted with the row that they repeat": f"{counts.copies:,}",
         "Read": f"{counts.read:,} of {counts.distinct:,} ({counts.read / counts.distinct:.1%})",
-        "Read because they were drawn at random": f"{counts.drawn:,}",
         "Found": f"{counts.found:,}",
         "Excluded": f"{counts.read - counts.found:,}",
-        "Not read": f"{counts.distinct - counts.read:,}, of which {counts.skipped:,} were skipped",
+        "Not read": f"{counts.distinct - counts.read:,}",
         "Missed, at most": f"{counts.most_missed:,}",
-        "Ranking": f"continuous active learning by {method}" if method else "none",
-        "Stopping rule": (
-            "once few wanted rows turn up, the rest are sampled without replacement, with chances "
-            "that follow the ranking, until an anytime-valid betting bound on the number missed "
-            "(after Shekhar et al. 2023) reaches the target. The bound assumes nothing about the "
-            "ranking, counts skipped rows as possible misses, and takes the answers as right"
-        ),
-        "Confidence": f"{100 * confidence:g}%",
-        "Seed": str(proof_seed) if same else f"{proof_seed} (draws), {ranking_seed} (ranking)",
-        "Software": f"actboost {import_module('actboost').__version__}",
+        "Ranking": f"continuous active learning by {ranking}, seed {seed}" if ranking else "none",
     }

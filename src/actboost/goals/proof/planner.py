@@ -11,13 +11,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from actboost.engine.numerics import fit_logistic, logistic
+
 # Below the least rate, a few unforeseen bad rows would stall a proof.
 _RATES = 1 + np.geomspace(0.5, 1000, 20)
 _N_EXPOSURES = 20
-_N_LEVELS = 24  # of doubt; the rows of a level share a rate
-_LEAST_DOUBT = 1e-4
+_N_LEVELS = 24  # of error probability; the rows of a level share a rate
+_LEAST_PROBABILITY = 1e-4
 _AS_GOOD_AS_PICKED = 0.9  # a row that is this likely to be drawn is picked instead
-_PRIOR_SPREAD = np.array([0.6, 0.2])  # of the shift and slope that correct the doubts' log-odds
+_PRIOR_SPREAD = (0.6, 0.2)  # of the shift and slope that correct the log-odds
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Plan:
 
 
 def plan(
-    doubts: np.ndarray,
+    p_bad: np.ndarray,
     stakes: np.ndarray,
     free: np.ndarray,
     stuck: np.ndarray,
@@ -51,7 +53,7 @@ def plan(
 
     Parameters
     ----------
-    doubts, stakes
+    p_bad, stakes
         Each row's chance of being bad, and its stake so far.
     free, stuck
         Masks of the rows that can be asked, and of those that will stay without an answer.
@@ -60,7 +62,7 @@ def plan(
     allowed
         How many bad rows may stay without an answer.
     """
-    d, w = np.clip(doubts[free], _LEAST_DOUBT, 1 - _LEAST_DOUBT), stakes[free]
+    d, w = np.clip(p_bad[free], _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY), stakes[free]
     rates = np.where(free, np.inf, 0.0)
     # Answering all but the allowed rows always ends a proof.
     exhaustive = Plan(float(np.clip(len(d) + stuck.sum() - allowed, 0, len(d))), 0.0, rates)
@@ -121,20 +123,26 @@ def _cheapest(
 
 
 def recalibrate(
-    doubts: np.ndarray, seen: np.ndarray, bad: np.ndarray, weights: np.ndarray | float = 1.0
+    p_bad: np.ndarray,
+    seen: np.ndarray,
+    bad: np.ndarray,
+    weights: np.ndarray | float = 1.0,
+    spread: tuple[float, float] = _PRIOR_SPREAD,
 ) -> np.ndarray:
-    """Correct a model's doubts by how earlier ones turned out.
+    """Correct a model's error probabilities by how earlier ones turned out.
 
-    This is Platt scaling, with a prior that the doubts are right.
+    This is Platt scaling, with a prior that they are right.
 
     Parameters
     ----------
-    doubts
+    p_bad
         The chances to correct.
     seen, bad
-        For each answered row, the doubt before its answer, and whether it was bad.
+        For each answered row, the probability before its answer, and whether it was bad.
     weights
         How much each of those counts, up to 1.
+    spread
+        The prior's standard deviations of the shift and the slope of the log-odds.
 
     Examples
     --------
@@ -142,21 +150,10 @@ def recalibrate(
     [0.2]
     """
     terms = np.column_stack([np.ones(len(seen)), _logit(seen)])
-    change, precision = np.zeros(2), np.diag(_PRIOR_SPREAD**-2)
-    for _ in range(20):
-        p = _logistic(terms[:, 1] + terms @ change)
-        curvature = precision + (terms.T * (weights * p * (1 - p))) @ terms
-        step = np.linalg.solve(curvature, terms.T @ (weights * (bad - p)) - precision @ change)
-        change += step / max(1, np.abs(step / _PRIOR_SPREAD).max())  # damped, or Newton overshoots
-        if np.abs(step).max() < 1e-3:
-            break
-    return _logistic(change[0] + max(1 + change[1], 0) * _logit(doubts))
+    (shift, slope), _ = fit_logistic(terms, bad, np.array([0, 1]), np.array(spread), weights)
+    return logistic(shift + max(slope, 0) * _logit(p_bad))
 
 
 def _logit(p: np.ndarray) -> np.ndarray:
-    p = np.clip(p, _LEAST_DOUBT, 1 - _LEAST_DOUBT)
+    p = np.clip(p, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
     return np.log(p / (1 - p))
-
-
-def _logistic(z: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(z / 2)) / 2

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from actboost.audit.recall import LEAST_SHARE
+from actboost.goals.proof.recall import LEAST_SHARE
 
 # The least rate leaves a little of each bet, in case an answer is corrected or the target raised.
 _RATES = np.append(1 + np.geomspace(0.015, 30, 16), np.inf)

@@ -14,6 +14,7 @@ computed again. This is the betting of Shekhar et al., "Risk-limiting financial 
 sampling without replacement", in continuous time.
 """
 
+import copy
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -31,7 +32,7 @@ class Proof:
     n_rows
         The number of rows in the table.
     seed
-        Seeds the draws.
+        Seeds the draws: an integer, or a list of them. It may be changed between draws.
 
     Examples
     --------
@@ -42,7 +43,7 @@ class Proof:
     True
     """
 
-    def __init__(self, n_rows: int, seed: int) -> None:
+    def __init__(self, n_rows: int, seed: int | list[int]) -> None:
         self.seed = seed
         self.exposure = 0.0
         self.n_rounds = 0
@@ -74,7 +75,9 @@ class Proof:
             raise ValueError("Each rate must be 0, or finite and above 1.")
         if not n or not len(rows):
             return rows[:0]
-        rng = np.random.default_rng([self.seed, _STREAM, self.n_rounds])
+        rng = np.random.default_rng(
+            [*np.ravel(np.array(self.seed, object)), _STREAM, self.n_rounds]
+        )
         clocks = rng.exponential(size=len(rows)) / rates
         n = min(n, len(rows))
         first = np.argpartition(clocks, n - 1)[:n]
@@ -114,10 +117,15 @@ class Proof:
         confidence
             The chance that no bound ever given is too low.
         within
-            A mask, to bound these rows alone. It must have been chosen before they were exposed.
+            A mask or positions, to bound these rows alone. Their draws must not have chosen them.
         """
-        unknown = ~answered if within is None else within & ~answered
-        bad = bad if within is None else within & bad
+        if within is not None:
+            part = copy.copy(self)
+            part._start, part._stop, part._jump = (  # noqa: SLF001
+                array[within] for array in (self._start, self._stop, self._jump)
+            )
+            return part.bound(answered[within], bad[within], confidence)
+        unknown = ~answered
         if not self.exposure:
             return int(unknown.sum())
         limit = -math.log1p(-confidence)

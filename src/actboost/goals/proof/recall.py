@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from actboost.audit.proof import Proof
+from actboost.goals.proof.stakes import Proof
 
 # Without a floor, no hypothesis would fall before the last, and an early stop would prove nothing.
 LEAST_SHARE = 0.6
@@ -56,7 +56,7 @@ class RecallProof(Proof):
     (2, True)
     """
 
-    def __init__(self, n_rows: int, seed: int) -> None:
+    def __init__(self, n_rows: int, seed: int | list[int]) -> None:
         super().__init__(n_rows, seed)
         self._periods = np.zeros((0, 3))  # the exposure at which each began, with its m and k + 1
         self._joined = np.full(n_rows, np.inf)  # the exposure at which each row was first exposed

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from actboost import models, theory
     from actboost.audit import Audit
     from actboost.engine.explain.records import Change, Explanation
-    from actboost.goals.find.goal import Find
+    from actboost.goals.check import Check
+    from actboost.goals.find import Find
     from actboost.goals.finish import Finish
     from actboost.goals.optimise import Maximize, Minimize
     from actboost.learner import ActiveLearner
@@ -24,6 +25,7 @@ __all__ = [
     "ActiveLearner",
     "Audit",
     "Change",
+    "Check",
     "Explanation",
     "Find",
     "Finish",
@@ -42,7 +44,8 @@ _HOMES = {
     "Audit": "audit",
     "Change": "engine.explain.records",
     "Explanation": "engine.explain.records",
-    "Find": "goals.find.goal",
+    "Check": "goals.check",
+    "Find": "goals.find",
     "Finish": "goals.finish",
     "Maximize": "goals.optimise",
     "Minimize": "goals.optimise",

@@ -8,9 +8,16 @@ import pytest
 from scipy import stats
 
 from actboost import Audit
-from actboost.audit import ratios
-from actboost.audit.bets import ODDS_RATIOS, WEIGHTS, blind_bets, doubt_levels, informed_bets
-from actboost.audit.counts import CountBound, ShareSequence
+from actboost.goals.proof import class_metrics as ratios
+from actboost.goals.proof.uniform import (
+    ODDS_RATIOS,
+    WEIGHTS,
+    CountBound,
+    ShareSequence,
+    blind_bets,
+    informed_bets,
+    risk_levels,
+)
 
 
 def pool(size, errors):
@@ -38,7 +45,7 @@ def ever_met(audit, truth, limit, skipped=None):
     """
     rows = audit.query(limit)
     audit.teach(rows, truth[rows] if skipped is None else np.where(skipped, np.nan, truth)[rows])
-    return audit._sequence.wrong.excludes(len(truth) - audit._enough + 1)
+    return audit._sequence().wrong.excludes(len(truth) - audit._enough + 1)
 
 
 def share_wrongly_met(size, limit, skips, trials):
@@ -94,10 +101,10 @@ def test_the_simulation_catches_an_audit_with_a_fixed_sample_interval(monkeypatc
 
 
 def test_the_simulation_catches_an_audit_that_trusts_skipped_rows(monkeypatch):
-    def mark(sequence, draws, right, wrong, drawn):
-        sequence.wrong.mark(draws, ~wrong, drawn)
+    def update(sequence, right, wrong):
+        sequence.wrong.mark(np.arange(len(wrong)), ~wrong, len(wrong))
 
-    monkeypatch.setattr(ShareSequence, "mark", mark)
+    monkeypatch.setattr(ShareSequence, "update", update)
     assert share_wrongly_met(300, 250, "none", trials=100) <= 0.1
     assert share_wrongly_met(300, 250, "the wrong rows", trials=20) == 1
 
@@ -115,7 +122,7 @@ def test_the_exact_chance_of_failure_is_below_alpha(n_bad, alpha):
 
 @pytest.mark.parametrize("against_wrong", [True, False])
 def test_informed_bets_are_exactly_fair(against_wrong):
-    levels, chances = doubt_levels(np.array([0.0, 0.01, 0.1, 0.3, 0.6]))
+    levels, chances = risk_levels(np.array([0.0, 0.01, 0.1, 0.3, 0.6]))
     bad = np.array([True, False, False, True, False])
     wealth = []
     for order in map(list, permutations(range(5))):

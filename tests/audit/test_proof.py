@@ -4,8 +4,8 @@ import math
 import numpy as np
 import pytest
 
-from actboost.audit.planner import plan, recalibrate
-from actboost.audit.proof import Proof
+from actboost.goals.proof.planner import plan, recalibrate
+from actboost.goals.proof.stakes import Proof
 
 
 def mask(rows, size):

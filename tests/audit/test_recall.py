@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from actboost.audit.recall import RecallProof
+from actboost.goals.proof.recall import RecallProof
 
 SIZE, RATE = 400, 1.015
 

@@ -12,6 +12,7 @@ class StubbornLearner:
     def __init__(self, doubts, seed=0):
         self.doubts, self.task, self._labels = doubts, get_task("class"), {}
         self.says = np.full(len(doubts), "a", object)
+        self.guesses_, self.table_hash = {}, lambda: "none"
         self.seed, self.fit_ = seed, SimpleNamespace(decode=self._decode)
 
     def __len__(self):

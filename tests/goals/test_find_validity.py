@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from actboost import Find
-from actboost.audit.proof import Proof
+from actboost.goals.proof.stakes import Proof
 
 WORLDS = ["useless", "hidden", "careless"]
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from actboost import Finish
-from actboost.audit.proof import Proof
+from actboost.goals.proof.stakes import Proof
 
 SIZE, TAUGHT, ALLOWED = 600, 30, 30
 WORLDS = ["just under", "confidently wrong", "hidden", "careless"]

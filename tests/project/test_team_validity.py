@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from actboost import Project
-from actboost.audit.proof import Proof
+from actboost.goals.proof.stakes import Proof
 
 SIZE, TAUGHT, RARE, ACCURACY = 200, 20, 40, 0.9
 pytestmark = pytest.mark.filterwarnings("ignore:Rows of earlier batches")

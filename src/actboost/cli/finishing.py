@@ -11,7 +11,7 @@ def replay_finish(
     table: Any, data: Path, output: Path | None, curves: Path | None, **settings: Any
 ) -> None:
     """Simulate the job on a table from `read_labelled`, and show what each trial took."""
-    from actboost.goals.base import percent
+    from actboost.goals.wording import percent
     from actboost.io.write import write_table
     from actboost.simulation import simulate_finish
 

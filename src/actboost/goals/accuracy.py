@@ -432,8 +432,8 @@ class Accuracy(ProvedGoal):
             )
         if uncovered := details["uncovered_rows"]:
             return (
-                f"This audit does not cover {count(uncovered, 'row')} added, or cleared of a label, "
-                f"since it began. A new audit would. {claim}"
+                f"This audit does not cover {count(uncovered, 'row')} added, or cleared of a "
+                f"label, since it began. A new audit would. {claim}"
             )
         return claim
 
@@ -462,7 +462,8 @@ class Accuracy(ProvedGoal):
             text = (
                 f"The predictions {finding} always guessing the commonest class, "
                 f"{baseline.label!r}, which is right for {guessed:,} of the "
-                f"{count(answered, 'row')} checked. Judge them by each class's precision and recall."
+                f"{count(answered, 'row')} checked. Judge them by each class's precision and "
+                "recall."
             )
         return baseline._asdict() | {"text": text}
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from actboost.engine.coding import as_array
-from actboost.goals.base import encode_labels
+from actboost.goals.base import decode_labels, encode_labels
 from actboost.goals.checks import check_groups, check_share, is_by_batch
 from actboost.goals.frozen import FrozenGoal
 from actboost.goals.proved import CONFIDENCE
@@ -203,7 +203,8 @@ class Finish(FrozenGoal):
         p_wrong, given = self.task.error_probability(scores), self.learner.labels_
         # An answer that is silent on a newer tag stays in the table, so the proof is about it.
         if len(kept := np.flatnonzero(self._mask(given)[rows])):
-            labels[kept] = np.fromiter(map(given.get, rows[kept].tolist()), object, len(kept))
+            answers = encode_labels(map(given.get, rows[kept].tolist()))
+            labels[kept] = decode_labels(*answers, self.task.check)
             p_wrong[kept] = self._p_label_wrong(labels[kept], scores[kept], self.learner)
         return labels, p_wrong
 

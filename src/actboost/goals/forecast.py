@@ -72,7 +72,7 @@ class Sample:
         labels: np.ndarray,
         differ: Callable[[np.ndarray, np.ndarray], np.ndarray],
     ) -> None:
-        """Measure the share of predictions that changed, each time the answers have grown enough."""
+        """Measure the share of predictions that changed, whenever the answers have grown enough."""
         if not self._earlier_answers <= self.n_answers < _GROWTH * self._earlier_answers:
             _, old, new = np.intersect1d(self._rows, rows, return_indices=True)
             if len(old):

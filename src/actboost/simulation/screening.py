@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from actboost.audit.inputs import check_share
 from actboost.engine.numerics import as_seed
 from actboost.errors import ActboostError, ActboostWarning
+from actboost.goals.checks import check_share
 from actboost.goals.find.goal import Find
 from actboost.io.cells import quote_some
 from actboost.io.frames import to_polars

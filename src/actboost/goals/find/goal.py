@@ -136,7 +136,7 @@ class Find(ProvedGoal):
 
     @property
     def result(self) -> np.ndarray:
-        """The positions of the rows that the claim says are wanted: those found, and their copies."""
+        """The positions of the rows that the claim says are wanted: those found, with copies."""
         return np.flatnonzero(self._mask(self.found)[self._distinct.originals])
 
     @property

@@ -225,6 +225,6 @@ class FindUnread(FrozenGoal):
         missed, false = self._bounds().tolist()
         return super()._facts() | {
             "Found by reading": f"{len(self.found):,}",
-            "Included unread": f"{self._included().sum():,}, of which at most {false:,} are unwanted",
+            "Included unread": f"{self._included().sum():,}, with at most {false:,} unwanted",
             "Missed, at most": f"{missed:,}",
         }

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from actboost.audit.accuracy import Verdict
-from actboost.audit.inputs import check_count, check_share
 from actboost.errors import ActboostError
+from actboost.goals.checks import check_count, check_share
+from actboost.goals.records import Verdict
 from actboost.project.audits import records
 from actboost.project.audits.records import Record
 from actboost.project.audits.state import AuditState, read_state

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from actboost.audit import Audit
-from actboost.audit.accuracy import Verdict
 from actboost.errors import ActboostError
+from actboost.goals.records import Verdict
 from actboost.io.cells import count
 from actboost.project.audits import records, wording
 from actboost.project.audits.records import Record, Stored

@@ -1,7 +1,7 @@
 """A goal's claim, in the one wording that every front end shows."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from actboost.goals import ExportPlan, Goal, Summary
@@ -41,7 +41,7 @@ class GoalClaim(Claim):
 
     def text(self, *, latest: bool = False) -> str:
         if self.covers(latest=latest):
-            return _text(self._summary)
+            return self._summary.text
         return (
             "These are the latest model's predictions, and nothing is proved about them.\n"
             "The goal's claim is about the predictions that it froze, which a plain export has."
@@ -62,14 +62,5 @@ def with_team(summary: Summary, team: Consensus | None) -> Summary:
 
 def describe(goal: Goal, summary: Summary) -> dict[str, Any]:
     """Return a goal and its summary, ready for JSON."""
-    lists = {"needed": summary.needed and list(summary.needed), "notes": list(summary.notes)}
     head = {"kind": goal.name, "settings": goal.settings, "proving": goal.proving}
-    return head | asdict(summary) | lists | {"text": _text(summary)}
-
-
-def _text(summary: Summary) -> str:
-    title = summary.title[0].lower() + summary.title[1:]
-    # A goal without a target, such as the largest number, has no point at which it is met.
-    still_open = "Goal" if summary.target is None else "Goal, not met yet"
-    head = f"{'Goal met' if summary.verdict == 'met' else still_open}: {title}."
-    return "\n".join([head, summary.claim, *summary.notes])
+    return head | summary.to_dict()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from actboost.errors import ActboostError
-from actboost.goals import ExportPlan, Goal, goal_class
+from actboost.goals import ExportPlan, Goal, Provenance, goal_class
 from actboost.goals.find.goal import Find
 from actboost.goals.finish import Finish
 from actboost.io.labels import find_class, not_a_class, suggest_class
@@ -218,7 +218,7 @@ class Goals:
                             self._with_model.get(record, learner, classes), record, classes
                         )
                         lent.goal.skipped = {*self._ledger.state().skipped}
-                        lent.goal.row_name = self._row_id
+                        lent.goal.provenance = Provenance(row_name=self._row_id)
                 if lent and isinstance(lent.goal, Find):
                     if lent.goal.texts is None:
                         lent.goal.texts = self._embedded_texts(len(learner))
@@ -234,7 +234,7 @@ class Goals:
         """Lend the goal with the answers alone."""
         with self._lock:
             goal = self._without_model.get(record, self._answers(state), self._names())
-            goal.skipped, goal.row_name = {*state.skipped}, self._row_id
+            goal.skipped, goal.provenance = {*state.skipped}, Provenance(row_name=self._row_id)
             yield goal
 
     def _answers(self, state: State) -> Answers:

@@ -292,6 +292,14 @@ class ActiveLearner:
         """Return `X`, the pool, or some `rows` of it, as the finite numbers that `model` sees."""
         return self._pool.encoder.transform(self._frame(X, rows)).values
 
+    def column(self, name: str) -> np.ndarray:
+        """Return a column of the table as it was given, whether or not the model uses it."""
+        return self._pool.column(name)
+
+    def table_hash(self) -> str:
+        """Return the SHA-256 of the table, by which a report identifies it."""
+        return self._pool.table_hash
+
     def label_beliefs(self) -> np.ndarray:
         """Return each labelled row's class probabilities by the other labels, in `labels_` order.
 

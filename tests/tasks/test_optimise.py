@@ -25,7 +25,7 @@ def test_finds_the_best_rows_and_grows_sure_of_it(kind, y):
     assert goal.best == (BOWL.argmin(), y[BOWL.argmin()])
     assert len(set(np.argsort(BOWL)[:10]) & set(goal.learner.labels_)) >= 8
     assert goal.chance_of_better < early
-    assert "model's opinion" in goal.summary().notes[0]
+    assert "model's opinion" in goal.summary().opinion
     assert goal.verdict == "open"
 
 
@@ -43,7 +43,7 @@ def test_a_failed_experiment_is_skipped_and_the_search_ends_with_the_table():
     run(goal, np.append(BOWL[:12], BOWL[:3]), 6, size=3)
     assert goal.verdict == "met"
     assert set(goal.learner.labels_) == set(range(15)) - set(failed)
-    assert "skipped: 2" in goal.report()
+    assert "the 2 skipped rows" in goal.report()
 
 
 def test_needs_a_number():

@@ -134,8 +134,9 @@ class ProvedGoal(Goal):
     def rename(self, names: Mapping[Any, Any]) -> None:
         """Follow classes that were renamed or merged; `names` maps each old name to its new one.
 
-        An error that was drawn stays counted, even if the merge makes that prediction right.
-        Otherwise one could pass by merging whichever classes the draws had shown to be confused.
+        Call this before you teach the learner the new names. An error that was drawn stays counted,
+        even if the merge makes that prediction right. Otherwise one could pass by merging whichever
+        classes the draws had shown to be confused.
         """
         task, given, first = self.learner.task, self.learner.labels_, self._first_answers
         rows = self._drawn_among(self._mask(given))

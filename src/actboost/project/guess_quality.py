@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from actboost.audit.classes import UNKNOWN, Sample
+from actboost.goals.proof.class_metrics import UNKNOWN, Sample
 from actboost.io.cells import count, quote
 from actboost.project.audits.service import Audits
 from actboost.project.audits.state import AuditState

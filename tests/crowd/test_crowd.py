@@ -4,7 +4,7 @@ import krippendorff
 import numpy as np
 import pytest
 
-from actboost.crowd import dawid_skene, second_opinions
+from actboost.crowd import dawid_skene
 from actboost.crowd.agreement import alpha
 from actboost.crowd.dawid_skene import Ballots
 
@@ -95,7 +95,7 @@ def test_the_interval_covers_the_true_alpha():
 
 def test_a_second_opinion_is_worth_most_on_a_toss_up():
     beliefs = np.array([[0.5, 0.5], [0.7, 0.3], [0.95, 0.05]])
-    assert second_opinions.gains(beliefs, None, None, 0.9) == pytest.approx([0.4, 0.2, 0.0])
+    assert dawid_skene.gains(beliefs, None, None, 0.9) == pytest.approx([0.4, 0.2, 0.0])
 
 
 def test_second_opinions_on_a_rare_class_do_not_make_everyone_look_wrong():

@@ -7,6 +7,7 @@ and Mueller's ActiveLab (2023): it is the row's prior, raised to the power that 
 """
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,8 +25,14 @@ _MOST_CLASSES = 40
 _POWERS = np.array([0.0, 0.25, 0.5, 0.75, 1.0, 1.3, 1.6, 2.0])
 # The log-likelihood that a power of 1 must gain, so that a model earns its vote.
 _POWER_PENALTY = 2.0
+_ROWS_FOR_POWER = 1_000
 _LEAST_PROBABILITY = 0.05  # of a model's vote, which is never certain
 _MOST_ITERATIONS, _TOLERANCE = 60, 1e-3
+# A new row is one that the model is unsure of. With k classes, its prediction is taken to be right
+# with the chance a + b / k.
+_NEW_ROW_A, _NEW_ROW_B = 0.35, 0.4
+# A smaller gain is not worth anyone's time, even when no new row is left.
+LEAST_GAIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,12 @@ class Ballots:
     shape: tuple[int, int, int]
     known: dict[int, int] = field(default_factory=dict)
     model: np.ndarray | None = None
+
+    def votes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows on which the model has a vote, and its probabilities for them."""
+        model = np.empty((0, self.shape[2])) if self.model is None else self.model
+        voted = np.flatnonzero(~np.isnan(model[:, 0]))
+        return voted, model[voted]
 
     def counts(self) -> np.ndarray:
         """Return how many people gave each class to each row."""
@@ -81,12 +94,6 @@ class Weights:
     confusion: np.ndarray | None = None
     power: float = 0.0
 
-    def likelihood(self, people: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Return the chance of each of these answers under each true class."""
-        if self.confusion is not None:
-            return self.confusion[people, labels]
-        return _symmetric(self.accuracy[people], labels, len(self.shares))
-
 
 def prior_accuracy(n_classes: int) -> float:
     """Return the accuracy that is assumed of someone new."""
@@ -108,24 +115,54 @@ def fit(ballots: Ballots) -> Weights:
     # An answer that stands alone says nothing about the person who gave it.
     compared = counts.sum(axis=1) > 1
     compared[list(ballots.known)] = True
-    voted = np.zeros_like(compared) if ballots.model is None else ~np.isnan(ballots.model[:, 0])
-    power = 0.0
+    voted, model = ballots.votes()
+    with_vote = compared.copy()
+    with_vote[voted] = True
+    # A few rows are enough to choose among so few powers.
+    sample = slice(None, None, max(1, len(model) // _ROWS_FOR_POWER))
+    tried, power = np.stack([_lifts(model[sample], p) for p in _POWERS]), 0.0
+    lifts = lru_cache(maxsize=1)(lambda p: _lifts(model, p))
     for _ in range(_MOST_ITERATIONS):
-        weights = _maximise(ballots, beliefs, compared | (voted & (power > 0)), power)
+        weights = _maximise(ballots, beliefs, with_vote if power else compared, power)
         evidence = _evidence(ballots, weights)
-        if ballots.model is not None and voted.any():
-            power = _best_power(ballots.model[voted], evidence[voted], weights.shares)
-        before, beliefs = beliefs, _beliefs(ballots, evidence, weights.shares, power)
+        power = _best_power(tried, evidence[voted[sample]], weights.shares)
+        before, beliefs = beliefs, _beliefs(evidence, weights.shares, voted, lifts(power), power)
         if np.abs(beliefs - before).max(initial=0) < _TOLERANCE:
             break
-    used = compared | (voted & (power > 0))
+    used = with_vote if power else compared
     totals = beliefs[used].sum(axis=0) + counts[~used].sum(axis=0) + 1
     return replace(_maximise(ballots, beliefs, used, power), shares=totals / totals.sum())
 
 
 def posterior(ballots: Ballots, weights: Weights) -> np.ndarray:
     """Return each row's probability of each class, given its answers and the model's vote."""
-    return _beliefs(ballots, _evidence(ballots, weights), weights.shares, weights.power)
+    (voted, model), power = ballots.votes(), weights.power
+    return _beliefs(_evidence(ballots, weights), weights.shares, voted, _lifts(model, power), power)
+
+
+def gains(beliefs: np.ndarray, weights: Weights, person: int | None, accuracy: float) -> np.ndarray:
+    """Return how much a person's answer would raise each row's chance of a right label.
+
+    For each answer that they might give, the label becomes the class that is then likeliest.
+
+    Parameters
+    ----------
+    beliefs
+        Each row's probability of each class.
+    person, accuracy
+        The person's place in `weights`, or None for someone new, and their accuracy.
+    """
+    k, best = beliefs.shape[1], beliefs.max(axis=1)
+    if person is not None and weights.confusion is not None:
+        after = sum((beliefs * chances).max(axis=1) for chances in weights.confusion[person])
+        return after - best
+    slip = (1 - accuracy) / max(k - 1, 1)
+    return np.maximum(accuracy * beliefs, slip * best[:, None]).sum(axis=1) - best
+
+
+def gain_of_new_row(accuracy: float, n_classes: int) -> float:
+    """Return the same gain for a row that has no answer yet."""
+    return max(accuracy - _NEW_ROW_A - _NEW_ROW_B / n_classes, LEAST_GAIN)
 
 
 def _maximise(ballots: Ballots, beliefs: np.ndarray, used: np.ndarray, power: float) -> Weights:
@@ -159,28 +196,36 @@ def _symmetric(accuracy: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
 
 def _evidence(ballots: Ballots, weights: Weights) -> np.ndarray:
     """Return the likelihood of each row's answers under each class, scaled to a largest of 1."""
-    logs = np.log(weights.likelihood(ballots.people, ballots.labels))
-    summed = _sum_by(ballots.rows, logs, ballots.shape[0])
+    n_rows, _, k = ballots.shape
+    if weights.confusion is not None:
+        logs = np.log(weights.confusion)[ballots.people, ballots.labels]
+        summed = _sum_by(ballots.rows, logs, n_rows)
+    else:  # An answer then speaks for its own class, and alike against all the others.
+        odds = np.log(weights.accuracy * max(k - 1, 1) / (1 - weights.accuracy))
+        cells = ballots.rows * k + ballots.labels
+        summed = np.bincount(cells, odds[ballots.people], n_rows * k).reshape(n_rows, k)
     return _with_known(np.exp(summed - summed.max(axis=1, keepdims=True)), ballots)
 
 
 def _beliefs(
-    ballots: Ballots, evidence: np.ndarray, shares: np.ndarray, power: float
+    evidence: np.ndarray, shares: np.ndarray, voted: np.ndarray, lifts: np.ndarray, power: float
 ) -> np.ndarray:
-    """The E step."""
-    prior = shares if ballots.model is None else _tempered(ballots.model, shares, power)
-    joint = evidence * prior
+    """The E step. `lifts` are those of the `voted` rows."""
+    joint = evidence * shares
+    if power:
+        joint[voted] *= lifts / (shares + _LEAST_PROBABILITY) ** power
     return joint / joint.sum(axis=1, keepdims=True)
 
 
-def _tempered(model: np.ndarray, shares: np.ndarray, power: float) -> np.ndarray:
-    lift = (model + _LEAST_PROBABILITY) / (shares + _LEAST_PROBABILITY)
-    prior = shares * np.nan_to_num(lift, nan=1.0) ** power
-    return prior / prior.sum(axis=1, keepdims=True)
+def _lifts(model: np.ndarray, power: float) -> np.ndarray:
+    """Return the part of the model's vote that does not depend on the shares of the classes."""
+    return (model + _LEAST_PROBABILITY) ** power
 
 
-def _best_power(model: np.ndarray, evidence: np.ndarray, shares: np.ndarray) -> float:
-    fits = [np.log((_tempered(model, shares, p) * evidence).sum(axis=1)).sum() for p in _POWERS]
+def _best_power(lifts: np.ndarray, evidence: np.ndarray, shares: np.ndarray) -> float:
+    """Return the power under which the answers are likeliest, given `_lifts` for each."""
+    base = (shares / (shares + _LEAST_PROBABILITY) ** _POWERS[:, None])[:, :, None]
+    fits = np.log(((lifts * evidence) @ base) / (lifts @ base)).sum(axis=(1, 2))
     return float(_POWERS[np.argmax(fits - _POWER_PENALTY * _POWERS)])
 
 

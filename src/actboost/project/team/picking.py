@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from actboost.crowd import second_opinions
+from actboost.crowd import dawid_skene
 from actboost.crowd.dawid_skene import prior_accuracy
 from actboost.project.core import Core
 from actboost.project.goals.service import Goals
@@ -222,10 +222,10 @@ def _in_doubt(
     person = weighed.people.index(who) if who in weighed.people else None
     weights = weighed.weights
     accuracy = prior_accuracy(len(weighed.classes)) if person is None else weights.accuracy[person]
-    gains = second_opinions.gains(weighed.beliefs, weights, person, accuracy)
-    bar = second_opinions.LEAST_GAIN
+    gains = dawid_skene.gains(weighed.beliefs, weights, person, accuracy)
+    bar = dawid_skene.LEAST_GAIN
     if new_rows_left:
-        bar = second_opinions.gain_of_new_row(accuracy, len(weighed.classes))
+        bar = dawid_skene.gain_of_new_row(accuracy, len(weighed.classes))
     ranked = (weighed.rows[i] for i in np.argsort(-gains, kind="stable")[: (gains > bar).sum()])
     return [
         row

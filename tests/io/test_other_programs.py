@@ -66,8 +66,7 @@ def test_a_filter_line_or_a_tall_header_gives_one_header_whatever_is_expected(re
 
 
 @pytest.mark.parametrize("margin", [0, 2])
-def test_numbers_are_read_as_their_formats_show_them(read, margin, monkeypatch):
-    monkeypatch.setattr("actboost.io.readers.number_formats._CELLS_INSPECTED", 10)
+def test_numbers_are_read_as_their_formats_show_them(read, margin):
     row = [1067, 0.07, 1037.1 * (1 - 0.07), 1234567, 7, dt.timedelta(hours=26), 0.0725]
     formats = ["00000", "0%", '"€"#,##0.00', r"000\-00000", '0"%"', "[h]:mm", "0%"]
     rows = [[None] * margin + cells for cells in [list("abcdefg"), *[row] * 120]]
@@ -155,6 +154,7 @@ SAME = {
     "fenced.csv": f"```csv\n{CSV}```\n",
     "fenced.json": f"```json\r\n{json.dumps(ROWS)}\r\n```",
     "grid.json": json.dumps([["a", "b"], ["x", 1], ["y", 2]]),
+    "misnamed.txt": json.dumps(ROWS),
     "dos.csv": CSV + "\x1a",
     "service.json": json.dumps({"count": 2, "results": ROWS}),
     "t.csv.bz2": bz2.compress(CSV.encode()),
@@ -208,7 +208,10 @@ ENCRYPTED = (
     [
         ("@relation r\n@attribute a {x,y}\n@data\nx\n", "t.arff", "is an ARFF file"),
         ("% c\n@RELATION r\n@attribute a {x,y}\n@data\nx\n", "t.csv", "is an ARFF file"),
-        (json.dumps(ROWS), "t.txt", "is JSON"),
+        ("%0 Journal Article\n%T One\n", "t.txt", "is an EndNote file"),
+        ("@article{a,\n  title = {One},\n}\n", "t.txt", "is a BibTeX file"),
+        ("RT Journal Article\nT1 One\n", "t.txt", "is a RefWorks file"),
+        ("<1>\nUI  - 123\nTI  - One\n", "t.txt", "is an Ovid file"),
         ("a\tb\n1\tx\t5\n2\ty\t6\n", "t.tsv", "R's row names"),
         (b"$FL2\0\xff", "t.sav", "is an SPSS file.* as CSV"),
         ("@article{a,\n  title = {One},\n}\n", "t.bib", "is a BibTeX file.* as RIS"),
@@ -219,7 +222,7 @@ ENCRYPTED = (
         (zipped({"a.csv": CSV, "b.csv": CSV}), "t.zip", "holds 'a.csv', 'b.csv'"),
         (CSV, "t.zip", "the archive is damaged"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_what_is_not_read_is_named(read, content, name, message):
     with pytest.raises(ActboostError, match=message):

@@ -83,7 +83,7 @@ def test_ris(tmp_path):
         "keywords": "tea; sleep",
         "type": "JOUR",
         "file": "a.ris",
-        "other_fields": "N1  - Cited by: 4\nZZ  - Of one database only",
+        "other_fields": "N1  - Cited by: 4\nZZ  - Of one database only\nDA  - 2019/03//",
     }
     assert (second["title"], second["abstract"]) == ("Coffee", "About coffee.")
 

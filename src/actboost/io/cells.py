@@ -56,6 +56,8 @@ class Table:
         The Label Studio tag whose answers are in the column `label`.
     types
         The types of columns, where the format says what they are.
+    places
+        Each row's number, if some numbers are taken by blank rows that were passed over.
     """
 
     cells: pl.DataFrame
@@ -72,6 +74,14 @@ class Table:
     top: list[Record] = field(default_factory=list)
     label_tag: str | None = None
     types: dict[str, str] = field(default_factory=dict)
+    places: pl.Series | None = None
+
+    @property
+    def numbers(self) -> pl.Series:
+        """Each row's number, from 1. It is the row's id unless a column gives one."""
+        return (
+            pl.int_range(1, len(self.cells) + 1, eager=True) if self.places is None else self.places
+        )
 
     @property
     def options(self) -> dict[str, Any]:
@@ -80,39 +90,49 @@ class Table:
         return {name: value for name, value in found.items() if value}
 
     def filter(self, keep: pl.Series) -> "Table":
-        """The table with only the rows for which `keep` is true."""
+        """Return the table with only the rows for which `keep` is true."""
         lines = pl.int_range(1, len(keep) + 1, eager=True) if self.lines is None else self.lines
-        return replace(self, cells=self.cells.filter(keep), lines=lines.filter(keep))
+        places = None if self.places is None else self.places.filter(keep)
+        return replace(self, cells=self.cells.filter(keep), lines=lines.filter(keep), places=places)
+
+    def pass_over(self, blank: Sequence[int], *, numbered: bool) -> None:
+        """Note that blank rows stood on these lines. If `numbered`, each takes a row number."""
+        if not blank:
+            return
+        rows = count(len(blank), "blank row")
+        self.notes.append(f"{self.name}: passed over {rows}, first on {self.unit} {blank[0]}.")
+        if numbered and self.lines is not None:
+            self.places = self.numbers + pl.Series(blank).search_sorted(self.lines.cast(pl.Int64))
 
     def line(self, row: int) -> str:
-        """Where the row at this position stands, such as "line 7"."""
+        """Say where the row at this position stands, such as "line 7"."""
         return f"{self.unit} {row + 1 if self.lines is None else self.lines[int(row)]}"
 
     def place(self, row: int) -> str:
-        """The source and line of the row at this position."""
+        """Return the source and line of the row at this position."""
         return f"{self.name}, {self.line(row)}"
 
 
 def fold(text: str) -> str:
-    """The form in which names and labels are compared: no case, padding or Unicode variants."""
+    """Return a name or label as it is compared: without case, padding or Unicode variants."""
     visible = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u200b", "")
     return " ".join(visible.casefold().split())
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
-    """Which cells spell a missing value."""
+    """Tell which cells spell a missing value."""
     return cells.to_frame().select(spells(MISSING_LIST)).to_series()
 
 
 def spells(words: pl.Series) -> pl.Expr:
-    """Whether the first column's cells are null or, but for case and padding, in a list."""
+    """Tell whether the first column's cells are null or, but for case and padding, in a list."""
     # No word of a list is this long, and lowering the case of a whole document would be slow.
     start = pl.first().str.strip_chars().str.head(100)
     return start.str.to_lowercase().is_in(pl.lit(words)).fill_null(True)
 
 
 def cell_text(value: object) -> str:
-    """A typed value from a workbook or JSON, as a person would write it."""
+    """Return a typed value from a workbook or JSON, as a person would write it."""
     if isinstance(value, str):
         return value
     if value is None or value != value:
@@ -127,7 +147,7 @@ def cell_text(value: object) -> str:
 
 
 def unique_names(header: Iterable[str]) -> list[str]:
-    """Column names without padding; a blank becomes `column_3` and a repeat `name_2`."""
+    """Return column names without padding. A blank becomes `column_3` and a repeat `name_2`."""
     written = [unicodedata.normalize("NFC", name).lstrip("\ufeff").strip() for name in header]
     taken = set(written)
     names: dict[str, None] = {}
@@ -142,7 +162,7 @@ def unique_names(header: Iterable[str]) -> list[str]:
 
 
 def printable(text: str) -> str:
-    """The text with control codes spelled out, so that a terminal cannot act on them."""
+    """Return the text with control codes spelled out, so that a terminal cannot act on them."""
     return re.sub(
         r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]",
         lambda code: code[0].encode("unicode_escape").decode(),
@@ -151,25 +171,17 @@ def printable(text: str) -> str:
 
 
 def quote(text: str) -> str:
-    """A user's text, made short and harmless for a message."""
+    """Return a user's text, made short and harmless for a message."""
     return repr(text if len(text) <= 40 else text[:39] + "…")
 
 
 def quote_some(texts: Iterable[str], most: int = 12) -> str:
-    """The first few texts, quoted, and a count of the rest."""
+    """Return the first few texts, quoted, and a count of the rest."""
     texts = list(texts)
     shown = ", ".join(map(quote, texts[:most]))
     return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def count(number: int, noun: str) -> str:
-    """A number with its noun, such as "1 row" or "1,200 rows"."""
+    """Return a number with its noun, such as "1 row" or "1,200 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def blank_rows_note(table: Table, lines: Sequence[int]) -> list[str]:
-    """A note on the wholly blank rows that stood on these lines, if there were any."""
-    return [
-        f"{table.name}: passed over {count(len(lines), 'blank row')}, first on {table.unit} {line}."
-        for line in lines[:1]
-    ]

@@ -4,15 +4,15 @@ import csv
 from collections.abc import Iterable
 from pathlib import Path
 
+from actboost.io.formats.base import File
 from actboost.io.labels import listed
 from actboost.io.read import load
-from actboost.io.readers.delimited import open_text
 
 _LIST_FILES = (".txt", ".csv", ".tsv", ".json")
 
 
 def split_classes(lists: Iterable[str]) -> list[str]:
-    """The classes in some lists: each is names between commas, quoted as in CSV, or a file.
+    """Return the classes in some lists. Each is a file, or names between commas as in CSV.
 
     Examples
     --------
@@ -31,8 +31,8 @@ def split_classes(lists: Iterable[str]) -> list[str]:
 
 
 def read_classes(path: Path) -> list[str]:
-    """The classes in a file: one a line, or all on one line between commas, or a JSON list."""
-    text = open_text(load(path), path.name, None)[0].read().strip()
+    """Read a file of classes: one a line, or all on one line between commas, or a JSON list."""
+    text = File(load(path), path.name).text().read().strip()
     if (items := listed(text)) is not None:
         return items
     lines = text.splitlines()

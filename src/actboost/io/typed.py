@@ -7,7 +7,7 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io import limits
-from actboost.io.cells import Table, blank_rows_note, cell_text, quote, unique_names
+from actboost.io.cells import Table, cell_text, quote, unique_names
 
 _UUID_BYTES = 16
 
@@ -15,7 +15,7 @@ _UUID_BYTES = 16
 def read_frame(
     frame: pl.DataFrame, name: str, *, keep_types: bool = False, keep_blank: bool = False
 ) -> Table:
-    """A frame's values as text, but for lists of numbers of one length, which stay vectors.
+    """Read a frame's values as text. Lists of numbers of one length stay vectors.
 
     With `keep_types`, numbers and dates stay as they are too. With `keep_blank`, so do blank rows.
     """
@@ -46,17 +46,18 @@ def typed_table(
         if filled.all():
             return table
         filled |= column.str.strip_chars() != "" if column.dtype == pl.String else _known(column)
-    table.notes += blank_rows_note(table, lines.filter(~filled).to_list())
-    return table.filter(filled)
+    table = table.filter(filled)
+    table.pass_over(lines.filter(~filled).to_list(), numbered=True)
+    return table
 
 
 def text_cells(cells: pl.DataFrame) -> pl.DataFrame:
-    """Cells that were read with `keep_types`, as they would be without."""
+    """Return cells that were read with `keep_types` as they would be without it."""
     return cells.with_columns(as_text(column) for column in cells if _is_quantity(column))
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    """A column as a person would write it, with "" for a blank. Vectors stay lists."""
+    """Return a column as a person would write it, with "" for a blank. Vectors stay lists."""
     dtype = column.dtype
     if _is_vector(column):
         return column if dtype == pl.List(pl.Float32) else column.cast(pl.List(pl.Float64))
@@ -74,7 +75,7 @@ def as_text(column: pl.Series) -> pl.Series:
 
 
 def parse_vectors(cells: pl.Series) -> pl.Series | None:
-    """Cells such as "[0.5, 1]" as vectors, or None unless all that are filled have one length."""
+    """Read cells such as "[0.5, 1]" as vectors. Return None unless they all have one length."""
     try:
         vectors = cells.replace("", None).str.json_decode(pl.List(pl.Float64))
     except pl.exceptions.PolarsError:
@@ -99,7 +100,7 @@ def _is_vector(column: pl.Series) -> bool:
 
 
 def _plain(column: pl.Series, name: str) -> pl.Series:
-    """The column in one of the ordinary types, with the same values."""
+    """Return the column in one of the ordinary types, with the same values."""
     dtype = column.dtype
     if isinstance(dtype, pl.BaseExtension):
         if dtype.ext_name() == "pandas.period":
@@ -115,7 +116,7 @@ def _plain(column: pl.Series, name: str) -> pl.Series:
 
 
 def _binary_text(column: pl.Series) -> pl.Series:
-    """Bytes as the UTF-8 text that they spell, or else as UUIDs, or else in hexadecimal."""
+    """Return bytes as the UTF-8 text that they spell, or else as UUIDs, or else in hexadecimal."""
     try:
         return column.cast(pl.String)
     except pl.exceptions.PolarsError:

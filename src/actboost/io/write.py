@@ -1,13 +1,10 @@
 """Write a table to standard output or, atomically, to a file."""
 
-import codecs
 import gzip
-import json
 import os
 import secrets
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,16 +14,12 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io.cells import printable
-from actboost.io.formulas import guard
-from actboost.io.label_studio import make_task
-from actboost.io.writers.ris import write_ris
-
-__all__ = ["check_destination", "is_ris", "printable", "write_table"]
+from actboost.io.formats import FORMATS, Format
+from actboost.io.formats.base import WriteOptions
+from actboost.io.formats.delimited import csv_texts
 
 StrPath = str | os.PathLike[str]
 
-_SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
-_PACKABLE = (*_SEPARATORS, ".json", ".jsonl", ".ndjson", ".ris")
 _CELLS_PER_CHUNK = 1_000_000
 
 
@@ -67,27 +60,10 @@ def write_table(
         return chunks.rows
     check_destination(path, protect)
     path = Path(path)
-    suffix = _suffix(path)
-    if choices is not None and suffix == ".ris":
-        raise ActboostError("RIS has no place for your answers. End the name with .xlsx or .csv.")
-    if choices is not None and suffix in (".xlsx", ".json", *_SEPARATORS):
-        # Nobody labels by reading an embedding, and a long one overflows a spreadsheet's cell.
-        frames = (frame.drop(pl.selectors.list()) for frame in frames)
     chunks = _Chunks(frames)
     try:
         with _replacing(path) as file, _packing(file, path) as out:
-            if suffix == ".xlsx":
-                from actboost.io.writers.excel import write_excel
-
-                write_excel(map(_flat, chunks), out, choices or {})
-            elif suffix == ".ris":
-                write_ris(chunks, out)
-            elif suffix in (".parquet", ".pq"):
-                pl.concat(chunks).write_parquet(out)
-            elif suffix in _SEPARATORS:
-                _write_delimited(chunks, out, _SEPARATORS[suffix], raw)
-            else:
-                _write_json(chunks, out, suffix == ".json", choices)
+            _format_for(path).write(chunks, out, WriteOptions(_suffix(path), choices, raw))
     except (OSError, pl.exceptions.ComputeError) as error:
         raise ActboostError(
             f"Cannot write {path}: {getattr(error, 'strerror', None) or error}. "
@@ -110,12 +86,7 @@ def check_destination(path: StrPath | None, protect: Iterable[StrPath | None] = 
         raise ActboostError(f"{path} is a folder. Name a file, such as {path / 'rows.csv'}.")
     if not path.parent.is_dir():
         raise ActboostError(f"There is no folder {path.parent}. Create it, or choose another.")
-    packed = path.suffix.lower() == ".gz"
-    if _suffix(path) not in _PACKABLE + (() if packed else (".xlsx", ".parquet", ".pq")):
-        raise ActboostError(
-            f"Cannot write a file named {path.name}. "
-            "End the name with .csv, .tsv, .xlsx, .parquet, .jsonl, .json or .ris."
-        )
+    _format_for(path)
     if path.is_file():
         with path.open("rb") as file:
             if file.read(16) == b"SQLite format 3\0":
@@ -140,8 +111,18 @@ class _Chunks:
 
 
 def is_ris(path: StrPath | None) -> bool:
-    """Tell whether this name asks for references, which have no place for a label."""
+    """Tell whether this name asks for references."""
     return path is not None and _suffix(Path(path)) == ".ris"
+
+
+def _format_for(path: Path) -> Format:
+    for format in FORMATS:
+        if _suffix(path) in format.written and (format.packable or path.suffix.lower() != ".gz"):
+            return format
+    raise ActboostError(
+        f"Cannot write a file named {path.name}. "
+        "End the name with .csv, .tsv, .xlsx, .parquet, .jsonl, .json or .ris."
+    )
 
 
 def _suffix(path: Path) -> str:
@@ -150,7 +131,7 @@ def _suffix(path: Path) -> str:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole and on the disk."""
+    """Open a file that takes the place of `path` only once it is whole and on the disk."""
     if path.exists() and not path.is_file():
         # A device or a pipe must be written to, not replaced.
         with path.open("wb") as file:
@@ -179,38 +160,10 @@ def _packing(file: IO[bytes], path: Path) -> Iterator[Any]:
         yield file
 
 
-def _flat(chunk: pl.DataFrame) -> pl.DataFrame:
-    """The frame with its vectors as text, such as [0.5, 1.0]."""
-    numbers = pl.element().cast(pl.String).fill_null("null")
-    return chunk.with_columns(
-        ("[" + pl.selectors.list().list.eval(numbers).list.join(", ") + "]").name.keep()
-    )
-
-
-def _csv(chunks: Iterable[pl.DataFrame], separator: str, guarded: bool) -> Iterator[str]:
-    for number, chunk in enumerate(chunks):
-        if number == 0:
-            header = pl.DataFrame([chunk.columns], orient="row")
-            yield _csv_rows(header, separator, guarded)
-        yield _csv_rows(chunk, separator, guarded)
-
-
-def _csv_rows(chunk: pl.DataFrame, separator: str, guarded: bool) -> str:
-    columns = []
-    for column in _flat(chunk):
-        if column.dtype in (pl.Categorical, pl.Enum):
-            column = column.cast(pl.String)
-        if column.dtype == pl.String:
-            # polars would write an empty string as "".
-            column = (guard(column) if guarded else column).replace("", None)
-        columns.append(column)
-    return pl.DataFrame(columns).write_csv(separator=separator, include_header=False)
-
-
 def _print(chunks: Iterable[pl.DataFrame]) -> None:
     out = sys.stdout
     out.flush()
-    for text in _csv(chunks, ",", guarded=False):
+    for text in csv_texts(chunks, ",", guarded=False):
         if out.isatty():
             encoding = out.encoding or "utf-8"
             out.write(printable(text).encode(encoding, "backslashreplace").decode(encoding))
@@ -222,42 +175,3 @@ def _print(chunks: Iterable[pl.DataFrame]) -> None:
         else:
             out.write(text)
     out.flush()
-
-
-def _write_delimited(
-    chunks: Iterable[pl.DataFrame], out: IO[bytes], separator: str, raw: bool
-) -> None:
-    if raw:
-        out.writelines(text.encode() for text in _csv(chunks, separator, guarded=False))
-        return
-    # Excel garbles UTF-8 that has no byte-order mark, and some programs trip over one. So only a
-    # file that is more than plain ASCII gets it, which is known once the last row is written.
-    ordinary = bytes(range(32, 127)) + b"\t\r\n"
-    plain = True
-    with tempfile.SpooledTemporaryFile(max_size=1 << 28) as body:
-        for text in _csv(chunks, separator, guarded=True):
-            data = text.encode()
-            plain = plain and not data.translate(None, ordinary)
-            body.write(data)
-        body.seek(0)
-        out.write(b"" if plain else codecs.BOM_UTF8)
-        shutil.copyfileobj(body, out)
-
-
-def _write_json(
-    chunks: Iterable[pl.DataFrame],
-    out: IO[bytes],
-    array: bool,
-    choices: Mapping[str, Sequence[str]] | None,
-) -> None:
-    if not array:
-        out.writelines(chunk.write_ndjson().encode() for chunk in chunks)
-        return
-    out.write(b"[")
-    separator = "\n"
-    for chunk in chunks:
-        for row in json.loads(chunk.write_json()):
-            record = row if choices is None else make_task(row, choices)
-            out.write((separator + json.dumps(record, ensure_ascii=False)).encode())
-            separator = ",\n"
-    out.write(b"\n]\n")

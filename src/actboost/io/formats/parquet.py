@@ -1,40 +1,57 @@
 """Parquet and Arrow files."""
 
-import io
 import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io import limits
+from actboost.io.cells import Table
+from actboost.io.formats.base import File, Format, ReadOptions, WriteOptions
+from actboost.io.typed import read_frame
 
 _PANDAS_INDEX = "__index_level_0__"
 _ROWS_PER_BATCH = 10_000
 _LAST_NANOSECOND = 2**63 - 1
 
 
-def read_parquet(data: bytes, name: str) -> pl.DataFrame:
-    """Read Parquet, after checking from its footer that it fits."""
-    with _explained(name, "Parquet"):
-        frame = _collect(pl.scan_parquet(io.BytesIO(data)), name)
-        # The old timestamps of Spark and Hive (INT96) are read as nanoseconds, which end in 2262.
-        times = frame.select(pl.selectors.datetime("ns"))
-        if far := [c.name for c in times if c.to_physical().max() == _LAST_NANOSECOND]:
-            wider = dict.fromkeys(far, pl.Datetime("us"))
-            again = pl.scan_parquet(io.BytesIO(data), schema=wider, extra_columns="ignore")
-            frame = frame.with_columns(again.collect())
-        about = pl.read_parquet_metadata(io.BytesIO(data)).get("pandas", "{}")
-    return _with_index(frame, json.loads(about).get("index_columns", []))
+class Parquet(Format):
+    """Parquet, as polars, pandas, Spark and Hive write it."""
+
+    suffixes = written = (".parquet", ".pq")
+    packable = False
+
+    def read(self, file: File, options: ReadOptions) -> Table:
+        data = file.data
+        with _explained(file.name, "Parquet"):
+            frame = _collect(pl.scan_parquet(data), file.name)
+            # The old timestamps of Spark and Hive (INT96) come as nanoseconds, which end in 2262.
+            times = frame.select(pl.selectors.datetime("ns"))
+            if far := [c.name for c in times if c.to_physical().max() == _LAST_NANOSECOND]:
+                wider = dict.fromkeys(far, pl.Datetime("us"))
+                again = pl.scan_parquet(data, schema=wider, extra_columns="ignore")
+                frame = frame.with_columns(again.collect())
+            about = pl.read_parquet_metadata(data).get("pandas", "{}")
+        frame = _with_index(frame, json.loads(about).get("index_columns", []))
+        return read_frame(frame, file.name, keep_types=options.keep_types)
+
+    def write(self, chunks: Iterable[pl.DataFrame], out: IO[bytes], options: WriteOptions) -> None:
+        pl.concat(chunks).write_parquet(out)
 
 
-def read_arrow(data: bytes, name: str) -> pl.DataFrame:
-    """Read an Arrow or Feather file."""
-    with _explained(name, "an Arrow file"):
-        return _with_index(_collect(pl.scan_ipc(io.BytesIO(data)), name))
+class Arrow(Format):
+    """Arrow's own file format, also called Feather."""
+
+    suffixes = (".arrow", ".feather")
+
+    def read(self, file: File, options: ReadOptions) -> Table:
+        with _explained(file.name, "an Arrow file"):
+            frame = _with_index(_collect(pl.scan_ipc(file.data), file.name))
+        return read_frame(frame, file.name, keep_types=options.keep_types)
 
 
 @contextmanager
@@ -69,7 +86,7 @@ def _text_bytes(column: pl.Series) -> int:
 
 
 def _with_index(frame: pl.DataFrame, indexes: Iterable[Any] = ()) -> pl.DataFrame:
-    """The frame with its pandas index as the first column, where the index can name rows."""
+    """Return the frame with its pandas index as the first column, if that can name rows."""
     for index in indexes:
         # A range of numbers is stored by its ends alone.
         if isinstance(index, dict) and index["name"] and index["name"] not in frame.columns:

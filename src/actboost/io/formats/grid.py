@@ -1,53 +1,46 @@
-"""From the records of a text file or a sheet to a table: the header, then the rows."""
+"""Build a table from the records of a text file or a sheet."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import chain, islice
 
 import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io import limits
-from actboost.io.cells import Record, Table, blank_rows_note, count, unique_names
-from actboost.io.readers.doubts import doubts
-from actboost.io.readers.header import extra_header_records, header_position, looks_like_data
+from actboost.io.cells import Record, Table, count, unique_names
+from actboost.io.formats.base import ReadOptions
+from actboost.io.formats.header import split_header
+from actboost.io.formats.suspect_rows import suspect_rows
 
 _HEAD_RECORDS = 100
 _TOP_RECORDS = 12
 _CELLS_PER_CHUNK = 100_000
 
 
-@dataclass(frozen=True)
-class HeaderHints:
-    """What the caller knows of the header: its line, that there is none, or names in it."""
-
-    row: int | None = None
-    absent: bool = False
-    expect: Sequence[str] = ()
-
-
 def build_table(
-    records: Iterator[Record], name: str, hints: HeaderHints, *, unit: str, length: int
+    records: Iterator[Record], name: str, options: ReadOptions, *, unit: str, length: int
 ) -> Table:
     """Find the header among about `length` records, and gather the rows below it."""
     top = list(islice(records, _TOP_RECORDS))
-    table = Table(pl.DataFrame(), name, unit=unit, no_header=hints.absent)
+    table = Table(pl.DataFrame(), name, unit=unit, no_header=bool(options.no_header))
     table.top = [(line, list(cells)) for line, cells in top if any(cells)]
     blank: list[tuple[int, int]] = []
-    records = _filled_records(chain(top, records), hints.row or 1, blank)
+    records = _filled_records(chain(top, records), options.header_row or 1, blank)
     head: list[Record] = []
     for record in islice(records, _HEAD_RECORDS):
         limits.check_shape(1, len(record[1]), name)
         head.append(record)
-    if hints.row is not None and (not head or head[0][0] != hints.row):
-        raise ActboostError(f"{name} has no column names on {unit} {hints.row} (`header_row=`).")
+    if options.header_row is not None and (not head or head[0][0] != options.header_row):
+        raise ActboostError(
+            f"{name} has no column names on {unit} {options.header_row} (`header_row=`)."
+        )
     if not head:
         raise ActboostError(f"{name} is empty. It needs a header and rows of data.")
 
-    if hints.absent:
+    if options.no_header:
         header, body = [""] * max(len(cells) for _, cells in head), head
     else:
-        header, body = _split_header(table, head, hints)
+        header, body = split_header(table, head, options)
     limits.check_shape(length, len(header), name)
     # A separator after every row is a habit of some exporters. After one row it is a stray
     # separator that has shifted the cells, even when the cell pushed out is blank.
@@ -56,15 +49,16 @@ def build_table(
 
     unnamed = [c for c, written in zip(table.cells, header, strict=True) if not written.strip()]
     table.cells = table.cells.drop(c.name for c in unnamed if (c.str.strip_chars() == "").all())
-    table.notes += blank_rows_note(table, _blank_rows(table, blank, len(header)))
-    table.notes += doubts(table)
+    # In a wider table a blank row is spacing. In one column it is a row whose cell is blank.
+    table.pass_over(_blank_rows(table, blank, len(header)), numbered=len(header) == 1)
+    table.notes += suspect_rows(table)
     return table
 
 
 def _filled_records(
     records: Iterator[Record], start: int, blank: list[tuple[int, int]]
 ) -> Iterator[Record]:
-    """The records from line `start` on. The line and width of each blank one go to `blank`."""
+    """Yield the records from line `start` on. Add each blank one's line and width to `blank`."""
     for record in records:
         if record[0] < start:
             continue
@@ -75,38 +69,13 @@ def _filled_records(
 
 
 def _blank_rows(table: Table, blank: list[tuple[int, int]], width: int) -> list[int]:
-    """The blank records that are rows of the table, and not mere space between lines."""
+    """Return the lines of the blank records that are rows, and not mere space between lines."""
     if table.lines is None or table.lines.is_empty():
         return []
     first, last = table.header_row or table.lines[0], table.lines[-1]
     if width == 1:
         return [line for line, _ in blank if first < line < last]
     return [line for line, cells in blank if line > first and cells > 1]
-
-
-def _split_header(
-    table: Table, head: list[Record], hints: HeaderHints
-) -> tuple[list[str], list[Record]]:
-    """The column names, and the records of data below them. Any guess goes into the notes."""
-    name, unit = table.name, table.unit
-    start = 0 if hints.row is not None else header_position(head, hints.expect)
-    (table.header_row, header), body = head[start], head[start + 1 :]
-    if start:
-        table.notes.append(
-            f"{name}: took {unit} {table.header_row} as the header and passed over what is above "
-            "it. If that is wrong, use `header_row=`."
-        )
-    elif hints.row is None and looks_like_data(header, body):
-        table.notes.append(
-            f"{name}: the column names on {unit} {table.header_row} look like data. "
-            "If they are, use `no_header=True`."
-        )
-    if extra := extra_header_records(body):
-        table.notes.append(
-            f"{name}: passed over {count(extra, unit)} below the header, in which a survey tool "
-            "describes its questions."
-        )
-    return header, body[extra:]
 
 
 def _gather(table: Table, records: Iterator[Record], names: list[str], trailing: bool) -> None:

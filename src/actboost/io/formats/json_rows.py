@@ -1,15 +1,16 @@
 """JSON and JSON Lines."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io import label_studio, limits
 from actboost.io.cells import Table, cell_text, unique_names
+from actboost.io.formats.base import File, Format, ReadOptions, WriteOptions, without_vectors
 from actboost.io.typed import parse_vectors, typed_table
 
 Rows = Iterator[tuple[int, dict[str, Any]]]
@@ -17,37 +18,53 @@ Rows = Iterator[tuple[int, dict[str, Any]]]
 _ROWS_PER_CHUNK = 5_000
 
 
-def read_json(
-    text: TextIO, name: str, *, one_per_line: bool = False, by_person: bool = False
-) -> Table:
-    """Read an array of objects, objects one after another, or one object that holds a table.
+class Json(Format):
+    """An array of objects, objects one after another, or one object that holds a table.
 
-    With `one_per_line`, as in JSON Lines, a lone object is a row whatever it holds. With
-    `by_person`, a Label Studio export gives a row for each annotator of each task.
+    A batch is written to .json as Label Studio's tasks, and its exports are read.
     """
-    start = text.tell()
-    is_array = text.read(4096).lstrip().startswith("[")
-    text.seek(start)
-    records = (
-        enumerate(_as_objects(_decode(text.read(), name, 1)), 1)
-        if is_array
-        else _objects(text, name)
-    )
-    unit = "record" if is_array else "line"
-    head = list(islice(records, 2))
-    if len(head) == 1 and not (is_array or one_per_line) and (held := _held_rows(head[0][1])):
-        head, unit = list(enumerate(held, 1)), "record"
-    rows = _only_objects(chain(head, records), f"{name}, {unit}")
-    if not (head and label_studio.is_task(head[0][1])):
-        return _gather(rows, name, unit)
-    answered, tag, notes = label_studio.task_rows(rows, name, by_person=by_person)
-    table = _gather(iter(answered), name, unit)
-    table.label_tag, table.notes = tag, table.notes + notes
-    return table
+
+    suffixes = written = (".json", ".jsonl", ".ndjson")
+    signature = rb'(?:\[\s*)?\{\s*"[^"]*"\s*:'
+
+    def read(self, file: File, options: ReadOptions) -> Table:
+        text, name = file.text(options.encoding or json.detect_encoding(file.data)), file.name
+        start = text.tell()
+        is_array = text.read(4096).lstrip().startswith("[")
+        text.seek(start)
+        records, unit = _objects(text, name), "line"
+        if is_array:
+            records, unit = enumerate(_as_objects(_decode(text.read(), name, 1)), 1), "record"
+        head = list(islice(records, 2))
+        # In JSON Lines a lone object is a row, whatever it holds.
+        lone = len(head) == 1 and not is_array and file.suffix == ".json"
+        if lone and (held := _held_rows(head[0][1])):
+            head, unit = list(enumerate(held, 1)), "record"
+        rows = _only_objects(chain(head, records), f"{name}, {unit}")
+        if not (head and label_studio.is_task(head[0][1])):
+            return _gather(rows, name, unit)
+        by_person = tuple(options.expect) == ("row_id", "label")
+        answered, tag, notes = label_studio.task_rows(rows, name, by_person=by_person)
+        table = _gather(iter(answered), name, unit)
+        table.label_tag, table.notes = tag, table.notes + notes
+        return table
+
+    def write(self, chunks: Iterable[pl.DataFrame], out: IO[bytes], options: WriteOptions) -> None:
+        if options.suffix != ".json":
+            out.writelines(chunk.write_ndjson().encode() for chunk in chunks)
+            return
+        out.write(b"[")
+        separator, choices = "\n", options.choices
+        for chunk in chunks:
+            for row in json.loads(without_vectors(chunk, options).write_json()):
+                record = row if choices is None else label_studio.make_task(row, choices)
+                out.write((separator + json.dumps(record, ensure_ascii=False)).encode())
+                separator = ",\n"
+        out.write(b"\n]\n")
 
 
 def _as_objects(items: list[Any]) -> list[Any]:
-    """An array of texts, or of a header and rows, as objects. Any other array stays as it is."""
+    """Turn an array of texts, or of a header and rows, into objects. Leave any other as it is."""
     if all(isinstance(item, str) for item in items):
         return [{"text": item} for item in items]
     header, *rows = items
@@ -58,7 +75,7 @@ def _as_objects(items: list[Any]) -> list[Any]:
 
 
 def _held_rows(whole: Any) -> list[Any] | None:
-    """The rows of a table written as one object, as by pandas' `to_json` or a web service."""
+    """Return the rows of a table that pandas' `to_json` or a web service wrote as one object."""
     if not isinstance(whole, dict) or not whole or label_studio.is_task(whole):
         return None
     values = list(whole.values())
@@ -82,7 +99,7 @@ def _held_rows(whole: Any) -> list[Any] | None:
 
 
 def _are_rows(outer: list[str], inner: list[str]) -> bool:
-    """Whether the outer keys of nested objects name rows: they are numbers, or more numerous."""
+    """Tell whether the outer keys of nested objects name rows: they are numbers, or are more."""
     numbered = all(map(str.isdecimal, outer)), all(map(str.isdecimal, inner))
     if numbered[0] != numbered[1]:
         return numbered[0]
@@ -90,7 +107,7 @@ def _are_rows(outer: list[str], inner: list[str]) -> bool:
 
 
 def _with_index(index: Any, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The rows with their keys as a column, unless those only count from 0."""
+    """Return the rows with their keys as a column, unless those only count from 0."""
     keys = list(map(str, index))
     if keys == list(map(str, range(len(rows)))):
         return rows

@@ -3,19 +3,73 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, zip_longest
 
-from actboost.io.cells import Record, fold
+from actboost.io.cells import Record, Table, count, fold
+from actboost.io.formats.base import ReadOptions
 
 NUMERIC = re.compile(r"[\W\d]*\d[\W\d]*")
 _LONGEST_TITLE = 30  # records
 _WORDS_IN_A_SENTENCE = 6
 # Qualtrics puts each question's wording under its name, and then a record of these.
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
+_RESPONDENT = re.compile(r"\s*respondent[ _]?id\s*", re.IGNORECASE)
 
 
-def header_position(head: list[Record], expect: Sequence[str]) -> int:
-    """The header's position: the first below any title, unless another fits `expect` better."""
+def split_header(
+    table: Table, head: list[Record], options: ReadOptions
+) -> tuple[list[str], list[Record]]:
+    """Return the column names, and the records of data below them. Note any guess in `table`."""
+    name, unit, given = table.name, table.unit, options.header_row is not None
+    survey = next((i for i, pair in enumerate(pairwise(head[:5])) if _is_survey(*pair)), None)
+    start = 0 if given else _header_position(head, options.expect) if survey is None else survey
+    (table.header_row, header), body = head[start], head[start + 1 :]
+    if start:
+        table.notes.append(
+            f"{name}: took {unit} {table.header_row} as the header and passed over what is above "
+            "it. If that is wrong, use `header_row=`."
+        )
+    if start == survey:
+        table.notes.append(f"{name}: took {unit} {body[0][0]} as a survey's second header line.")
+        return _survey_names(header, body[0][1]), body[1:]
+    if not start and not given and _looks_like_data(header, body):
+        table.notes.append(
+            f"{name}: the column names on {unit} {table.header_row} look like data. "
+            "If they are, use `no_header=True`."
+        )
+    for extra, (_, cells) in enumerate(body[:2], 1):
+        if 2 * sum(bool(_IMPORT_ID.match(cell)) for cell in cells) > len(cells):
+            table.notes.append(
+                f"{name}: passed over {count(extra, unit)} below the header, in which a survey "
+                "tool describes its questions."
+            )
+            return header, body[extra:]
+    return header, body
+
+
+def _is_survey(first: Record, second: Record) -> bool:
+    """Tell whether two records are SurveyMonkey's header: its questions, and then their parts."""
+    questions, parts = first[1], second[1]
+    if _RESPONDENT.fullmatch(questions[0]):
+        return not parts[0].strip()
+    filled = set(map(fold, parts)) - {""}
+    return "open-ended response" in filled or (filled == {"response"} and not parts[0].strip())
+
+
+def _survey_names(questions: list[str], parts: list[str]) -> list[str]:
+    """Name each column for its question, and for its part if the question has several."""
+    names, question = [], ""
+    for written, part in zip_longest(
+        map(str.strip, questions), map(str.strip, parts), fillvalue=""
+    ):
+        question = written or question
+        whole = fold(part) in ("", "response", "open-ended response")
+        names.append(written if whole else f"{question}: {part}")
+    return names
+
+
+def _header_position(head: list[Record], expect: Sequence[str]) -> int:
+    """Return the first record below any title, unless another has more of the names expected."""
     position = _below_title(head)
     wanted = set(map(fold, expect))
     if not wanted:
@@ -28,16 +82,8 @@ def header_position(head: list[Record], expect: Sequence[str]) -> int:
     return best if best < position or matches[best] > 1 else position
 
 
-def extra_header_records(body: list[Record]) -> int:
-    """How many records below the names describe the columns, as in a survey tool's export."""
-    for position, (_, cells) in enumerate(body[:2]):
-        if 2 * sum(bool(_IMPORT_ID.match(cell)) for cell in cells) > len(cells):
-            return position + 1
-    return 0
-
-
-def looks_like_data(header: list[str], body: list[Record]) -> bool:
-    """Whether the header resembles the rows: by its numbers, its values or being a sentence."""
+def _looks_like_data(header: list[str], body: list[Record]) -> bool:
+    """Tell whether the header resembles the rows in its numbers or values, or is a sentence."""
     if len(header) == 1 and len(header[0].split()) >= _WORDS_IN_A_SENTENCE:
         return True
     rows = [cells for _, cells in body if len(cells) == len(header) and cells != header]
@@ -56,7 +102,7 @@ def looks_like_data(header: list[str], body: list[Record]) -> bool:
 
 
 def _below_title(head: list[Record]) -> int:
-    """The first record that is not a title, export details or a row of group names."""
+    """Return the first record that is not a title, export details or a row of group names."""
     filled = [{i for i, cell in enumerate(cells) if cell.strip()} for _, cells in head]
     uses = Counter(chain.from_iterable(filled))
     usual = {column for column, times in uses.items() if 2 * times >= len(head)}

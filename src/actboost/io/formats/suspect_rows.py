@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from actboost.io.cells import Table, fold, is_missing, quote
+from actboost.io.formats.header import NUMERIC
 from actboost.io.numerals import number_parts, parse_numbers
-from actboost.io.readers.header import NUMERIC
 
 _FOOT_ROWS = 10
 _SUMMARY_ROWS = 3  # totals may have a mean or a count below them
@@ -18,7 +18,7 @@ _AMOUNT = re.compile(r"\D{0,5}\d[\W\d]*\D{0,5}")
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?")
 
 
-def doubts(table: Table) -> Iterator[str]:
+def suspect_rows(table: Table) -> Iterator[str]:
     """Yield a note for totals, a footnote, a second header line and a repeated header."""
     cells = table.cells
     if cells.width == 1 and re.search("[,;\t|]", cells.columns[0]):
@@ -64,7 +64,7 @@ def _named_total(foot: dict[int, list[str]]) -> int | None:
 
 
 def _summed_row(cells: pl.DataFrame, foot: dict[int, list[str]]) -> int | None:
-    """A row that holds the sum of the others: one of the last rows with numbers, or the first."""
+    """Return the row that sums the others: one of the last rows with numbers, or the first."""
     rows = [row for row in foot if any(map(_AMOUNT.fullmatch, foot[row]))]
     last = max(rows, default=0)
     numeric = [i for i, cell in enumerate(cells.row(last)) if _AMOUNT.fullmatch(cell)]
@@ -91,7 +91,7 @@ def _summed_row(cells: pl.DataFrame, foot: dict[int, list[str]]) -> int | None:
 
 
 def _is_sum(cells: pl.Series, row: int, decimal: str, *, subtotals: bool) -> bool:
-    """Whether a cell is the sum of the others, or half of it where `subtotals` count each twice."""
+    """Tell whether a cell is the sum of the others, or half of that if there are `subtotals`."""
     values = parse_numbers(cells, decimal)
     total, terms = values[row] or 0.0, int((values != 0).sum()) - 1
     # Terms that are shown rounded add up only nearly.
@@ -103,7 +103,7 @@ def _is_sum(cells: pl.Series, row: int, decimal: str, *, subtotals: bool) -> boo
 
 
 def _footnote(cells: pl.DataFrame, lines: pl.Series, foot: dict[int, list[str]]) -> int | None:
-    """The first of the closing rows of one cell each, if a gap comes before it."""
+    """Return the first of the closing rows of one cell each, if a gap comes before it."""
     for row in foot if cells.width > 2 else ():
         spanned = 1 + sum(cell.count("\n") for cell in cells.row(row - 1))
         alone = all(len(filled) == 1 for later, filled in foot.items() if later >= row)
@@ -113,7 +113,7 @@ def _footnote(cells: pl.DataFrame, lines: pl.Series, foot: dict[int, list[str]])
 
 
 def _second_header(cells: pl.DataFrame) -> int | None:
-    """The first row, if it has words where all the rows below have numbers, as units do."""
+    """Return the first row, if it has words where all the rows below have numbers, as units do."""
     first, *below = cells.head(_HEAD_ROWS).rows()
     tops = [
         top
@@ -126,7 +126,7 @@ def _second_header(cells: pl.DataFrame) -> int | None:
 
 
 def _repeated_header(cells: pl.DataFrame) -> int | None:
-    """The first row that repeats the header, as in files that were joined end to end."""
+    """Return the first row that repeats the header, as in files that were joined end to end."""
     names = cells.columns[:3]
     again = cells.select(pl.all_horizontal(pl.nth(i) == name for i, name in enumerate(names)))
     rows = again.to_series().arg_true()

@@ -1,0 +1,206 @@
+"""CSV and its relatives."""
+
+import codecs
+import csv
+import re
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import IO, TextIO
+
+import polars as pl
+
+from actboost.errors import ActboostError
+from actboost.io import limits
+from actboost.io.cells import Record, Table, quote
+from actboost.io.formats.base import (
+    File,
+    Format,
+    ReadOptions,
+    WriteOptions,
+    vectors_as_text,
+    without_vectors,
+)
+from actboost.io.formats.grid import build_table
+from actboost.io.formulas import guard
+
+# csv.reader needs a separator even for one column. This one is a Unicode noncharacter.
+_NO_DELIMITER = "\ufdd0"
+_UNQUOTED_TAB = "unquoted-tab"
+_DELIMITERS = {"tab": "\t", "\\t": "\t", _UNQUOTED_TAB: "\t", "space": " ", "none": _NO_DELIMITER}
+_SAMPLE = 20_000
+_HEADER_LINES = 30
+_QUOTED = re.compile(r'"[^"]*"|\0')  # clevercsv takes no NUL
+_SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
+# Web of Science writes tab-delimited files in which a quote is ordinary text.
+_WEB_OF_SCIENCE = "PT\tAU\tBA\t"
+# A column's name is one or two words with no full stop, and a sentence is not.
+_NAME = re.compile(r"\S{1,20}(?: \S{1,20})?(?<![.!?。])")
+_SENTENCE_ENDS = (".", "!", "?", "。")
+_RARE_SHARE = 0.1  # A mark on fewer of the lines is punctuation, unless the first line has it.
+_REGULAR_SHARE = 0.8  # In a table, this share of the lines have the same number of separators.
+_PLAIN_BYTES = bytes(range(32, 127)) + b"\t\r\n"
+
+
+class Delimited(Format):
+    """Text with a separator between its cells, or with one sentence on each line."""
+
+    written = (".csv", ".tsv", ".txt", "")
+
+    def read(self, file: File, options: ReadOptions) -> Table:
+        if file.data.endswith(b"\n\x1a"):  # DOS ends a file so.
+            file.data = file.data[:-1]
+        text, given, prose = file.text(options.encoding), options.delimiter, file.suffix == ".txt"
+        start = text.tell()
+        sample = text.read(_SAMPLE) + text.readline(_SAMPLE)
+        text.seek(start)
+        if declared := _SEP_LINE.match(sample):
+            sample = sample[len(text.readline()) :]
+        layout = _QUOTED.sub("x", sample)
+        quoted = (given or "").lower() != _UNQUOTED_TAB and not sample.startswith(_WEB_OF_SCIENCE)
+        if given is not None:
+            delimiter = _named_delimiter(given)
+        elif declared:
+            delimiter = declared[1]
+        elif _is_prose(layout, delimiter := _detect_delimiter(layout), prose):
+            prose, delimiter = True, _NO_DELIMITER
+            options = _prose_header(sample, file, options)
+            quoted = not options.no_header
+
+        spaced = _is_spaced(layout, delimiter)
+        records = _records(text, file.name, delimiter, spaced, quoted, lines_read=bool(declared))
+        length = file.data.count(b"\n") or file.data.count(b"\r")
+        table = build_table(records, file.name, options, unit="line", length=length)
+        if prose and table.no_header and table.cells.width == 1:
+            table.cells.columns = ["text"]
+        table.decimal = "," if delimiter == ";" else "."
+        return table
+
+    def write(self, chunks: Iterable[pl.DataFrame], out: IO[bytes], options: WriteOptions) -> None:
+        frames = (without_vectors(chunk, options) for chunk in chunks)
+        texts = csv_texts(frames, "\t" if options.suffix == ".tsv" else ",", not options.raw)
+        if options.raw:
+            out.writelines(text.encode() for text in texts)
+            return
+        # Excel garbles UTF-8 that has no byte-order mark, and some programs trip over one. So only
+        # a file that is more than plain ASCII gets it, which is known once the last row is written.
+        plain = True
+        with tempfile.SpooledTemporaryFile(max_size=1 << 28) as body:
+            for data in map(str.encode, texts):
+                plain = plain and not data.translate(None, _PLAIN_BYTES)
+                body.write(data)
+            body.seek(0)
+            out.write(b"" if plain else codecs.BOM_UTF8)
+            shutil.copyfileobj(body, out)
+
+
+def csv_texts(chunks: Iterable[pl.DataFrame], separator: str, guarded: bool) -> Iterator[str]:
+    """Yield the header and then each chunk as CSV. If `guarded`, no cell runs as a formula."""
+    for number, chunk in enumerate(chunks):
+        header = [pl.DataFrame([chunk.columns], orient="row")] if number == 0 else []
+        for frame in [*header, vectors_as_text(chunk)]:
+            frame = frame.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
+            texts = (guard(c) if guarded else c for c in frame if c.dtype == pl.String)
+            # polars would write an empty string as "".
+            frame = frame.with_columns(column.replace("", None) for column in texts)
+            yield frame.write_csv(separator=separator, include_header=False)
+
+
+def _named_delimiter(given: str) -> str:
+    delimiter = _DELIMITERS.get(given.lower(), given)
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise ActboostError(
+            f"`delimiter=` takes one character, tab, {_UNQUOTED_TAB}, space or none, "
+            f"not {quote(given)}."
+        )
+    return delimiter
+
+
+def _detect_delimiter(sample: str) -> str:
+    """Return the separator that clevercsv scores highest, unless the table has one column."""
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    dialects = [SimpleDialect(mark, "", "") for mark in ("", ",", ";", "\t", "|")]
+    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
+    best = max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter
+    marked = [best in line for line in sample.lstrip().splitlines()]
+    one_column = not any(marked[:1]) and sum(marked) <= _RARE_SHARE * len(marked)
+    return best if best and not one_column else _NO_DELIMITER
+
+
+def _is_spaced(sample: str, delimiter: str) -> bool:
+    """Tell whether a space after a separator is layout: the header has one after each."""
+    rows = (line.split(delimiter) for line in sample.splitlines()[:_HEADER_LINES])
+    header = max((list(filter(str.strip, row)) for row in rows), key=len, default=[])
+    return delimiter == " " or (len(header) > 1 and all(name[0] == " " for name in header[1:]))
+
+
+def _is_prose(sample: str, delimiter: str, likely: bool) -> bool:
+    """Tell whether the file is one column of text, in which the separator is punctuation."""
+    lines = [line.rstrip() for line in sample.splitlines() if line.strip()]
+    if delimiter not in sample:
+        return likely
+    if sample.count(delimiter + " ") < _REGULAR_SHARE * sample.count(delimiter):
+        return False
+    widths = Counter(line.count(delimiter) for line in lines)
+    ended = [line.endswith(_SENTENCE_ENDS) for line in lines]
+    uneven = max(widths.values(), default=0) < _REGULAR_SHARE * len(lines)
+    sentences = any(ended[:1]) and 2 * sum(ended) > len(lines)
+    return (uneven or sentences) if likely else (uneven and sentences)
+
+
+def _prose_header(sample: str, file: File, options: ReadOptions) -> ReadOptions:
+    """Settle whether the first line of a text file is a name or one of its sentences."""
+    first = sample.lstrip().partition("\n")[0].strip()
+    if options.header_row or options.no_header or (first.isascii() and first.isidentifier()):
+        return options
+    if _NAME.fullmatch(first):
+        file.notes.append(
+            f"{file.name}: took {quote(first)} as a header. If it is none, use `no_header=True`."
+        )
+        return options
+    file.notes.append(
+        f"{file.name}: read each line as one row. If the first is a header, use `header_row=1`."
+    )
+    return replace(options, no_header=True)
+
+
+def _records(
+    text: TextIO, name: str, delimiter: str, spaced: bool, quoted: bool, lines_read: int
+) -> Iterator[Record]:
+    def lines() -> Iterator[str]:
+        while content := text.readline(limits.MAX_LINE_LENGTH + 1):
+            if len(content) > limits.MAX_LINE_LENGTH:
+                raise ActboostError(
+                    f"{name}, line {line}: the line is longer than the limit of "
+                    f"{limits.MAX_LINE_LENGTH:,} characters. Check that the file is a table."
+                )
+            yield content
+
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_LENGTH))
+    reader = csv.reader(
+        lines(),
+        delimiter=delimiter,
+        skipinitialspace=spaced,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=True,
+    )
+    line = lines_read + 1
+    try:
+        for cells in reader:
+            if len(cells) > limits.MAX_COLUMNS:
+                limits.check_shape(1, len(cells), f"{name}, line {line}")
+            yield line, cells
+            line = lines_read + reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.long_cell(f"{name}, line {line}") from None
+        plain = f' If quotes are ordinary text in this file, use `delimiter="{_UNQUOTED_TAB}"`.'
+        raise ActboostError(
+            f"{name}, line {line}: a quote is never closed, or text follows the closing quote. "
+            'Close it, and write a quote inside a quoted cell as "".'
+            + (plain if delimiter in ("\t", _NO_DELIMITER) else "")
+        ) from None

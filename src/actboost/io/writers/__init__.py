@@ -1,1 +1,0 @@
-"""Writers of the formats that need more than a library call."""

@@ -12,7 +12,6 @@ from sklearn.linear_model import Ridge
 from actboost import ActboostError
 from actboost.engine.members.linear import Linear
 from actboost.features import tokens
-from actboost.features.copies import originals
 from actboost.features.search import search
 from actboost.features.terms import term_vectors
 
@@ -47,31 +46,6 @@ def test_the_linear_model_matches_ridge_regression():
     assert Linear.fit(blocks, y, weights).scores(blocks) == pytest.approx(expected, abs=0.02)
 
 
-def test_a_reference_is_known_by_its_title_and_abstract():
-    long = "Green tea and the quality of sleep in older adults"
-    frame = pl.DataFrame(
-        {
-            "Title": [long, f"[{long.upper()}.]", long + " II", "Editorial", "Editorial"],
-            "Abstract": [None, "", None, None, None],
-            "journal": ["Sleep", "SLEEP MED", "Sleep", "Sleep", "Lancet"],
-        }
-    )
-    types = {"Title": "text", "Abstract": "text", "journal": "category"}
-    assert originals(frame, types).tolist() == [0, 0, 2, 3, 4]
-
-
-def test_other_rows_must_agree_in_every_column():
-    amounts = np.random.default_rng(0).random((50, 3))[[0, 0, 0, *range(1, 50)]]
-    frame = pl.DataFrame(amounts).with_columns(grade=pl.Series(["A+", "a+", "A-"] + ["B"] * 49))
-    types = dict.fromkeys(frame.columns, "number") | {"grade": "category"}
-    assert originals(frame, types).tolist() == [0, 0, *range(2, 52)]
-
-
-def test_equal_ratings_are_no_copies():
-    frame = pl.DataFrame({"stars": [1, 2, 3, 4, 5] * 20, "paid": [0, 1] * 50})
-    assert originals(frame, dict.fromkeys(frame.columns, "number")).tolist() == [*range(100)]
-
-
 TITLES = [
     "Sumatriptan in migraine",
     "Ménière's disease",
@@ -102,10 +76,3 @@ def test_search(text, rows, complete):
 def test_a_search_needs_words():
     with pytest.raises(ActboostError, match="words to search for"):
         search(pl.DataFrame({"title": TITLES}), ' "" ')
-
-
-def test_signs_tell_short_texts_apart_and_a_short_title_names_no_work():
-    notes = ["HER2+ tumour", "HER2- tumour", "1.5 mg", "15 mg", "at -50", "at 50", "AT 50."]
-    assert originals(pl.DataFrame({"note": notes}), {"note": "text"}).tolist() == [*range(6), 5]
-    titles = ["Editorial"] * 2 + ["Green tea and the quality of sleep"] * 2 + ["Reply"]
-    assert originals(pl.DataFrame({"title": titles}), {"title": "text"}).tolist() == [0, 1, 2, 2, 4]

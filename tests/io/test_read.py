@@ -126,7 +126,9 @@ def test_windows_1252(read, word, height, request):
     ],
 )
 def test_other_code_pages(read, encoding, words):
-    table = read(("id,text\n" + "".join(f"{i},{w}\n" for i, w in enumerate(words))).encode(encoding))
+    table = read(
+        ("id,text\n" + "".join(f"{i},{w}\n" for i, w in enumerate(words))).encode(encoding)
+    )
     assert table.cells["text"].to_list() == words
     assert f"which gives {words[0].split()[0]!r}" in table.notes[0]
 

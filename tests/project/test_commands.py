@@ -68,7 +68,7 @@ def test_a_batch_that_cannot_be_written_is_not_handed_out(run, project, monkeypa
     def full_disk(*args):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("actboost.io.write._write_delimited", full_disk)
+    monkeypatch.setattr("actboost.io.formats.Delimited.write", full_disk)
     assert "No space left" in run("next", P, "-o", "batch.csv", ok=False).err
     assert project.services.ledger.state().pending == []
 

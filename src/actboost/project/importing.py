@@ -177,7 +177,7 @@ def add(
         new = _unseen(core, new)
     elif id_column is None and not new.partial:
         rest = _unseen(core, new)
-        if len(rest.numbers) not in (0, new.size):  # The others came in through `pick`.
+        if len(rest.numbers) not in (0, len(new.numbers)):  # The others came in through `pick`.
             new = rest
         # With no ids to tell by, point out a table that seems to have been added before.
         if 2 * (copies := _count_copies(rows, new.table)) > min(len(new.numbers), len(rows)):
@@ -279,7 +279,8 @@ def _from_table(data: Any, expect: list[str], options: TableOptions) -> _NewRows
     digest = hashlib.sha256(repr(sample.rows()).encode()).hexdigest()[:16]
     paths = data if is_file_list(data) else [data]
     files = tuple(Path(p) for p in paths if isinstance(p, str | Path) and Path(p).is_file())
-    return _NewRows(table, np.arange(1, size + 1), size, f"{digest}:{size}", files)
+    numbers = table.numbers.to_numpy()
+    return _NewRows(table, numbers, int(numbers[-1]), f"{digest}:{size}", files)
 
 
 def _from_folder(folder: Partitioned, numbers: np.ndarray, frame: pl.DataFrame) -> _NewRows:

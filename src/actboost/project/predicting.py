@@ -119,7 +119,7 @@ class Predicting:
             self._ledger.task,
         )
         frame = predictor.lay_out(
-            text_cells(table.cells), np.arange(1, len(shares) + 1), classes, shares
+            text_cells(table.cells), table.numbers.to_numpy(), classes, shares
         )
         self._outputs.write(frame, output, raw=raw)
         return frame

@@ -2,12 +2,17 @@
 
 python benchmarks/team.py crowds FOLDER     # files with row_id, who, label and truth
 python benchmarks/team.py simulated FOLDER --results team.jsonl   # tables with a column `label`
+python benchmarks/team.py slips FOLDER      # tables whose `label` is a number
+python benchmarks/team.py status
 
 `simulated` needs cleanlab, and carries on from what `--results` already holds.
 """
 
 import argparse
 import json
+import os
+import subprocess
+import sys
 import tempfile
 import time
 import warnings
@@ -126,15 +131,61 @@ def simulated(folder, scratch, results):
         )
 
 
+def slips(folder):
+    """Count the answers that are questioned by a model of 60 labels: true ones, and slips."""
+    shares = []
+    for path in sorted(folder.glob("*.csv*")):
+        table = pl.read_csv(path, infer_schema_length=None)
+        table = table.sample(min(400, len(table)), shuffle=True, seed=0)
+        y = table["label"].cast(pl.Float64).to_numpy()
+        learner = ActiveLearner(table.drop("label"), task="number")
+        learner.teach(range(60), y[:60])
+        scores, ask = learner.scores(), learner.task.questions
+        asked = [
+            [bool(ask([factor * y[row]], y[:60], scores[[row]])[0]) for factor in (1, 0.1, 10)]
+            for row in range(60, len(y))
+        ]
+        shares.append(np.mean(asked, axis=0))
+    right, short, long = np.mean(shares, axis=0)
+    print(
+        f"Questioned: {right:.1%} true, {short:.1%} with a zero dropped, {long:.1%} with one added"
+    )
+
+
+def status(scratch):
+    """Time `actboost status` on 50 people's answers in 100 classes, and on their labels alone."""
+    rng, rows = np.random.default_rng(0), np.repeat(np.arange(3000), 3)
+    y = rng.integers(100, size=10_000)
+    X = 2 * rng.normal(size=(100, 10))[y] + rng.normal(size=(len(y), 10))
+    who = (rng.integers(50, size=(3000, 1)) + np.array([0, 7, 19])).ravel() % 50
+    said = np.where(rng.random(len(rows)) < 0.7, y[rows], rng.integers(100, size=len(rows)))
+    team = Project.create(X, scratch / "team.actboost", team=True)
+    answers = {"row_id": rows + 1, "who": [f"p{i}" for i in who], "label": [f"c{c}" for c in said]}
+    team.teach(pl.DataFrame(answers))
+    Project.create(X, scratch / "plain.actboost").teach(team.labels)
+    for name in ("plain", "team"):
+        command = [sys.executable, "-m", "actboost", "status", scratch / f"{name}.actboost"]
+        seconds = []
+        for _ in range(4):  # The first fits the model.
+            before = sum(os.times()[2:4])
+            subprocess.run(command, check=True, capture_output=True)
+            seconds.append(sum(os.times()[2:4]) - before)
+        print(f"{name}: {min(seconds):.2f} s of CPU time")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("kind", choices=["crowds", "simulated"])
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("kind", choices=["crowds", "simulated", "slips", "status"])
+    parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--results", type=Path, default=Path("team.jsonl"))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as temporary:
         if arguments.kind == "crowds":
             crowds(arguments.folder, Path(temporary))
+        elif arguments.kind == "slips":
+            slips(arguments.folder)
+        elif arguments.kind == "status":
+            status(Path(temporary))
         else:
             simulated(arguments.folder, Path(temporary), arguments.results)

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from actboost.audit import Audit
     from actboost.engine.explain.records import Change, Explanation
     from actboost.goals.check import Check
+    from actboost.goals.compare import Compare
+    from actboost.goals.count import Count
     from actboost.goals.find import Find
     from actboost.goals.finish import Finish
     from actboost.goals.optimise import Maximize, Minimize
@@ -26,6 +28,8 @@ __all__ = [
     "Audit",
     "Change",
     "Check",
+    "Compare",
+    "Count",
     "Explanation",
     "Find",
     "Finish",
@@ -45,6 +49,8 @@ _HOMES = {
     "Change": "engine.explain.records",
     "Explanation": "engine.explain.records",
     "Check": "goals.check",
+    "Compare": "goals.compare",
+    "Count": "goals.count",
     "Find": "goals.find",
     "Finish": "goals.finish",
     "Maximize": "goals.optimise",

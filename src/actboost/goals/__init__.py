@@ -25,6 +25,8 @@ __all__ = [
 GOALS: dict[str, str | type[Goal]] = {
     "finish": "finish.Finish",
     "find": "find.Find",
+    "count": "count.Count",
+    "compare": "compare.Compare",
     "audit": "accuracy.Accuracy",
     "check": "check.Check",
     "maximize": "optimise.Maximize",

@@ -27,6 +27,18 @@ def exact_percent(share: float) -> str:
     return f"{100 * share:.10g}%"
 
 
+def points(share: float, *, up: bool = False) -> str:
+    """Return a difference of shares in percentage points; with `up`, rounded up to a tenth.
+
+    Examples
+    --------
+    >>> points(0.01), points(0.0201, up=True)
+    ('1 point', '2.1 points')
+    """
+    number = f"{math.ceil(1000 * share - 1e-9) / 10 if up else 100 * share:.10g}"
+    return f"{number} point{'' if number == '1' else 's'}"
+
+
 def count(n: int, noun: str) -> str:
     """Return a number with its noun, as in "1 row" and "1,200 rows"."""
     return f"{n:,} {noun}{'' if n == 1 else 's'}"

@@ -1,0 +1,335 @@
+"""The goal of proving which source of guesses is the most accurate."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from actboost.errors import ActboostError
+from actboost.goals.base import encode_labels
+from actboost.goals.checks import check_share
+from actboost.goals.proof.sums import Known, Sums
+from actboost.goals.proved import CONFIDENCE
+from actboost.goals.records import Setting, Summary, Table
+from actboost.goals.summed import SummedGoal
+from actboost.goals.wording import count, exact_percent, points
+
+_MOST_SOURCES = 12
+_LEAST_REACH = 0.35  # of a bound's present distance: early leads are too noisy to bet less on
+_LEAST_FORECAST = 0.02
+
+
+class Compare(SummedGoal):
+    """Prove which source of guesses is the most accurate on this table.
+
+    The claim: with the stated confidence, no other source is right on more rows than the winner,
+    by more than the margin. It holds however often you look. Only rows on which the sources
+    differ are asked. A missing guess counts as wrong, and tags are right if all of them are.
+
+    Parameters
+    ----------
+    learner
+        An `ActiveLearner` with two or more sources of guesses.
+    margin
+        The difference in accuracy that is too small to matter: 0.01 is 1 point.
+    sources
+        The names of the sources to compare. By default, all of them.
+    confidence
+        The chance that the claim is never wrong.
+    random_state
+        Seeds the draws. By default, the learner's seed.
+
+    Examples
+    --------
+    >>> from actboost import ActiveLearner
+    >>> X = np.linspace(0, 1, 1000)[:, None]
+    >>> truth, rough, fine = (np.where(X[:, 0] < cut, "low", "high") for cut in (0.5, 0.3, 0.52))
+    >>> goal = Compare(ActiveLearner(X, guesses={"rough": rough, "fine": fine}))
+    >>> while goal.verdict == "open":
+    ...     rows = goal.query(10)
+    ...     goal.teach(rows, truth[rows])
+    >>> goal.winner, len(goal.learner.labels_) < 50
+    ('fine', True)
+    """
+
+    name = "compare"
+    question = "Prove which source of guesses is the most accurate"
+    SETTINGS = (
+        Setting(
+            "sources",
+            "sources",
+            "Sources to compare",
+            "Prove which of these sources of guesses is the most accurate.",
+            flag="--compare",
+        ),
+        Setting(
+            "margin",
+            "share",
+            "Difference too small to matter",
+            "The difference in accuracy that is too small to matter; 0.01 by default.",
+            0.01,
+        ),
+        CONFIDENCE,
+    )
+
+    def __init__(
+        self,
+        learner: Any,
+        margin: float = 0.01,
+        sources: Sequence[str] | None = None,
+        confidence: float = 0.95,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(learner, confidence, random_state)
+        self.margin = check_share(margin, "margin")
+        known = list(learner.guesses_)
+        names = [sources] if isinstance(sources, str) else known if sources is None else sources
+        self.sources = list(dict.fromkeys(names))
+        offered = f"The sources are {', '.join(map(repr, known))}." if known else "There are none."
+        if unknown := [name for name in self.sources if name not in known]:
+            raise ActboostError(f"There is no source of guesses {unknown[0]!r}. {offered}")
+        if not 2 <= len(self.sources) <= _MOST_SOURCES:
+            raise ActboostError(
+                f"A comparison needs 2 to {_MOST_SOURCES} sources of guesses, not "
+                f"{len(self.sources)}. {offered}"
+            )
+        # Column j is about the pair (first[j], second[j]). Its value is 1 if only the first source
+        # is right, 0 if only the second is, and a half if they differ and both are wrong.
+        self._order = sorted(self.sources)
+        self._first, self._second = np.array(list(combinations(range(len(self._order)), 2))).T
+        self._read_guesses()
+        self._reset()
+
+    @classmethod
+    def suits(cls, task: Any) -> bool:
+        """Tell whether the goal makes sense for this kind of label."""
+        return bool(task.has_classes)
+
+    @property
+    def subject(self) -> str:
+        """What the stored state is about: these sources, in any order."""
+        return f"{self.name} {', '.join(self._order)}"
+
+    @property
+    def winner(self) -> str | None:
+        """The source that is proved to be the best, or within the margin of it, or None."""
+        known = self._known()[0]
+        leader, unbeaten = self._standings(known)
+        return None if unbeaten.any() else self._order[leader]
+
+    @property
+    def differences(self) -> dict[tuple[str, str], tuple[float, float]]:
+        """For each pair of sources, an interval for the first's accuracy less the second's."""
+        least = (self._least_leads(self._known()[0]) / self._n_rows).tolist()
+        places = {name: self._order.index(name) for name in self.sources}
+        return {
+            (a, b): (least[i][j], 0.0 - least[j][i])
+            for a, i in places.items()
+            for b, j in places.items()
+            if a != b
+        }
+
+    def holds(self, truth: Any) -> bool:
+        """Tell whether the winner is within the margin of the best, given every true label."""
+        if (winner := self.winner) is None:
+            return True
+        rows = np.arange(self._n_rows)
+        right = self._right(rows, self.learner.task.check_all(truth)).sum(axis=0)
+        return bool(right.max() - right[self._order.index(winner)] <= self._allowed)
+
+    @property
+    def _allowed(self) -> float:
+        return self.margin * self._n_rows + 1e-9
+
+    @property
+    def _risk(self) -> float:
+        """The risk of each bound. A wrong claim needs a wrong bound against the best source."""
+        return (1 - self.confidence) / (len(self._order) - 1)
+
+    @property
+    def _sums(self) -> Sums:
+        return self._parts[0][1]
+
+    def _read_guesses(self) -> None:
+        """Take the learner's guesses, and note where they differ."""
+        guesses = self.learner.guesses_
+        if gone := [name for name in self._order if name not in guesses]:
+            raise ActboostError(f"The source {gone[0]!r} is gone. Set the goal again without it.")
+        self._guesses = np.column_stack([guesses[name] for name in self._order])
+        codes = encode_labels(self._guesses.ravel())[1].reshape(self._guesses.shape)
+        self._differ = codes[:, self._first] != codes[:, self._second]
+        self._fingerprint = zlib.crc32(codes.tobytes())  # which a change of names leaves alone
+        self._read_for = self.learner.fit_
+
+    def _known(self) -> list[Known]:
+        if self._read_for is not self.learner.fit_:
+            guesses, before = self.learner.guesses_, self._fingerprint
+            pairs = zip(self._order, self._guesses.T, strict=True)
+            if not all(np.array_equal(guesses.get(name), old) for name, old in pairs):
+                self._read_guesses()
+            self._read_for = self.learner.fit_
+            if self._fingerprint != before:
+                self.restart("the guesses changed")
+        return super()._known()
+
+    def _split(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return [(np.arange(self._n_rows), self._differ)]
+
+    def _askable(self) -> np.ndarray:
+        return super()._askable() & self._differ.any(axis=1)
+
+    def _n_skipped(self) -> int:
+        return int((self._mask(self.skipped) & self._differ.any(axis=1) & ~self._answered()).sum())
+
+    def _right(self, rows: np.ndarray, labels: list[Any]) -> np.ndarray:
+        """Tell which sources are right on these answered rows, shape (rows, sources)."""
+        right = np.zeros((len(rows), len(self._order)), bool)
+        for j, guesses in enumerate(self._guesses[rows].T):
+            has = np.flatnonzero([guess is not None for guess in guesses])
+            right[has, j] = self.learner.task.loss(guesses[has], [labels[i] for i in has]) == 0
+        return right
+
+    def _by_pair(self, rows: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Return the columns' values, from each source's chance of being right."""
+        return (1.0 + right[:, self._first] - right[:, self._second]) / 2 * self._differ[rows]
+
+    def _values(self, rows: np.ndarray, labels: list[Any]) -> np.ndarray:
+        return self._by_pair(rows, self._right(rows, labels))
+
+    def _predict(self, rows: np.ndarray) -> np.ndarray:
+        task, classes = self.learner.task, self.learner.classes_.tolist()
+        scores, right = self.learner.scores(rows=rows), np.zeros((len(rows), len(self._order)))
+        for j, guesses in enumerate(self._guesses[rows].T):
+            has = np.flatnonzero([guess is not None for guess in guesses])
+            right[has, j] = 1 - task.label_error_probability(guesses[has], scores[has], classes)
+        forecasts = np.clip(self._by_pair(rows, right), _LEAST_FORECAST, 1 - _LEAST_FORECAST)
+        return forecasts * self._differ[rows]
+
+    def _as_leads(self, for_first: np.ndarray, for_second: np.ndarray) -> np.ndarray:
+        """Return by how many rows each source leads each other, from sums of the columns."""
+        leads, differ = np.zeros((len(self._order),) * 2), self._differ.sum(axis=0)
+        leads[self._first, self._second] = 2 * for_first - differ
+        leads[self._second, self._first] = differ - 2 * for_second
+        return leads
+
+    def _least_leads(self, known: Known) -> np.ndarray:
+        """Return the fewest rows by which each source is proved to lead each other."""
+        (low,), (high,) = self._sums.bounds(known, [self._risk])
+        return np.ceil(self._as_leads(low, high) - 1e-9) + 0.0
+
+    def _leads(self, known: Known) -> np.ndarray:
+        """Return the estimate of each lead."""
+        (low,), (high,) = self._sums.bounds(known, [self._risk])
+        sums = np.clip(self._sums.estimates(known), low, high) if self.proving else (low + high) / 2
+        return self._as_leads(sums, sums)
+
+    def _standings(self, known: Known) -> tuple[int, np.ndarray]:
+        """Return the leading source, and a mask of those that may yet beat it by the margin."""
+        least, leads = self._least_leads(known), self._leads(known)
+        lost = (least > 0).any(axis=0)
+        unbeaten = (least < -self._allowed) & ~lost
+        # A source that is proved to be good enough comes first, and then the best estimate.
+        leader = np.lexsort([-leads.min(axis=1), unbeaten.any(axis=1), lost])[0]
+        return int(leader), unbeaten[leader]
+
+    def _is_met(self) -> bool:
+        return self.winner is not None
+
+    def _matters(self, part: int, known: Known) -> np.ndarray:
+        lost = (self._least_leads(known) > 0).any(axis=0)
+        return self._differ[:, ~lost[self._first] & ~lost[self._second]].any(axis=1)
+
+    def _targets(self, part: int, known: Known) -> tuple[np.ndarray, np.ndarray, float]:
+        leader, unbeaten = self._standings(known)
+        rival = self._first + self._second - leader
+        is_open = (self._first == leader) | (self._second == leader)
+        rival[~is_open] = leader
+        lead, least = self._leads(known)[leader, rival], self._least_leads(known)[leader, rival]
+        distance = (lead - least) * unbeaten[rival]
+        reach = np.maximum(lead + self._allowed, _LEAST_REACH * distance)
+        return np.maximum(reach, self._allowed) / 2, distance / 2, self._risk
+
+    def _rename(self, names: Mapping[Any, Any]) -> None:
+        # Classes could be merged in view of the draws, to favour a source.
+        renamed = [names.get(name, name) for name in self._names]
+        if len(set(renamed)) < len(renamed):
+            self.restart("classes were merged")
+        self._names = list(dict.fromkeys(renamed))
+
+    def _choose(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
+        self._names = self.learner.classes_.tolist()
+        return super()._choose(n, free, pending)
+
+    def _progress(self) -> Summary:
+        known = self._known()[0]
+        (leader, unbeaten), verdict = self._standings(known), self.verdict
+        name, least = self._order[leader], self._least_leads(known)
+        behind = -np.delete(least[leader], leader).min() / self._n_rows
+        sure = self._sure if self.proving else "From the answers alone"
+        among = f"of the {len(self._order)} sources on all {self._n_rows:,} rows"
+        if unbeaten.any():
+            rivals = " or ".join(repr(self._order[j]) for j in np.flatnonzero(unbeaten))
+            claim = (
+                f"No source is proved to be the best yet. {name!r} leads, but {rivals} may beat it."
+            )
+            if not known.rows.size:
+                claim = "No source is proved to be the best yet."
+        elif behind < 0 or (least > 0).any(axis=0).sum() == len(least) - 1:
+            claim = f"{sure}, {name!r} is the most accurate {among}."
+        else:
+            claim = (
+                f"{sure}, {name!r} is within {points(self.margin)} of the most accurate {among}."
+            )
+        n_differ = int(self._differ.any(axis=1).sum())
+        return Summary(
+            title=f"Prove which of {', '.join(self.sources)} is the most accurate",
+            verdict=verdict,
+            stage="proving" if verdict == "open" else "done",
+            claim=f"{claim} They differ on {count(n_differ, 'row')}.",
+            confidence=self.confidence,
+            details={"winner": None if unbeaten.any() else name, "rows_that_differ": n_differ},
+            tables=(self._table(leader, known),),
+        )
+
+    def _table(self, leader: int, known: Known) -> Table:
+        name, leads, ends = self._order[leader], self._leads(known)[leader], self.differences
+        rows = [
+            [name, other, lead / self._n_rows if known.rows.size else None, *ends[name, other]]
+            for other, lead in zip(self._order, leads.tolist(), strict=True)
+            if other != name
+        ]
+        columns = "source", "against", "estimate", "low", "high"
+        note = f"Each end holds with {exact_percent(round(1 - self._risk, 4))} confidence."
+        return Table("differences", "Differences in accuracy", columns, rows, columns[2:], note)
+
+    def _report_tables(self) -> list[Table]:
+        leader, answers = self._standings(self._known()[0])[0], self._answers()
+        rows, text = np.fromiter(answers, np.int64, len(answers)), self.learner.task.format
+        right = self._right(rows, list(answers.values()))
+        wrong = [
+            [
+                self.provenance.row_name(row),
+                text(answers[row]),
+                "(no guess)" if (guess := self._guesses[row, leader]) is None else text(guess),
+                ", ".join(self._order[j] for j in np.flatnonzero(hits)),
+            ]
+            for row, hits in zip(rows.tolist(), right, strict=True)
+            if not hits[leader]
+        ]
+        title = f"Rows on which {self._order[leader]} was wrong"
+        note = "Rows on which the sources agree are not asked, so their shared errors are not here."
+        columns = "row", "answer", "guess", "sources that were right"
+        return [Table("errors", title, columns, wrong, note=note), *super()._report_tables()]
+
+    def state(self) -> dict[str, Any]:
+        """Return what must survive a restart, as numeric arrays and JSON values."""
+        return super().state() | {"fingerprint": self._fingerprint}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Take up a `state`. If the guesses have changed since, the proof begins anew."""
+        if state["fingerprint"] != self._fingerprint:
+            self._restore_without_draws(state, "the guesses changed, or rows were added")
+        else:
+            super().restore(state)

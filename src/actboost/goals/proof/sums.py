@@ -1,0 +1,319 @@
+"""Confidence intervals for the sums of columns whose values are learnt by answering rows.
+
+Each value y lies from 0 to 1. Time is measured as *exposure*. An exposed row is drawn at a rate r,
+and has a *centre* c near the model's forecast of y. Both may follow everything seen so far. For
+each side s = ±1, the row's *stake* grows at s·(y − c) while it is exposed, and gains
+ln(1 − s·(y − c)/r) if it is drawn. The exponential of the total stake is a martingale, so by
+Ville's inequality, with probability 1 − δ, the total stays below ln(1/δ) at all times.
+
+Whenever the rows that are left have had equal exposure, their values enter that total only through
+their sum, so the inequality bounds the sum. Only totals are stored for those rows. Nothing stored
+depends on a row's own answer, so answers may come late, change or be taken back.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_LOW, _FORECAST, _HIGH = range(3)  # the centres for the two ends, and the forecast between them
+_LEAST_RATE = 1.02  # above 1, so that any centre from 0 to 1 is a fair bet
+_BOLDNESS = 1.25  # bets are sized for an interval this much wider, as the best moment is kept
+_FAVOURED = (
+    0.8  # the share of the risk that goes to the end that is farther from the first forecast
+)
+_SCALES = np.geomspace(0.5, 1e5, 240)[:, None]
+_N_LEVELS = 24  # of spread; in planning, the rows of a level share a rate
+_CHUNK = 20_000  # rows whose centres are computed at once
+
+
+class Known(NamedTuple):
+    """The answered rows, and their values, of shape (rows, columns)."""
+
+    rows: np.ndarray
+    values: np.ndarray
+
+
+class Plan(NamedTuple):
+    """The weight of each column's variance in a row's rate, and the draws that are still needed."""
+
+    weights: np.ndarray
+    cost: float
+
+    def rates(self, variances: np.ndarray) -> np.ndarray:
+        """Return the rates for rows whose values have these variances."""
+        return np.sqrt(_LEAST_RATE**2 + variances @ self.weights)
+
+
+class Sums:
+    """The draws made from some rows, and the intervals that follow from any answers to them.
+
+    Parameters
+    ----------
+    varies
+        A mask of shape (rows, columns), or (rows, 1) for all columns alike. Where it is false, the
+        value is known to be 0. A column that is new since the last draw had the forecast 0.
+
+    Examples
+    --------
+    >>> values = (np.arange(1000) < 300)[:, None] * 1.0
+    >>> sums, nothing = Sums(np.ones((1000, 1), bool)), Known(np.zeros(0, int), values[:0])
+    >>> forecasts, rates = np.full((1000, 1), 0.5), np.full(1000, 5.0)
+    >>> rows = sums.draw(np.random.default_rng(0), 300, forecasts, rates, nothing)
+    >>> (low,), (high,) = sums.intervals(Known(rows, values[rows]), confidence=0.95)
+    >>> bool(200 < low <= 300 <= high < 400)
+    True
+    """
+
+    _BY_COLUMN = ("centres", "drifts", "drift", "first_forecast")
+    _STORED = ("exposure", "left_at", "drawn", "rates", "covered", *_BY_COLUMN)
+
+    def __init__(self, varies: np.ndarray) -> None:
+        self.varies = varies
+        self.exposure = np.zeros(len(varies))
+        # How many draws had been made when each row stopped being exposed; -1 until then.
+        self.left_at = np.full(len(varies), -1, np.int32)
+        # For each draw: its row, its rate, and how many rows were level with it (0 if some lagged).
+        self.drawn, self.rates, self.covered = np.zeros(0, int), np.zeros(0), np.zeros(0, int)
+        # For each draw, (3, columns): its centres, and the integral of all rows' centres by then.
+        self.centres, self.drifts = np.zeros((2, 0, 3, 0), np.float32)
+        self.drift = np.zeros((3, 0))  # that integral now
+        self.first_forecast = np.zeros(0)  # of each sum, from before the first draw
+
+    @property
+    def exposed(self) -> np.ndarray:
+        """A mask of the rows that can still be drawn."""
+        return self.left_at < 0
+
+    @property
+    def lagging(self) -> np.ndarray:
+        """A mask of the rows that were added late, and must catch up with the others' exposure."""
+        return self.exposed & (self.exposure < self.exposure.max(initial=0))
+
+    def withdraw(self, rows: np.ndarray) -> None:
+        """Stop exposing the rows of a mask. Each counts at its worst until it is answered."""
+        self.left_at[rows & self.exposed] = len(self.drawn)
+
+    def draw(
+        self,
+        rng: np.random.Generator,
+        n: int,
+        forecasts: np.ndarray,
+        rates: np.ndarray,
+        known: Known,
+        wanted: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Expose rows until `n` are drawn, or until late rows have caught up, and return them.
+
+        Parameters
+        ----------
+        forecasts, rates
+            For each row that is `exposed`, its expected values and its rate. A row at the rate 0
+            is never drawn, and counts at its worst for as long.
+        known
+            The answers so far.
+        wanted
+            A mask of the rows that count toward `n`. Others are drawn and returned as well.
+        """
+        self._widen(forecasts.shape[1])
+        rows = np.flatnonzero(self.exposed)
+        if not len(self.drawn):
+            expected = (len(self.varies) - len(known.rows)) * forecasts.mean(axis=0, dtype=float)
+            self.first_forecast = known.values.sum(axis=0) + expected
+        start, most = self.exposure[rows].min(), self.exposure.max()
+        covered, end = len(self.varies), math.inf
+        if start < most:
+            behind = self.exposure[rows] == start
+            covered, end = 0, self.exposure[rows[~behind]].min(initial=most)
+            rows, forecasts, rates = rows[behind], forecasts[behind], rates[behind]
+        with np.errstate(divide="ignore"):
+            times = start + rng.exponential(size=len(rows)) / rates
+        first = np.flatnonzero(times < end)
+        first = first[np.argsort(times[first])]
+        counted = np.arange(len(first)) if wanted is None else np.flatnonzero(wanted[rows[first]])
+        if covered or len(counted) >= n:
+            if not len(counted):
+                return rows[:0]
+            first = first[: counted[:n][-1] + 1]
+            end = times[first[-1]]
+
+        def centres(some: Any) -> np.ndarray:
+            return _centres(forecasts[some], rates[some]) * self.varies[rows[some], None]
+
+        chunks = (slice(i, i + _CHUNK) for i in range(0, len(rows), _CHUNK))
+        total = sum(centres(chunk).sum(axis=0, dtype=float) for chunk in chunks)
+        own, waited = centres(first), np.append(times[first], end) - start
+        # Between two draws, the integral grows by the centres of the rows that are still exposed.
+        remaining = total - np.insert(np.cumsum(own, axis=0, dtype=float), 0, 0, axis=0)
+        steps = np.diff(waited, prepend=0)[:, None, None]
+        drifts = self.drift + np.cumsum(steps * remaining, axis=0)
+
+        self.exposure[rows] = np.minimum(times, end)
+        self.left_at[rows[first]] = len(self.drawn) + np.arange(len(first))
+        self.drawn = np.append(self.drawn, rows[first])
+        self.rates = np.append(self.rates, rates[first])
+        self.covered = np.append(self.covered, np.full(len(first), covered))
+        self.centres = np.concatenate([self.centres, own])
+        self.drifts = np.concatenate([self.drifts, drifts[:-1].astype(np.float32)])
+        self.drift = drifts[-1]
+        return rows[first]
+
+    def bounds(self, known: Known, risks: Sequence[float]) -> np.ndarray:
+        """Return low and high bounds on each column's sum, of shape (2, risks, columns).
+
+        Each bound is wrong, now or at any other time, with at most its risk. Rows without an
+        answer count at their worst. The bound of an earlier moment is used where it is tighter.
+        """
+        self._widen(known.values.shape[1])
+        limits = -np.log(risks)[:, None, None]
+        low, high = (self._bounds(known, side, limits) for side in (-1, 1))
+        least, most = (self._worst_sum(known, side, 0) for side in (-1, 1))
+        low, high = low.max(axis=1, initial=-math.inf), high.min(axis=1, initial=math.inf)
+        # The two cross only if one of them is wrong.
+        return np.clip(
+            np.sort([low, high], axis=0) if len(self.drawn) else [low, high], least, most
+        )
+
+    def intervals(self, known: Known, confidence: float) -> np.ndarray:
+        """Return the low and the high end of each column's interval, of shape (2, columns).
+
+        A sum above the first forecast is tested mostly for being too high, and one below it for
+        being too low (Pratt, 1961). That shortens the interval if the forecast lies inside it.
+        """
+        risks = (1 - confidence) * np.array([_FAVOURED, 1 - _FAVOURED])
+        (near_low, far_low), (near_high, far_high) = self.bounds(known, risks)
+        added = len(self.varies) - self.covered[0] if len(self.drawn) else 0
+        low = np.clip(self.first_forecast, far_low, near_low)
+        return np.array([low, np.clip(self.first_forecast + added, near_high, far_high)])
+
+    def estimates(self, known: Known) -> np.ndarray:
+        """Return each column's sum as the draws estimate it: the forecasts plus their errors."""
+        low, high = (self._bounds(known, side, 3.0) for side in (-1, 1))
+        moment, columns = (high - low).argmin(axis=0), np.arange(low.shape[1])
+        forecasts, left = self.centres[:, _FORECAST], self._left()
+        values = np.zeros((len(left), 1)) + forecasts.mean(axis=0) * self.varies[left]
+        values[self._places(left, self.drawn)] = forecasts
+        values = self._fill(left, values, known)
+        errors = (values[self._places(left, self.drawn)] - forecasts) / self.rates[:, None]
+        sums = self._solve(left, values, self.drifts[:, _FORECAST] + np.cumsum(errors, axis=0))
+        scale = len(self.varies) / np.maximum(self.covered, 1)
+        return (scale[:, None] * sums)[moment, columns]
+
+    def merge(self, targets: Sequence[int]) -> None:
+        """Add each column into the one that `targets` gives. No row may count in two of them."""
+        self._widen(len(targets))
+        into = np.eye(max(targets) + 1, dtype=np.float32)[list(targets)]
+        for name in self._BY_COLUMN:
+            setattr(self, name, getattr(self, name)[..., : len(targets)] @ into)
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Return the draws as arrays, for `restore`."""
+        return {name: getattr(self, name) for name in self._STORED}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Take up the draws of `state`. Rows added to the table since have no exposure yet."""
+        for name in self._STORED:
+            setattr(self, name, state[name])
+        added = 0, len(self.varies) - len(self.exposure)
+        self.exposure = np.pad(self.exposure, added)
+        self.left_at = np.pad(self.left_at, added, constant_values=-1)
+
+    def _bounds(self, known: Known, side: int, limits: Any) -> np.ndarray:
+        """Return one side's bound at the moment of each draw, of shape (..., draws, columns)."""
+        left, end = self._left(), _FORECAST + side
+        worst = np.zeros((len(left), known.values.shape[1])) + (side > 0) * self.varies[left]
+        values = self._fill(left, worst, known)
+        errors = values[self._places(left, self.drawn)] - self.centres[:, end]
+        jumps = np.log1p(-side * errors / self.rates[:, None])
+        # Of the moments just before and just after a draw, the better one counts.
+        gained = np.cumsum(jumps, axis=0) - np.minimum(jumps, 0)
+        bounds = self._solve(left, values, self.drifts[:, end] + side * (limits - gained))
+        for covered in np.unique(self.covered):
+            later = self._worst_sum(known, side, covered) if covered else side * math.inf
+            bounds[..., self.covered == covered, :] += later
+        return bounds
+
+    def _solve(self, left: np.ndarray, values: np.ndarray, stakes: np.ndarray) -> np.ndarray:
+        """Return, at each draw, the sum for which Σ value × exposure equals `stakes`."""
+        by_then = np.searchsorted(self.left_at[left], np.arange(len(self.drawn)), "right") - 1
+        theirs = np.cumsum(values * self.exposure[left, None], axis=0)[by_then]
+        rest = (stakes - theirs) / self.exposure[self.drawn, None]
+        return np.cumsum(values, axis=0)[by_then] + rest
+
+    def _left(self) -> np.ndarray:
+        """Return the rows that are no longer exposed, in the order in which they left."""
+        rows = np.flatnonzero(~self.exposed)
+        return rows[np.argsort(self.left_at[rows], kind="stable")]
+
+    def _places(self, left: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return the place of each of `rows` among those that have `left`, or -1."""
+        places = np.full(len(self.varies), -1)
+        places[left] = np.arange(len(left))
+        return places[rows]
+
+    def _fill(self, left: np.ndarray, values: np.ndarray, known: Known) -> np.ndarray:
+        """Write the known values over the `values` of the rows that have `left`."""
+        places = self._places(left, known.rows)
+        values[places[places >= 0]] = known.values[places >= 0]
+        return values
+
+    def _worst_sum(self, known: Known, side: int, start: int) -> np.ndarray:
+        """Return the least or the most that the rows from `start` on can sum to."""
+        among = known.rows >= start
+        unknown = self.varies[start:].sum(axis=0) - self.varies[known.rows[among]].sum(axis=0)
+        return known.values[among].sum(axis=0) + (side > 0) * unknown
+
+    def _widen(self, n_columns: int) -> None:
+        """Add columns, or drop ones that were never forecast, to have `n_columns`."""
+        if (more := n_columns - len(self.first_forecast)) == 0:
+            return
+        for name in self._BY_COLUMN:
+            array = getattr(self, name)[..., :n_columns]
+            setattr(self, name, np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, max(more, 0))]))
+
+
+def _centres(forecasts: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """Return the centres with which each side's stake grows fastest, shape (rows, 3, columns).
+
+    The high one solves c − p = c(1 − c)/r for the forecast p, and the low one mirrors it.
+    """
+    r = rates[:, None]
+
+    def high(p: np.ndarray) -> np.ndarray:
+        return (1 - r + np.sqrt((1 - r) ** 2 + 4 * r * p)) / 2
+
+    centres = np.stack([1 - high(1 - forecasts), forecasts, high(forecasts)], axis=1)
+    return np.clip(centres, 0, 1).astype(np.float32)
+
+
+def plan(variances: np.ndarray, n_rows: int, reach: np.ndarray, shortfall: np.ndarray) -> Plan:
+    """Choose the rates that gather evidence fastest, answer for answer. Any plan is valid.
+
+    Parameters
+    ----------
+    variances
+        Of each column's value, for a sample of the `n_rows` that are still exposed.
+    reach
+        For each column, how near to its sum a bound must come.
+    shortfall
+        The evidence that each still lacks. A column that lacks none is left out of the plan.
+    """
+    wanted = shortfall > 0
+    if not wanted.any() or not len(variances):
+        return Plan(np.zeros(len(reach)), 0.0)
+    difficulty = wanted * (variances.mean(axis=0) + 1e-12) / reach**2
+    weights = (difficulty / difficulty.max()) ** 4
+    weights /= weights.sum()
+    order = np.argsort(variances @ weights)
+    starts = np.unique(np.arange(_N_LEVELS) * len(order) // _N_LEVELS)
+    totals, counts = np.add.reduceat(variances[order], starts), np.diff(starts, append=len(order))
+    rates = np.sqrt(_LEAST_RATE**2 + _SCALES**2 * (totals @ weights / counts))
+    share = len(order) / n_rows
+    # In a unit of exposure, a bound at the distance `reach` gains that much evidence, less this.
+    lost = (-rates * np.log1p(-(rates**-2)) / 2) @ totals[:, wanted] / share
+    gains = (_BOLDNESS * reach[wanted] - lost) / (rates @ counts / share)[:, None]
+    best = gains.min(axis=1).argmax()
+    cost = (shortfall[wanted] / np.maximum(gains[best], 1e-12)).max()
+    # Each answer also takes a row out of the unknown part of the table.
+    return Plan(weights * _SCALES[best] ** 2, 1 / (1 / cost + 1 / n_rows))

@@ -1,0 +1,261 @@
+"""Goals whose claim is about sums over the table, such as the number of rows in each class."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from actboost.goals.base import NO_ROWS, decode_labels, encode_labels
+from actboost.goals.forecast import likely_range
+from actboost.goals.proof.planner import recalibrate
+from actboost.goals.proof.sums import Known, Plan, Sums, plan
+from actboost.goals.proved import ProvedGoal
+from actboost.goals.records import Summary
+from actboost.goals.wording import opinion
+
+_PLANNED_ROWS = 2000  # the sample of each part on which rates are planned
+_LARGE = 20_000  # rows; a larger table is predicted again only when the answers have grown by:
+_GROWTH = 1.25
+_REMEMBERED = 400  # the latest draws, by which the model's forecasts are corrected
+_PRIOR_SPREAD = (0.3, 0.3)  # of the shift and the slope of that correction
+_PRIOR_VARIANCE = 4.0  # the forecast variance that counts as seen before any draw
+_LEAST_BATCH = 5
+
+
+class SummedGoal(ProvedGoal):
+    """A goal that bounds sums of values from 0 to 1, with the model's help and no frozen model.
+
+    The table is split into parts, each with its own `Sums`. A subclass defines `_split`, `_values`,
+    `_predict` and `_targets`, and calls `_reset` at the end of its constructor.
+    """
+
+    def __init__(self, learner: Any, confidence: float, random_state: Any) -> None:
+        super().__init__(learner, confidence, random_state)
+        self._names: list[Any] = []  # the classes that the draws knew of
+
+    @abstractmethod
+    def _split(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return each part's rows, in order, and where their values can differ from 0."""
+
+    @abstractmethod
+    def _values(self, rows: np.ndarray, labels: list[Any]) -> np.ndarray:
+        """Return the values that these answers give their rows, of shape (rows, columns)."""
+
+    @abstractmethod
+    def _predict(self, rows: np.ndarray) -> np.ndarray:
+        """Return the model's forecast of these rows' values."""
+
+    @abstractmethod
+    def _targets(self, part: int, known: Known) -> tuple[np.ndarray, np.ndarray, float]:
+        """Return how near each bound must come to its sum, how near it is, and its risk."""
+
+    def _normalise(self, forecasts: np.ndarray) -> np.ndarray:
+        """Return forecasts that were corrected column by column, made to fit together."""
+        return forecasts
+
+    def _matters(self, part: int, known: Known) -> np.ndarray | bool:
+        """Return a mask of the part's rows that are still worth drawing."""
+        return True
+
+    def _reset(self) -> None:
+        self._parts = [(rows, Sums(varies)) for rows, varies in self._split()]
+        self._drawn = NO_ROWS
+        self._seen = np.zeros((0, 0), np.float16)  # the model's forecasts for the latest draws
+        self._forget_forecasts()
+
+    @property
+    def drawn(self) -> np.ndarray:
+        """The rows that were drawn at random as evidence, in the order drawn."""
+        return self._drawn
+
+    def summary(self) -> Summary:
+        """Return what is proved, and the answers that the model expects to be needed."""
+        quick = self.quick_summary()
+        needed = self._needed() if quick.verdict == "open" else (0, 0)
+        return replace(quick, needed=needed, opinion=opinion(needed=needed))
+
+    def _known(self) -> list[Known]:
+        """Return the answers in each part, by their places in it."""
+        answers = self._answers()
+        rows = np.fromiter(answers, np.int64, len(answers))
+        values, places = self._values(rows, list(answers.values())), np.full(self._n_rows, -1)
+        places[rows] = np.arange(len(rows))
+        found = (places[members] for members, _ in self._parts)
+        return [Known(np.flatnonzero(at >= 0), values[at[at >= 0]]) for at in found]
+
+    def _needed(self, **targets: Any) -> tuple[int, int]:
+        """Return a range for the number of further answers, by the model's opinion."""
+        askable, correct = self._askable(), self._correction()
+        plans = [
+            self._plan(*each, askable, correct, **targets) for each in enumerate(self._known())
+        ]
+        cost = sum(each.cost for each in plans)
+        return likely_range(cost, int(askable.sum())) if cost else (0, 0)
+
+    def _choose(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
+        self._restart_if_cheaper(free)
+        # Rows that have left the draw count at their worst until they are answered.
+        owed = np.concatenate([rows[~sums.exposed] for rows, sums in self._parts])
+        owed = np.concatenate([self._drawn_among(free), np.setdiff1d(owed[free[owed]], self.drawn)])
+        if len(owed) >= n:
+            return owed[:n]
+        unasked, correct, known = self._askable(), self._correction(), self._known()
+        unasked[pending] = False
+        plans = [self._plan(*each, unasked, correct) for each in enumerate(known)]
+        cost = sum(each.cost for each in plans)
+        if not self.proving and (picks := self._picks(n, cost, free, pending)) is not None:
+            return picks
+        free = free & ~self._mask(owed)
+        costs = [
+            min(max(math.ceil(each.cost), _LEAST_BATCH), free[rows].sum()) if each.cost else 0
+            for each, (rows, _) in zip(plans, self._parts, strict=True)
+        ]
+        room = min(n, sum(costs) - len(pending)) - len(owed)
+        rng, before = np.random.default_rng([*self._stream(), len(self.drawn)]), len(self.drawn)
+        for part, size in enumerate(rng.multivariate_hypergeometric(costs, max(room, 0))):
+            rows, sums = self._parts[part]
+            if size:
+                sums.withdraw(~unasked[rows])
+                self._draw(part, known[part], plans[part], correct, rng, size, free[rows])
+        new = self.drawn[before:]
+        return np.concatenate([owed, new[free[new]]])
+
+    def _picks(
+        self, n: int, cost: float, free: np.ndarray, pending: np.ndarray
+    ) -> np.ndarray | None:
+        """Return rows that teach the model before the first draw, or None to begin drawing."""
+        return None
+
+    def _draw(
+        self,
+        part: int,
+        known: Known,
+        planned: Plan,
+        correct: Any,
+        rng: np.random.Generator,
+        n: int,
+        free: np.ndarray,
+    ) -> None:
+        """Draw up to `n` free rows of a part."""
+        rows, sums = self._parts[part]
+        matters = np.broadcast_to(self._matters(part, known), len(rows))
+        while n > 0 and (sums.exposed & free & matters).any():
+            exposed = sums.exposed
+            forecasts, variances = correct(rows[exposed], sums.varies[exposed])
+            rates = planned.rates(variances) * matters[exposed]
+            drawn = sums.draw(rng, n, forecasts, rates, known, free)
+            seen = self._forecasts(rows[drawn]).astype(np.float16)
+            self._seen = np.concatenate([_widened(self._seen, seen.shape[1]), seen])[-_REMEMBERED:]
+            self._drawn = np.append(self._drawn, rows[drawn])
+            n -= free[drawn].sum()
+
+    def _plan(
+        self, part: int, known: Known, unasked: np.ndarray, correct: Any, **targets: Any
+    ) -> Plan:
+        """Plan the rest of a part's draws, among the rows `unasked`."""
+        rows, sums = self._parts[part]
+        reach, distance, risk = self._targets(part, known, **targets)
+        # A bound at this distance has had about the evidence that its risk calls for.
+        exposure = sums.exposure[sums.drawn[sums.covered > 0]].max(initial=0)
+        shortfall = np.maximum(distance * exposure, -math.log(risk)) - reach * exposure
+        if exposure:
+            shortfall = np.maximum(shortfall, (distance - reach) * exposure)
+        shortfall = np.where(distance > reach, np.maximum(shortfall, 1e-6), 0)
+        pool = np.flatnonzero(sums.exposed & unasked[rows] & self._matters(part, known))
+        if not shortfall.any() or not len(pool):
+            return Plan(np.zeros(len(reach)), 0.0)
+        sample = pool[:: -(-len(pool) // _PLANNED_ROWS)]
+        variances = correct(rows[sample], sums.varies[sample])[1]
+        # If drawn rows are skipped, so are the rows that they stand for, and the rest must do more.
+        skipped = np.isin(rows[sums.drawn], list(self.skipped)).sum() / max(len(sums.drawn), 1)
+        reach = np.maximum(reach - skipped * len(pool) / 2, reach / 4)
+        planned = plan(variances, len(pool), np.maximum(reach, 0.25), shortfall)
+        if (late := sums.lagging[pool]).any():
+            lag = sums.exposure.max() - sums.exposure[pool[late]].mean()
+            chance = -np.expm1(-lag * planned.rates(variances)).mean()
+            return planned._replace(cost=late.sum() * chance + 1)
+        return planned
+
+    def _restart_if_cheaper(self, free: np.ndarray) -> None:
+        """Begin anew if that costs less than to bring the present draws up to date."""
+        late = sum(sums.lagging.sum() for _, sums in self._parts)
+        unexposed = sum((sums.lagging & (sums.exposure == 0)).sum() for _, sums in self._parts)
+        owed = sum((free[rows] & ~sums.exposed).sum() for rows, sums in self._parts)
+        if late and 2 * unexposed > self._n_rows:
+            self.restart("most of the table was added after it began")
+        elif owed > 2 * len(self.drawn) + 100 and self.proving:
+            self.restart("most of the answers that it rested on no longer count")
+
+    def _correction(self) -> Any:
+        """Return a function that gives rows' forecasts and variances, corrected by the draws."""
+        answers, rows = self._answers(), self.drawn[len(self.drawn) - len(self._seen) :]
+        answered = self._mask(answers)[rows]
+        rows = rows[answered]
+        values = self._values(rows, [answers[row] for row in rows.tolist()])
+        seen = _widened(self._seen, values.shape[1])[answered].astype(float)
+        # An exact 0 is no forecast: the value was known, or its class was not.
+        seen, values = seen[seen > 0], values[seen > 0]
+
+        def corrected(forecasts: np.ndarray) -> np.ndarray:
+            return recalibrate(forecasts, seen, values, 0.5, _PRIOR_SPREAD)
+
+        fitted = corrected(seen)
+        errors, expected = ((values - fitted) ** 2).sum(), (fitted * (1 - fitted)).sum()
+        ratio = (errors + _PRIOR_VARIANCE) / (expected + _PRIOR_VARIANCE)
+
+        def correct(rows: np.ndarray, varies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            forecasts = self._forecasts(rows)
+            forecasts = self._normalise(corrected(forecasts) * varies * (forecasts > 0))
+            return forecasts, ratio * forecasts * (1 - forecasts)
+
+        return correct
+
+    def _forecasts(self, rows: np.ndarray) -> np.ndarray:
+        """Return `_predict` of these rows, from memory where the model has changed little."""
+        fit, n_answers = self.learner.fit_, len(self.learner.labels_)
+        width = self._values(NO_ROWS, []).shape[1]
+        since, then = self._predicted_at
+        recent = self._n_rows > _LARGE and then <= n_answers < _GROWTH * then
+        if (fit is not since and not recent) or self._predicted.shape[1] != width:
+            self._predicted = np.zeros((self._n_rows, width), np.float32)
+            self._is_predicted, self._predicted_at = self._mask([]), (fit, n_answers)
+        if len(missing := rows[~self._is_predicted[rows]]):
+            self._predicted[missing], self._is_predicted[missing] = self._predict(missing), True
+        return self._predicted[rows]
+
+    def _forget_forecasts(self) -> None:
+        self._predicted_at: tuple[Any, int] = None, 0
+        self._predicted = np.zeros((0, 0), np.float32)
+
+    def state(self) -> dict[str, Any]:
+        """Return what must survive a restart, as numeric arrays and JSON values."""
+        parts = {
+            f"{part}.{name}": array
+            for part, (_, sums) in enumerate(self._parts)
+            for name, array in sums.state().items()
+        }
+        names = encode_labels(self._names)[0]
+        return super().state() | parts | {"drawn": self._drawn, "seen": self._seen, "names": names}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Take up a `state`. Its arrays are too short if rows have been added since."""
+        super().restore(state)
+        self._reset()
+        self._drawn, self._seen, names = state["drawn"], state["seen"], state["names"]
+        self._names = decode_labels(names, np.arange(len(names)), lambda name: name).tolist()
+        for part, (_, sums) in enumerate(self._parts):
+            if f"{part}.drawn" in state:
+                sums.restore({name: state[f"{part}.{name}"] for name in sums.state()})
+
+    def _restore_without_draws(self, state: Mapping[str, Any], reason: str) -> None:
+        """Take up a state whose draws no longer apply, and record why."""
+        super().restore(state)
+        self._drawn = state["drawn"]
+        self.restart(reason)
+
+
+def _widened(array: np.ndarray, n_columns: int) -> np.ndarray:
+    return np.pad(array, ((0, 0), (0, n_columns - array.shape[1])))

@@ -287,7 +287,7 @@ class Count(SummedGoal):
         self._names = list(dict.fromkeys(renamed))
         self._forget_forecasts()
         if len(self._names) == len(renamed):
-            return None
+            return
         forecast = renamed[: max(sums.drift.shape[1] - 1 for _, sums in self._parts)]
         if not self.learner.task.single_class and len(set(forecast)) < len(forecast):
             # A row can have both tags, so their forecasts do not add up.

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from actboost import ActiveLearner, Find
 from actboost.features.copies import identifying_columns, originals
 
 LONG = "Green tea and the quality of sleep in older adults"
@@ -115,3 +116,10 @@ def test_equal_numbers_are_no_copies_though_they_are_from_one_paper():
     types = dict.fromkeys(frame.columns, "number")
     assert originals(frame.with_columns(doi=pl.lit("10.1000/a")), types).tolist() == [*range(52)]
     assert copies(note=["First sentence.", "Another one."], pmid="7") == [0, 1]
+
+
+def test_a_search_sees_identifiers_that_the_model_ignores():
+    titles = [f"Tea and sleep, part {word}" for word in ("one", "two", "three", "one: a trial")]
+    frame = pl.DataFrame({"title": titles, "doi": [f"10.1000/{i % 3}" for i in range(4)]})
+    learner = ActiveLearner(frame, column_types={"title": "text", "doi": "ignore"})
+    assert Find(learner, "yes").originals.tolist() == [0, 1, 2, 0]

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 import rispy
 
-from actboost import ActboostError, Project
+from actboost import ActboostError, ActboostWarning, Project
 from actboost.io.read import read_table
 from actboost.io.write import write_table
 
@@ -162,3 +162,178 @@ def test_ris_needs_a_title(tmp_path):
     with pytest.raises(ActboostError, match="no column called title"):
         write_table(pl.DataFrame({"x": [1]}), tmp_path / "out.ris")
     assert not list(tmp_path.iterdir())
+
+
+def ris(*references):
+    return "".join("".join(f"{line}\n" for line in lines.split("|")) + "\n" for lines in references)
+
+
+TWO = [("Tea", "About tea.", "Ng, A."), ("Milk", "About milk.", "Li, B.")]
+TEA, MILK = (f"TI  - {title}|AB  - {text}|AU  - {name}" for title, text, name in TWO)
+SHAPES = {
+    "type after title": ris(f"DB  - A|{TEA}|TY  - JOUR|ER  - ", f"{MILK}|TY  - JOUR|ER  - "),
+    "type last, no ends": ris(f"{TEA}|TY  - JOUR", f"{MILK}|TY  - JOUR"),
+    "no type": ris(f"{TEA}|ER  - ", f"{MILK}|ER  - "),
+    "one space": ris(f"TY  - JOUR|{TEA}|ER  -", f"TY  - JOUR|{MILK}|ER  -").replace("  -", " -"),
+    "no space after": ris(f"TY  - JOUR|{TEA}", f"TY  - JOUR|{MILK}").replace("- ", "-"),
+    "joined files": ris(f"TY  - JOUR|{TEA}|ER  - \ufeffTY  - JOUR|{MILK}|ER  - "),
+    "indented": ris(f"TY  - JOUR|{TEA}|ER  -", f"TY  - JOUR|{MILK}").replace("\n", "\n  "),
+    "wrapped": ris(f"TY  - JOUR|{TEA}", f"TY  - JOUR|{MILK}").replace("About ", "\nAbout\n\n"),
+    "then PubMed": ris(f"TY  - JOUR|{TEA}|ER  -", f"PMID- 7|{MILK}"),
+}
+
+
+@pytest.mark.parametrize("name", ["a.ris", "a.txt"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_ris_in_the_shapes_that_databases_write(read, shape, name):
+    table = read(SHAPES[shape], name)
+    assert (table.cells.select("title", "abstract", "authors").rows(), table.notes) == (TWO, [])
+
+
+def test_lines_outside_references_are_counted_and_given_to_none(read):
+    first = f"1.|TY  - JOUR|{TEA}|ER  -|DO  - 10.1000/whose"
+    table = read(ris(first, f"2.|TY  - JOUR|{MILK}|ER  -", "Link to the full text"), "a.ris")
+    assert table.cells.select("title", "doi").rows() == [("Tea", ""), ("Milk", "")]
+    assert table.notes == ["a.ris: passed over 4 lines outside any reference, first line 1."]
+
+
+WEB_OF_SCIENCE = """\ufeffFN Clarivate Analytics Web of Science
+VR 1.0
+PT J
+AU Ng, A
+   Li, B
+AF Ng, Ann
+   Li, Bo
+CA Tea Study Grp
+TI "Tea" and sleep,
+   a trial
+SO SLEEP
+DT Article; Proceedings Paper
+DE tea; older
+   adults
+AB It helps.
+CR Roe J, 2001, SLEEP, DOI 10.1000/cited
+PY 2020
+BP 5
+EP 9
+DI 10.1000/tea
+PM 77
+ER
+
+PT B
+TI Milk
+AB Of cows.
+ER
+
+EF"""
+
+
+@pytest.mark.parametrize("name", ["savedrecs.txt", "savedrecs.ciw"])
+def test_web_of_science(read, name):
+    table = read(WEB_OF_SCIENCE, name)
+    assert table.cells.drop("volume", "issue", "url", "file").row(0) == (
+        *('"Tea" and sleep, a trial', "It helps.", "Ng, Ann; Li, Bo; Tea Study Grp", "2020"),
+        *("SLEEP", "5-9", "10.1000/tea", "tea; older adults", "CONF"),
+        "M3  - Article; Proceedings Paper\nPM  - 77",
+    )
+    assert table.cells["type"][1] == "BOOK"
+    assert table.notes == [f"{name}: passed over fields that RIS has no tag for: CR."]
+
+
+def written(tmp_path, cells):
+    write_table(cells, out := tmp_path / "out.ris")
+    return rispy.load(out, encoding="utf-8")
+
+
+def test_a_pubmed_chapter_with_a_group_among_its_authors(read, tmp_path):
+    lines = "PMID- 7|STAT- Publisher|PB  - A Press|DP  - 2020 Mar|TI  - Tea|BTI - Drinks|AB  - Hot."
+    people = "FED - Roe, Jo|ED  - Roe J|FAU - Ng, Ann|AU  - Ng A|CN  - Tea Group; Milk Group"
+    table = read(ris(f"{lines}|{people}|AU  - Li B"), "a.nbib")
+    assert table.notes == ["a.nbib: passed over fields that RIS has no tag for: STAT."]
+    (chapter,) = written(tmp_path, table.cells)
+    assert chapter["authors"] == ["Ng, Ann", "Tea Group; Milk Group", "Li B"]
+    fields = ("type_of_reference", "secondary_title", "secondary_authors", "publisher", "date")
+    assert [chapter[f] for f in fields] == ["CHAP", "Drinks", ["Roe, Jo"], "A Press", "2020 Mar"]
+
+
+# Each tool's names for the title, abstract, authors, year, journal and DOI; and its two authors.
+TOOLS = {
+    "Zotero": ("Title,Abstract Note,Author,Publication Year,Publication Title,DOI", "; ", "Ng, A."),
+    "Scopus": ("Title,Abstract,Authors,Year,Source title,DOI", ", ", "Ng A.B."),
+    "WoS": ("Article Title,Abstract,Authors,Publication Year,Source Title,DOI", "; ", "Ng, AB"),
+    "WoS tabs": ("TI,AB,AU,PY,SO,DI", "; ", "Ng, AB"),
+    "PubMed": ("Title,Abstract,Authors,Publication Year,Journal/Book,DOI", ", ", "de Ng AB"),
+    "Embase": ("Title,Abstract,Author Names,Publication Year,Source title,DOI", ", ", "Ng A.-B."),
+    "EndNote": ("Title,Abstract,Author,Year,Secondary Title,DOI", "//", "Food and Drug Agency"),
+    "Rayyan": ("title,abstract,authors,year,journal,doi", " and ", "Ng, A."),
+    "Covidence": ("Title,Abstract,Authors,Published Year,Journal,DOI", "; ", "Ng, Ann"),
+    "IEEE": (
+        "Document Title,Abstract,Authors,Publication Year,Publication Title,DOI",
+        "; ",
+        "A. Ng",
+    ),
+    "Cochrane": ("Title,Abstract,Author(s),Year,Source,DOI", "; ", "Ng, A"),
+}
+
+
+def exported_by(tool):
+    names, separator, author = TOOLS[tool]
+    cells = ["Tea", "It helps.", separator.join([author] * 2), "2020", "Sleep", "10.1000/tea"]
+    return pl.DataFrame([cells], schema=names.split(","), orient="row")
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_a_tools_columns_become_ris_fields(tmp_path, tool):
+    assert written(tmp_path, exported_by(tool)) == [
+        {
+            "type_of_reference": "JOUR",
+            "title": "Tea",
+            "abstract": "It helps.",
+            "authors": [TOOLS[tool][2]] * 2,
+            "year": "2020",
+            "secondary_title": "Sleep",
+            "doi": "10.1000/tea",
+        }
+    ]
+
+
+def test_columns_that_ris_cannot_hold_are_named(tmp_path):
+    cells = {"row_id": "1", "Title": "Tea", "Item Type": "bookSection", "Cited by": "4", "x": ""}
+    with pytest.warns(ActboostWarning, match="no field for the columns 'Cited by'. A"):
+        assert written(tmp_path, pl.DataFrame(cells))[0]["type_of_reference"] == "CHAP"
+
+
+def test_the_tools_files_share_their_columns(tmp_path):
+    for tool in TOOLS:
+        exported_by(tool).write_csv(tmp_path / f"{tool}.csv")
+    cells = read_table([tmp_path / f"{tool}.csv" for tool in TOOLS]).cells
+    assert cells.columns == exported_by("Zotero").columns
+    assert cells.drop("Author").n_unique() == 1
+
+
+def test_ris_says_what_was_decided_and_no_stale_decision_stands(tmp_path):
+    references = [f"TY  - JOUR|{one}|N1  - ASReview_irrelevant|ER  - " for one in (TEA, MILK)]
+    project = Project.create(saved(tmp_path, "a.ris", ris(*references)))
+    project.teach({"1": "include", "2": "exclude"})
+    project.export(out := tmp_path / "out.ris")
+    earlier = "Earlier decision in ASReview: irrelevant"
+    assert [reference["notes"] for reference in rispy.load(out)] == [
+        [earlier, "actboost label: include"],
+        [earlier, "actboost label: exclude"],
+    ]
+    again = read_table(out).cells.with_columns(label=pl.lit("maybe"), source=pl.lit("predicted"))
+    assert written(tmp_path, again)[0]["notes"] == [earlier, "actboost label: maybe (predicted)"]
+
+
+def test_nobody_reads_a_doi_twice_whatever_files_it_comes_in(tmp_path):
+    topics = ["tea", "milk", "cocoa", "coffee", "water", "juice"]
+    references = [
+        f"TY  - JOUR|TI  - On {t}|AB  - All about {t}.|DO  - 10.1000/{t}|ER  - " for t in topics
+    ]
+    project = Project.create(saved(tmp_path, "a.ris", ris(*references)))
+    project.set_goal("find", wanted="yes")
+    asked = project.next(2)["doi"].to_list()
+    later = "".join(f"ON {t}.,AIM: {t},https://doi.org/10.1000/{t.upper()}\n" for t in topics)
+    project.add(saved(tmp_path, "zotero.csv", "Title,Abstract Note,DOI\n" + later))
+    asked += project.next(20)["doi"].to_list()
+    assert sorted(asked) == sorted(f"10.1000/{t}" for t in topics)

@@ -81,16 +81,7 @@ def originals(
     >>> originals(pl.DataFrame({"title": titles, "doi": dois}), {"title": "text"}).tolist()
     [0, 1, 0, 3]
     """
-    table = frame if given is None else given
-    cells = {
-        field: table.select(
-            pl.coalesce(as_strings(table[name]).replace("", None) for name in names)
-        )
-        .to_series()
-        .fill_null("")
-        for field, names in columns_for(table.columns).items()
-        if field in _IDENTIFYING
-    }
+    cells = _reference_cells(frame if given is None else given)
     texts = [name for name, kind in types.items() if kind == "text"]
     is_reference = "title" in cells and bool(cells.keys() & {"abstract", "doi", "pmid"})
     if not is_reference and not texts:  # A DOI beside numbers says only where they were published.
@@ -154,6 +145,18 @@ class _Groups:
         return self._ids.get(first) or [{ids[first]} - {None} for ids in self.identifiers]
 
 
+def _reference_cells(table: pl.DataFrame) -> dict[str, pl.Series]:
+    """Return the text of each identifying field that the table has, with "" for a blank."""
+    cells = {}
+    for field, names in columns_for(table.columns).items():
+        if field in _IDENTIFYING:
+            parts = [as_strings(table[name]).replace("", None) for name in names]
+            every = pl.concat_str(parts, separator="\n", ignore_nulls=True)
+            cell = every if field in ("notes", "url") else pl.coalesce(parts)
+            cells[field] = pl.select(cell.fill_null("")).to_series()
+    return cells
+
+
 def _found(cells: Mapping[str, pl.Series], patterns: Mapping[str, str]) -> list[pl.Series]:
     return [cells[f].str.to_lowercase().str.extract(patterns[f]) for f in patterns if f in cells]
 
@@ -162,9 +165,7 @@ def _dois(cells: Mapping[str, pl.Series], blank: pl.Series) -> pl.Series:
     """Return each row's DOI in one spelling, or null."""
     dois = pl.select(pl.coalesce(*_found(cells, _DOI_IN), blank.replace("", None))).to_series()
     escaped = dois.str.contains("%", literal=True).arg_true()
-    dois.scatter(
-        escaped, pl.Series([unquote(doi) for doi in dois.gather(escaped)], dtype=pl.String)
-    )
+    dois.scatter(escaped, pl.Series(map(unquote, dois.gather(escaped)), dtype=pl.String))
     return dois.str.replace_all(r"\p{Pd}", "-").str.replace_all(r"\\|[.,;)\]>'\"]+$", "")
 
 

@@ -120,18 +120,6 @@ def _count_ngrams(
     return counts[:used].copy(), buckets[:used].copy(), starts
 
 
-@compiled
-def _digest(text: np.ndarray, ends: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    digests, lengths, i = np.full(len(ends), _BASIS), np.zeros(len(ends), np.int64), 0
-    for row, end in enumerate(ends):
-        for character in text[i:end]:
-            if kinds[min(character, len(kinds) - 1)] >= _IDEOGRAPH:
-                digests[row] = _mix(digests[row], character)
-                lengths[row] += 1
-        i = end
-    return digests, lengths
-
-
 def _chunks(texts: pl.Series) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield runs of texts as lower-case code points, accents apart, with where each text ends."""
     sizes = np.cumsum(texts.str.len_bytes().fill_null(0).to_numpy(), dtype=np.int64)
@@ -156,16 +144,3 @@ def count_ngrams(texts: pl.Series) -> Iterator[tuple[np.ndarray, np.ndarray, np.
     """Do as `count_terms`, for runs of 3 to 5 characters, or 1 to 3 in a script without spaces."""
     for points, ends in _chunks(texts):
         yield _count_ngrams(points, ends, _kinds())
-
-
-def fingerprints(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Return a 64-bit hash of the letters and digits of each text, and how many it has.
-
-    Examples
-    --------
-    >>> digests, lengths = fingerprints(pl.Series(["Café-au-lait!", "cafe au lait", "tea"]))
-    >>> bool(digests[0] == digests[1] != digests[2]), lengths.tolist()
-    (True, [10, 10, 3])
-    """
-    digests, lengths = zip(*(_digest(*chunk, _kinds()) for chunk in _chunks(texts)), strict=True)
-    return np.concatenate(digests), np.concatenate(lengths)

@@ -62,7 +62,7 @@ def write_table(
     path = Path(path)
     chunks = _Chunks(frames)
     try:
-        with _replacing(path) as file, _packing(file, path) as out:
+        with replacing(path) as file, _packing(file, path) as out:
             _format_for(path).write(chunks, out, WriteOptions(_suffix(path), choices, raw))
     except (OSError, pl.exceptions.ComputeError) as error:
         raise ActboostError(
@@ -130,7 +130,7 @@ def _suffix(path: Path) -> str:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of `path` only once it is whole and on the disk."""
     if path.exists() and not path.is_file():
         # A device or a pipe must be written to, not replaced.

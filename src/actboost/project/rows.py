@@ -171,6 +171,13 @@ class Rows:
         for first in self._bounds()[:-1].tolist():
             yield first, text_cells(self._chunk(first, keep=first == 0))
 
+    def identifiers(self, n_rows: int) -> pl.DataFrame | None:
+        """Return the first rows' cells by which copies of a reference are known, if any."""
+        from actboost.features.copies import identifying_columns
+
+        names = identifying_columns(self.reader.names)
+        return self.cells()[:n_rows, names] if names else None
+
     def features(self) -> pl.DataFrame:
         """Return the typed table that the learner works on."""
         bounds, known = self._bounds(), self._features

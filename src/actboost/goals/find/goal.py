@@ -53,6 +53,9 @@ class Find(ProvedGoal):
 
     Attributes
     ----------
+    identifiers
+        If the learner's table lacks the rows' DOIs, PubMed ids, titles or authors, set this to a
+        polars frame that has them. Copies are found by them.
     texts
         If the learner's table has embeddings in place of text, set this to a polars frame of that
         text before the first query. The ranking then uses both.
@@ -99,6 +102,7 @@ class Find(ProvedGoal):
         self.recall = check_share(recall, "recall", allow_one=True)
         self.wanted = wanted_class.check_wanted(learner, wanted)
         self.texts: Any = None
+        self.identifiers: Any = None
         self._distinct, self._depths = DistinctRows(self._n_rows), Depths(self._n_rows)
         self._ranked_by = ""  # for a report that loads no model
         self._inputs: list[Any] = []  # of `_read`
@@ -240,7 +244,10 @@ class Find(ProvedGoal):
         from actboost.features.copies import originals
 
         n = self._distinct.n_compared
-        self._distinct.extend(originals(*self._table()))
+        given = (
+            self.learner.fit_.context.pool.given if self.identifiers is None else self.identifiers
+        )
+        self._distinct.extend(originals(*self._table(), given))
         if not self._distinct.is_copy[n:].all():  # new rows fill the top of the ranking again
             self._depths = Depths(self._n_rows)
         return True

@@ -107,13 +107,18 @@ class _Reference:
     last_gap: int = 0
     typed: bool = False
 
+    @property
+    def is_open(self) -> bool:
+        """Whether these fields are surely a reference, and not stray lines."""
+        return self.typed or _has_title(self.fields)
+
 
 class References(Format):
     """References in any of the three dialects. They are written as RIS."""
 
     suffixes = (".ris", ".nbib", ".medline", ".ciw")
     written = (".ris",)
-    signature = rb"TY\s+- +[A-Z]|PMID- *\d|PT [A-Z]\s*[\r\n]+[A-Z][A-Z0-9] |ER  -"
+    signature = rb"TY  - *[A-Z]|TY - [A-Z]{3,7}\s|PMID- *\d|PT [A-Z]\s*[\r\n]+[A-Z][A-Z0-9] |ER  -"
 
     def recognises(self, file: File) -> bool:
         # Some databases put lines of their own first. In CSV, a later line may be inside a cell.
@@ -182,7 +187,7 @@ def _references(text: Iterable[str], stray: list[int]) -> Iterator[_Reference]:
     current = _Reference()
 
     def finished(reference: _Reference) -> Iterator[_Reference]:
-        if reference.typed or _has_title(reference.fields):
+        if reference.is_open:
             yield reference
         else:
             stray.extend(reference.lines)
@@ -203,7 +208,7 @@ def _references(text: Iterable[str], stray: list[int]) -> Iterator[_Reference]:
             current = following
         if tagged := current.dialect.line.match(line):
             current.fields.append((tagged[1], (tagged[2] or "").strip()))
-        elif not current.fields:
+        elif not current.is_open and current.last_gap == len(current.fields):
             stray += [] if _FRAME_LINE.match(line) else [number]
             continue
         else:
@@ -222,7 +227,7 @@ def _opened_by(line: str, current: _Reference) -> _Dialect | None:
         return None
     if opening["ris"]:
         return _RIS
-    if current.dialect is _RIS and (current.typed or _has_title(current.fields)):
+    if current.dialect is _RIS and current.is_open:
         return None
     return _PUBMED if opening["pubmed"] else _WEB_OF_SCIENCE
 

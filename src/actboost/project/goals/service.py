@@ -222,6 +222,8 @@ class Goals:
                 if lent and isinstance(lent.goal, Find):
                     if lent.goal.texts is None:
                         lent.goal.texts = self._embedded_texts(len(learner))
+                    if not lent.goal.knows_copies:
+                        lent.goal.identifiers = self._rows.identifiers(len(learner))
                     if lent.goal.find_copies():
                         with suppress(ActboostError):  # A read-only project can still be shown.
                             self._save(lent, shown=True)

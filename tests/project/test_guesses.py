@@ -315,8 +315,8 @@ def test_rules_descriptions_and_names_past_a_limit_are_refused():
     for keywords in (["x" * 201], ["a*b*c*d*e"], [f"word{i}" for i in range(2001)]):
         with pytest.raises(ActboostError, match="limit"):
             project.guess(pl.DataFrame({"keyword": keywords, "label": "a"}))
-    with pytest.raises(ActboostError, match="limit is 2,000"):
-        project.describe_classes({"a": "x" * 2001})
-    with pytest.raises(ActboostError, match="limit of 200"):
+    with pytest.raises(ActboostError, match="5,000 characters"):
+        project.describe_classes({"a": "x" * 5001})
+    with pytest.raises(ActboostError, match="200 characters"):
         project.guess({1: "a"}, source="x" * 201)
     assert (project.classes, project.guesses()) == ([], [])

@@ -26,7 +26,7 @@ from actboost.cli import (
 )
 from actboost.cli.explain import explain
 from actboost.cli.goal import goal
-from actboost.cli.guess import describe, guess
+from actboost.cli.guess import ask, describe, guess
 from actboost.cli.output import err, plain, warn
 from actboost.cli.remedies import for_shell
 from actboost.errors import ActboostError, ActboostWarning
@@ -86,6 +86,7 @@ _COMMANDS: dict[str, dict[str, Any]] = {
     "Bring in more, or change the classes": {
         "add": create.add,
         "guess": guess,
+        "ask": ask,
         "classes": classes.classes,
         "describe": describe,
         "rename": revise.rename,

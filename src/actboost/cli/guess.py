@@ -1,4 +1,4 @@
-"""`guess` and `describe`: evidence about the labels, which is never taken for an answer."""
+"""`guess`, `ask` and `describe`: the commands for guesses and language models."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -70,6 +70,84 @@ def guess(
             say("This project has no guesses.")
             suggest((command("guess", project, "FILE"), "bring some in"))
         show_sources(sources, out())
+
+
+def ask(
+    project: ProjectPath,
+    model: Annotated[
+        str, Option("--model", metavar="NAME", help="The model's name on the server.")
+    ],
+    base_url: Annotated[
+        str | None,
+        Option(
+            "--base-url",
+            metavar="URL",
+            help="An OpenAI-compatible server; by default OPENAI_BASE_URL, or else OpenAI's. "
+            "The key is read from OPENAI_API_KEY.",
+        ),
+    ] = None,
+    prompt: Annotated[
+        Path | None,
+        Option(
+            "--prompt",
+            metavar="FILE",
+            help="Your own prompt, in which {row}, {classes} and any {column} are filled in.",
+        ),
+    ] = None,
+    source: Annotated[
+        str | None,
+        Option(
+            "--from",
+            metavar="NAME",
+            help="A name for the replies; by default the model's, with the prompt file's.",
+        ),
+    ] = None,
+    n: Annotated[
+        int | None,
+        Option("-n", metavar="ROWS", help="Ask about only this many rows, where it helps most."),
+    ] = None,
+    answer: Annotated[
+        bool, Option("--answer", help="Make the model the labeller, until the goal is met.")
+    ] = False,
+    calls_at_once: Annotated[
+        int, Option("--calls-at-once", metavar="N", help="How many calls to make at once.")
+    ] = 8,
+    max_tokens: Annotated[
+        int | None,
+        Option("--max-tokens", metavar="N", help="Stop before this run uses more tokens in all."),
+    ] = None,
+    timeout: Annotated[
+        float, Option("--timeout", metavar="SECONDS", help="How long to wait for each reply.")
+    ] = 120,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Send nothing; show a prompt and the expected tokens.")
+    ] = False,
+) -> None:
+    """Ask a language model for guesses or, with --answer, for the answers that the goal needs."""
+    from actboost.project import Project
+
+    target = Project(project)
+    settings: dict[str, Any] = {"base_url": base_url, "prompt": prompt, "source": source, "n": n}
+    settings |= {"answer": answer, "calls_at_once": calls_at_once}
+    settings |= {"max_tokens": max_tokens, "timeout": timeout}
+    plan = target.ask(model, dry_run=True, **settings)
+    if dry_run:
+        out().print(plain(plan["prompt"]), soft_wrap=True)
+        say(f"\n{plan['text']} Nothing was sent, as this is a dry run.")
+        return
+    say(plan["text"])
+    try:
+        with progress("Asking") as report:
+            say(target.ask(model, progress=report, **settings)["text"])
+    except (KeyboardInterrupt, ActboostError):
+        say("Every reply so far is saved. Run the command again to go on from there.")
+        raise
+    if answer and (goal := target.goal()):
+        say(goal["text"])
+    if answer:
+        suggest((command("export", project, "-o", "labels.csv"), "write every row's label"))
+    else:
+        suggest(*ways_to_label(project))
 
 
 def show_sources(sources: list[dict[str, Any]], console: Console) -> None:

@@ -182,7 +182,8 @@ def export(
         if done.note and not proved:  # a search, which predicts no row
             say(f"{wrote}. {done.note}")
         else:
-            say(f"{wrote}: {done.given:,} given, {done.predicted:,} predicted.")
+            by_model = f"{done.model_labelled:,} model-labelled, " if done.model_labelled else ""
+            say(f"{wrote}: {done.given:,} given, {by_model}{done.predicted:,} predicted.")
     elif done.note is None:
         say("No row is predicted, so there is none to check.")
     else:

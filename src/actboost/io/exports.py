@@ -4,13 +4,14 @@ import polars as pl
 
 from actboost.io.cells import fold
 
-_SOURCES = ("given", "predicted")
+MODEL_LABELLED = "model-labelled"
+_SOURCES = ("given", "predicted", MODEL_LABELLED)
 _AFTER_LABEL = ("low", "high", "answers", "screening", "rank", "copy_of")
 
 
 def predicted_rows(cells: pl.DataFrame) -> pl.Series:
-    """Which rows have "predicted" as their `source`."""
-    return _sources(cells) == "predicted"
+    """Return which rows have a label that no person gave, going by their `source`."""
+    return _sources(cells).is_in(["predicted", MODEL_LABELLED])
 
 
 def added_columns(cells: pl.DataFrame) -> list[str]:

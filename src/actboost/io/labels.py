@@ -187,7 +187,7 @@ def known_labels(
         text = text.set(predicted, "")
         notes.append(
             f"{table.name}: took no label from {count(int(predicted.sum()), 'row')} whose source "
-            "is 'predicted'."
+            "is 'predicted' or 'model-labelled'."
         )
     # A lone minus is a class where there is a plus to go with it.
     kept = set(map(fold, classes)) | ({"-"} if "+" in classes or (text == "+").any() else set())

@@ -33,7 +33,7 @@ class Exported:
 
     Attributes
     ----------
-    rows, given, predicted
+    rows, given, predicted, model_labelled
         The rows written, and how many of them are of each source. Any others have no label.
     claim
         The `Claim.summary` for what was written, or None if nothing has been claimed.
@@ -50,6 +50,7 @@ class Exported:
     claim: dict[str, Any] | None
     note: str | None
     table: pl.DataFrame | None
+    model_labelled: int = 0
 
 
 class Exporter:
@@ -131,11 +132,14 @@ class Exporter:
         frames = self._frames(result, rows, wanted, plan, None if output == "-" else progress)
         table = pl.concat(frames) if keep else None
         self._outputs.write(frames if table is None else table, output, raw=raw)
-        if len(predicted) and (output is not None or least_safe is not None):
-            self._remember(result, predicted)
+        rows = np.arange(len(result.chosen)) if rows is None else rows
+        by_model = rows[result.by_model[rows]]
+        if len(predicted) + len(by_model) and (output is not None or least_safe is not None):
+            self._remember(result, np.union1d(predicted, by_model))
         return Exported(
-            rows=len(result.chosen if rows is None else rows),
-            given=int((result.given if rows is None else result.given[rows]).sum()),
+            rows=len(rows),
+            given=int(result.given[rows].sum()) - len(by_model),
+            model_labelled=len(by_model),
             predicted=len(predicted),
             claim=claim.summary(latest=latest) if claim else None,
             note=note,
@@ -203,6 +207,7 @@ class Exporter:
         if frozen is not None:
             result.fill(frozen.rows, frozen.classes, frozen.probabilities, frozen.predicted)
         result.give(state.values)
+        result.by_model[list(state.model_labelled)] = True
         return result
 
     def _frames(

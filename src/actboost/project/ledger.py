@@ -13,7 +13,7 @@ from actboost.io import limits
 from actboost.io.cells import fold
 from actboost.io.labels import measurements_note
 from actboost.project.rows import Rows
-from actboost.project.state import State, filled, latest
+from actboost.project.state import State, by_models, by_people, filled, latest
 from actboost.project.storage import answers
 from actboost.project.storage.answers import RULING, Answer, Author, Entry
 from actboost.project.storage.classes import Classes
@@ -110,7 +110,7 @@ class Ledger:
             is_team, blank = self.is_team, self._blank_state(classes)
             out = self._reservations.in_files()
         # After the transaction, because writers wait for that.
-        team = self._resolver.resolve(live, classes) if is_team else None
+        team = self._resolver.resolve(by_people(live), classes) if is_team else None
         state = filled(blank, self.task, classes, live, team, out)
         if stamp:
             self._cached = stamp, state
@@ -120,7 +120,7 @@ class Ledger:
         """Return the state as if only this person had answered. It reads no one else's labels."""
         clause = """WHERE undone IS NULL AND a.id IN (
             SELECT own.id FROM steps AS s JOIN answers AS own ON own.step = s.id
-            WHERE s.who = ?1 AND own.reason != ?2
+            WHERE s.who = ?1 AND own.reason != ?2 AND NOT s.by_model
             UNION ALL
             SELECT id FROM answers WHERE class IS NULL AND action = 'clear' AND reason = ?2
         )"""
@@ -134,7 +134,7 @@ class Ledger:
         """Return each person's latest answer to each row, in any project."""
         if team := self.state().team:
             return team.opinions
-        live = [answer for answer in reversed(self.history()) if not answer.undone]
+        live = [answer for answer in by_people(self.history()[::-1]) if not answer.undone]
         return Opinions.of(live, (), _version(live))
 
     def spelling(self, name: str) -> str:
@@ -211,11 +211,14 @@ class Ledger:
             encoded = answers.encode(self.task, classes, list(typed.values()))
             newest = max(classes.first_ids().values(), default=0)
             for (row, label), (name, class_id, value) in zip(typed.items(), encoded, strict=True):
-                replaced = given[row]
-                if is_team:
+                replaced, models = by_people(given[row]), by_models(given[row])
+                if author.by_model:
+                    replaced = list(models.values())
+                elif is_team:
                     replaced = self._resolver.replaced_by(who, reason, replaced)
                 old = latest(replaced).get(row)
-                why = reason or shown.get(row, old.reason if old else "imported")
+                last = old or models.get(row)
+                why = reason or shown.get(row, last.reason if last else "imported")
                 same = old is not None and old.label == name
                 if old and not same and seen and row in seen:
                     self._refuse_stale(db, old, seen[row], author)
@@ -268,12 +271,13 @@ class Ledger:
             given = _answers_by_row(db, classes.names(), wanted)
             reason = RULING if everyones and is_team else None
             for row in wanted:
-                replaced = given[row]
+                replaced = by_people(given[row])
+                models = by_models(given[row]) if everyones or not is_team else {}
                 if is_team:
                     replaced = self._resolver.replaced_by(
                         author.name, reason, replaced, clearing=True
                     )
-                if old := latest(replaced).get(row):
+                if old := (models | latest(replaced)).get(row):
                     if seen and row in seen:
                         self._refuse_stale(db, old, seen[row], author)
                     entries.append(Entry(row, "clear", reason or old.reason))

@@ -1,6 +1,6 @@
 """`Project`: everything that the commands do, from Python."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -8,6 +8,7 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.project import batches, explaining, importing, status, teaching
+from actboost.project.asking import Asking
 from actboost.project.audits import ProjectAudit
 from actboost.project.exporting import Exported
 from actboost.project.ledger import Recorded
@@ -444,6 +445,79 @@ class Project:
         """
         name = self.services.guesser.add(guesses, source, **options)
         return next(found for found in self.guesses(opinions=False) if found["name"] == name)
+
+    def ask(
+        self,
+        model: str | Callable[[Any], Any],
+        *,
+        base_url: str | None = None,
+        prompt: str | FilePath | None = None,
+        source: str | None = None,
+        n: int | None = None,
+        answer: bool = False,
+        calls_at_once: int | None = None,
+        max_tokens: int | None = None,
+        timeout: float = 120,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> dict[str, Any]:
+        """Ask a language model about the rows, and save its replies as guesses or as answers.
+
+        Each reply is saved as it comes, and a later call goes on with the rows that have none.
+        Returns the counts of `labelled` rows, `calls`, `tokens` and `misses`, and a `text`.
+
+        Parameters
+        ----------
+        model
+            The name of a model on an OpenAI-compatible server, or a function from a prompt to a
+            reply. The prompt is a string that also has the attributes `row_id` and `row`.
+        base_url
+            The server. By default it is the one in OPENAI_BASE_URL, or else OpenAI's. The key is
+            read from OPENAI_API_KEY.
+        prompt
+            A template, or the `Path` of one, in which `{row}`, `{classes}` and any `{column}` are
+            filled in. By default it lists the classes with their descriptions, and then the row.
+        source
+            The name under which the replies are saved. By default it is the model's.
+        n
+            Ask about at most this many more rows, chosen where a reply helps most.
+        answer
+            Make the model the labeller: it answers the rows that the goal asks until the goal is
+            met. A person's answer overrides the model's.
+        calls_at_once
+            How many calls to make at once: by default 8 to a server, and 1 to a function.
+        max_tokens
+            Start no call that is expected to take this run past this many tokens.
+        timeout
+            The seconds to wait for a server's reply before trying again.
+        dry_run
+            Send nothing. Return the `rows` and `tokens` to expect, and the first `prompt`.
+
+        Examples
+        --------
+        >>> import actboost, polars, tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> table = polars.DataFrame({"text": ["Win a prize now", "See you at lunch"]})
+        >>> project = actboost.Project.create(table, f"{folder.name}/p", classes=["spam", "ham"])
+        >>> def model(prompt):
+        ...     return "spam" if "prize" in prompt.row["text"] else "ham"
+        >>> project.ask(model)["labelled"]
+        2
+        >>> folder.cleanup()
+        """
+        asking = Asking(
+            self.services,
+            model,
+            base_url=base_url,
+            prompt=prompt,
+            source=source,
+            n=n,
+            answer=answer,
+            calls_at_once=calls_at_once,
+            max_tokens=max_tokens,
+            timeout=timeout,
+        )
+        return asking.plan() if dry_run else asking.run(progress)
 
     def guesses(self, *, opinions: bool = True) -> list[dict[str, Any]]:
         """Return how good each source of guesses is, as in `status`. `opinions` need the model."""

@@ -47,6 +47,11 @@ class State:
         return [info.name for info in self.class_info]
 
     @property
+    def model_labelled(self) -> dict[int, str]:
+        """The name of the language model for each row whose label is a model's answer."""
+        return {row: a.who for row, a in self.answers.items() if a.by_model and a.label is not None}
+
+    @property
     def pending(self) -> list[int]:
         """The rows of `reserved`, each once."""
         return list(dict.fromkeys(reservation.row for reservation in self.reserved))
@@ -61,7 +66,10 @@ def filled(
     out: list[Reservation],
 ) -> State:
     """Return a state that has only its revision and classes, with the `live` answers in it."""
-    in_force = team.in_force if team else latest(live)
+    in_force = team.in_force if team else latest(by_people(live))
+    if any(answer.by_model for answer in live):
+        oldest_first = sorted((by_models(live) | in_force).values(), key=lambda a: a.id)
+        in_force = {answer.row: answer for answer in oldest_first}
     value = value_reader(task, classes.first_ids())
     return replace(
         blank,
@@ -87,6 +95,16 @@ def latest(answers: Sequence[Answer]) -> dict[int, Answer]:
         if answer.action != "clear":
             in_force[answer.row] = answer
     return in_force
+
+
+def by_people(answers: Sequence[Answer]) -> list[Answer]:
+    """Return the answers that no language model gave."""
+    return [answer for answer in answers if not answer.by_model]
+
+
+def by_models(answers: Sequence[Answer]) -> dict[int, Answer]:
+    """Return each row's latest answer by a language model, unless the row was cleared since."""
+    return latest([answer for answer in answers if answer.by_model or answer.action == "clear"])
 
 
 def _confirmed(live: Sequence[Answer], in_force: Mapping[int, Answer]) -> set[int]:

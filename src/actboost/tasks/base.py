@@ -327,7 +327,8 @@ def filled_cells(
     if fold(column) == "label" and (predicted := predicted_rows(table.cells)).any():
         text = text.set(predicted, "")
         n_rows = count(int(predicted.sum()), "row")
-        notes.append(f"{table.name}: took no label from {n_rows} whose source is 'predicted'.")
+        source = "whose source is 'predicted' or 'model-labelled'"
+        notes.append(f"{table.name}: took no label from {n_rows} {source}.")
     absent = text.str.to_lowercase().is_in(list(set(MISSING) - set(map(fold, classes))))
     if len(spelled := text.filter(absent & (text != ""))):
         marks = quote_some(spelled.unique(maintain_order=True))

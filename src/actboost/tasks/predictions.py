@@ -8,6 +8,7 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io.cells import Table
+from actboost.io.exports import MODEL_LABELLED
 from actboost.io.labels import fold_labels
 
 # A spreadsheet may save a confidence with two decimals.
@@ -21,8 +22,8 @@ class Predictions:
     ----------
     chosen
         -1 for a row that has no label.
-    given
-        Whether each row's label is an answer, and not a prediction.
+    given, by_model
+        Whether each row's label is an answer, and not a prediction; and if so, a language model's.
     mark
         The column of numbers by which an export is recognised when it comes back.
     """
@@ -32,6 +33,7 @@ class Predictions:
     def __init__(self, task: Any, classes: list[str], n_rows: int) -> None:
         self.task, self.classes = task, classes
         self.chosen, self.given = np.full(n_rows, -1), np.zeros(n_rows, dtype=bool)
+        self.by_model = np.zeros(n_rows, dtype=bool)
         self.probabilities = self._room(n_rows)
         self._codes = {name: code for code, name in enumerate(classes)}  # by standard text
 
@@ -71,8 +73,10 @@ class Predictions:
 
     def sources(self, rows: np.ndarray) -> pl.Series:
         """Return the column `source`."""
-        source = np.where(self.chosen[rows] < 0, 2, self.given[rows])
-        return pl.Series("source", ["predicted", "given", None]).gather(source)
+        source = np.where(
+            self.chosen[rows] < 0, 3, np.where(self.by_model[rows], 2, self.given[rows])
+        )
+        return pl.Series("source", ["predicted", "given", MODEL_LABELLED, None]).gather(source)
 
     def columns(
         self, rows: np.ndarray, *, probabilities: bool, tag_columns: bool = False

@@ -169,7 +169,7 @@ def _without_predictions(table: Table) -> Table:
         return table
     note = (
         f"{table.name}: passed over {count(int(predicted.sum()), 'row')} whose source is "
-        "'predicted'. To teach such a row, change its source to 'given'."
+        "'predicted' or 'model-labelled'. To teach such a row, change its source to 'given'."
     )
     return replace(table.filter(~predicted), notes=[*table.notes, note])
 

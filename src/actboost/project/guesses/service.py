@@ -9,6 +9,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from actboost.errors import ActboostError
+from actboost.io import limits
 from actboost.io.batches.answers import find_rows
 from actboost.io.batches.compare import check_same_rows
 from actboost.io.cells import MISSING, Table, fold, quote, quote_some
@@ -36,7 +37,6 @@ from actboost.project.rows import Rows
 from actboost.project.storage.classes import Classes
 from actboost.project.storage.store import Store, default_path
 
-MAX_DESCRIPTION_LENGTH = 2000
 _DESCRIPTIONS = DescriptionSource("descriptions")
 _GUESS_COLUMNS = ("label", "guess", "prediction")  # the first that is filled is read
 
@@ -145,11 +145,7 @@ class Guesser:
             names = self._declare([str(name) for name in data])
             classes = Classes(db)
             for name, text in zip(names, guess_texts(data.values()), strict=True):
-                if len(text) > MAX_DESCRIPTION_LENGTH:
-                    raise ActboostError(
-                        f"The description of {quote(name)} has {len(text):,} characters, and the "
-                        f"limit is {MAX_DESCRIPTION_LENGTH:,}. Shorten it."
-                    )
+                limits.check_length(text, limits.MAX_DESCRIPTION_LENGTH, "A description")
                 query = "UPDATE classes SET description = ? WHERE id = ?"
                 db.execute(query, (text or None, classes.find_or_add(name)[0]))
         if names:

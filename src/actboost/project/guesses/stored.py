@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
+from actboost.io import limits
 from actboost.io.cells import fold, quote, quote_some
 from actboost.io.guesses import reader_for
 from actboost.project.guesses.sources import KINDS, Source
@@ -144,11 +145,7 @@ class StoredGuesses:
 
     def check_new(self, name: str) -> None:
         """Raise if a source of this name would be past a limit."""
-        if len(name) > MAX_NAME_LENGTH:
-            raise ActboostError(
-                f"The name {quote(name)} is longer than the limit of {MAX_NAME_LENGTH} characters. "
-                "Give the source a shorter one."
-            )
+        limits.check_length(name, MAX_NAME_LENGTH, "The name of a source")
         if not self.named(name) and len(self.records()) >= MAX_SOURCES:
             raise ActboostError(
                 f"The project has {MAX_SOURCES} sources of guesses, which is the limit. Remove one."

@@ -20,7 +20,8 @@ from actboost.tasks import Task, get_task
 # The reason of an answer by which a team's owner settles a row, or clears everyone's answers to it.
 RULING = "ruling"
 
-_COLUMNS = "a.id, step, row, action, class, given, reason, who, time, undone IS NOT NULL, value"
+_COLUMNS = """a.id, step, row, action, class, given, reason, who, time, undone IS NOT NULL, value,
+    by_model"""
 _FROM = "FROM answers AS a JOIN steps ON steps.id = step "
 _SELECT = f"SELECT {_COLUMNS} {_FROM}"
 
@@ -30,6 +31,7 @@ class Answer(NamedTuple):
 
     `action` is "label", "skip", "clear", or "confirm" for a label that the row already had.
     For tags, `offered` is the highest id that a tag had then: later tags are unknown here.
+    With `by_model`, `who` is a language model.
     """
 
     id: int
@@ -43,6 +45,7 @@ class Answer(NamedTuple):
     time: str
     undone: bool
     offered: int | None = None
+    by_model: bool = False
 
 
 class Entry(NamedTuple):
@@ -74,6 +77,8 @@ class Author:
         False for labels that came with the rows.
     part_of
         The first step of the same file, if it held several people's answers.
+    by_model
+        Whether `who` is a language model, whose answer gives way to any person's.
     """
 
     who: str | None = None
@@ -82,6 +87,7 @@ class Author:
     from_file: bool = False
     undoable: bool = True
     part_of: int | None = None
+    by_model: bool = False
 
     @property
     def name(self) -> str:
@@ -122,9 +128,10 @@ def _decoded(
     (setting,) = db.execute("SELECT value FROM settings WHERE key = 'task'").fetchone()
     task, found = get_task(json.loads(setting)), []
     decode = cache(lambda value: task.from_stored(json.loads(value), names))
-    for *first, class_, given, reason, who, time, undone, value in records:
+    for *first, class_, given, reason, who, time, undone, value, by_model in records:
         label, offered = (names.get(class_), None) if value is None else decode(value)
-        found.append(Answer._make((*first, label, given, reason, who, time, bool(undone), offered)))
+        rest = label, given, reason, who, time, bool(undone), offered, bool(by_model)
+        found.append(Answer._make((*first, *rest)))
     return found
 
 
@@ -176,7 +183,7 @@ def last_id(db: sqlite3.Connection) -> int:
 
 def people(db: sqlite3.Connection) -> list[str]:
     """Return everyone who has answered or is invited."""
-    query = "SELECT DISTINCT who FROM steps UNION SELECT name FROM invitations"
+    query = "SELECT DISTINCT who FROM steps WHERE NOT by_model UNION SELECT name FROM invitations"
     return [name for (name,) in db.execute(query)]
 
 
@@ -191,8 +198,8 @@ def append(db: sqlite3.Connection, entries: Iterable[Entry], author: Author) -> 
     if not (entries := list(entries)):
         return None
     step = db.execute(
-        "INSERT INTO steps (time, who, undoable, key, login, session, from_file, part_of) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO steps (time, who, undoable, key, login, session, from_file, part_of, "
+        "by_model) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             now(),
             author.name,
@@ -203,6 +210,7 @@ def append(db: sqlite3.Connection, entries: Iterable[Entry], author: Author) -> 
             author.session,
             author.from_file,
             author.part_of,
+            author.by_model,
         ),
     ).lastrowid
     db.executemany(

@@ -1,0 +1,439 @@
+"""Ask a language model about a project's rows, for guesses or as the labeller."""
+
+import math
+import os
+import queue
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from actboost.errors import ActboostError
+from actboost.io.cells import count, quote, quote_some
+from actboost.io.confidences import read_confidences, stated_confidences
+from actboost.io.guesses import guess_texts, reader_for
+from actboost.io.language_models import (
+    Function,
+    LanguageModel,
+    NoReply,
+    Reply,
+    Server,
+    estimate_tokens,
+)
+from actboost.io.prompts import MAX_PROMPT_LENGTH, Prompt, PromptTemplate
+from actboost.project.guesses.sources import ModelAnswers, ModelSource
+from actboost.project.guesses.stored import ENTRY_TYPES, Entry
+from actboost.project.picking import Picker
+from actboost.project.reading import FilePath, Progress
+from actboost.project.services import Services
+from actboost.project.storage.answers import Author
+
+MAX_CALLS_AT_ONCE = 256
+_NO_CLASS = "named no class"
+_REPLY_TOKENS = 15  # a short reply, and what the server puts around a message
+_SAMPLED_ROWS = 200  # from which the tokens of a run are estimated
+_LONGEST_KEPT = 2000  # characters of a reply that names no class
+_HOPELESS_REPLIES = 20  # A run stops if it begins with this many that name no class.
+_FAILURES_IN_A_ROW = 3  # This many calls without a reply are taken as an outage.
+_TICK_SECONDS, _GRACE_SECONDS = 0.25, 3.0
+_PROMPTS_AT_ONCE = 500
+# As the labeller, the model gets 20 rows between fits, or a fiftieth of the answers so far.
+_BATCH, _BATCH_GROWTH = 20, 50
+_ROUNDS, _SMALLEST_ROUND = 4, 50  # in which the rows for guesses are chosen
+
+
+class Asking:
+    """One run of `Project.ask`, which documents the arguments. Making it sends nothing."""
+
+    def __init__(
+        self,
+        services: Services,
+        model: str | Callable[[Any], Any],
+        *,
+        base_url: str | None,
+        prompt: str | FilePath | None,
+        source: str | None,
+        n: int | None,
+        answer: bool,
+        calls_at_once: int | None,
+        max_tokens: int | None,
+        timeout: float,
+    ) -> None:
+        _check_numbers(n=n, max_tokens=max_tokens, timeout=timeout, calls_at_once=calls_at_once)
+        self._services, self._n, self._answer = services, n, answer
+        self._reader, self._classes = (
+            reader_for(services.ledger.task),
+            services.ledger.state().classes,
+        )
+        self._template = template = _template(services, prompt, self._reader.several)
+        if answer and n is None and not services.goals.claim():
+            raise ActboostError(
+                "As the labeller, the model answers until the goal is met, and there is no goal. "
+                "Set one with `set_goal()`, or give a number of rows with `n=`."
+            )
+        self._model: LanguageModel = (
+            Server(model, base_url, template.schema(), timeout)
+            if isinstance(model, str)
+            else Function(model, source)
+        )
+        self._calls = _Calls(self._model, calls_at_once or self._model.calls_at_once, max_tokens)
+        suffix = f" {Path(prompt).stem}" if isinstance(prompt, os.PathLike) else ""
+        self._open_source((source or "").strip() or self._model.name + suffix)
+        self._tried: Counter[int] = Counter()  # how often each row was sent in this run
+        self._labels: dict[int, Any] = {}  # of the rows with a reply in this run; None for a miss
+        self._misses: Counter[str] = Counter()
+        self._reused = 0
+
+    def plan(self) -> dict[str, Any]:
+        """Return what the run would send, and where."""
+        rows = self._open_rows()
+        unpaid = rows[~np.isin(rows, list(self._saved))]
+        n_rows = min(len(unpaid), self._n or len(unpaid))
+        sample = unpaid[:: len(unpaid) // _SAMPLED_ROWS + 1].tolist() or [0]
+        prompts = [prompt for _, prompt in self._prompts(sample)]
+        tokens = round(n_rows * (np.mean(list(map(estimate_tokens, prompts))) + _REPLY_TOKENS))
+        most = "at most " * self._answer
+        text = (
+            f"This sends {most}{count(n_rows, 'row')} to {self._model.destination()}, with the "
+            f"columns {quote_some(self._template.sent)}. That takes {most or 'about '}"
+            f"{count(tokens, 'token')}, by a rough estimate."
+        )
+        if self._answer and self._n is None:
+            text += " It stops as soon as the goal is met."
+        if self._saved:
+            text += f" The replies for {count(len(self._saved), 'row')} are saved already."
+        found = {"rows": n_rows, "tokens": tokens, "prompt": str(prompts[0]), "text": text}
+        return self._names() | found | {"columns": self._template.sent}
+
+    def run(self, progress: Progress | None) -> dict[str, Any]:
+        """Ask the model, save each reply as it comes, and return a report."""
+        total, report = min(len(self._open_rows()), self._n or math.inf), progress or _no_progress
+        self._tick = lambda: report(len(self._labels), max(int(total), len(self._labels)))
+        guesses = self._services.guesses
+        with closing(self._model):
+            try:
+                self._answer_rows() if self._answer else self._guess_rows()
+            finally:
+                if source := guesses.named(self._source.name):
+                    guesses.put(source, ENTRY_TYPES.to_frame(), revised=False)
+        if self._calls.failure and len(self._labels) == self._reused:
+            raise self._calls.failure
+        report(len(self._labels), len(self._labels))
+        return self._report()
+
+    def _open_source(self, name: str) -> None:
+        """Find this run's source and its saved replies, and refuse one that asked otherwise."""
+        guesses, state = self._services.guesses, self._services.ledger.state()
+        question = {
+            "model": self._model.name,
+            "prompt": self._template.text,
+            # By id, so that a run can go on after a class is renamed.
+            "classes": {str(info.id): info.description for info in state.class_info},
+        }
+        definition = question | {"server": self._model.server, "tokens": 0}
+        both = [ModelSource(name, definition), ModelAnswers(f"{name} (answers)", definition)]
+        other, self._source = both if self._answer else both[::-1]
+        guesses.check_new(self._source.name)
+        self._saved: dict[int, Entry] = {}  # from either source: these need not be bought again
+        self._own: set[int] = set()
+        self._has_worked = False
+        stored = {found.record.name: found for found in guesses.sources()}
+        for source in (other, self._source):
+            if not (old := guesses.named(source.name)):
+                continue
+            changed = [key for key, value in question.items() if old.definition.get(key) != value]
+            entries = stored[old.name].entries.select(ENTRY_TYPES.names())
+            if not changed:
+                self._saved |= {entry[0]: entry for entry in entries.rows()}
+                self._has_worked |= bool(stored[old.name].counts)
+            if source is self._source and changed:
+                what = {"classes": "list or descriptions of classes"}.get(changed[0], changed[0])
+                raise ActboostError(
+                    f"The source {quote(old.name)} came from another {what}. Name a new source "
+                    "with `source=`, so that the two can be compared, or remove the old one."
+                )
+            if source is self._source:
+                self._source, self._own = old, set(entries["row"])
+
+    def _open_rows(self) -> np.ndarray:
+        """Return the rows that this run could ask about."""
+        done = self._services.ledger.state().answers if self._answer else self._own
+        return np.setdiff1d(np.arange(len(self._services.rows)), [*done, *self._tried])
+
+    def _room(self) -> int:
+        """Return how many more rows this run may ask about."""
+        if self._calls.is_capped:
+            return 0
+        return (self._n or len(self._services.rows)) - len(self._tried)
+
+    def _guess_rows(self) -> None:
+        if self._room() >= len(rows := self._open_rows()):
+            # Rows that failed in an earlier run come last, so that they cannot block the others.
+            start = np.searchsorted(rows, max(self._own, default=0))
+            self._ask(np.roll(rows, -start).tolist())
+            return
+        size = max(_SMALLEST_ROUND, math.ceil(self._room() / _ROUNDS))
+        while self._room():
+            self._ask(self._most_helpful(min(size, self._room())))
+
+    def _most_helpful(self, n: int) -> list[int]:
+        """Choose rows for guesses. Half are random, so that the guesses spread to the other rows.
+
+        Up to a quarter have answers, by which the source is weighed. The rest are those that the
+        predictions are least sure of.
+        """
+        services, rows = self._services, self._open_rows()
+        rng = np.random.default_rng([services.store.setting("seed"), len(rows)])
+        rows = rng.permutation(rows)
+        is_answered = np.isin(rows, list(services.ledger.state().labels))
+        chosen, rest = rows[is_answered][: n // 4], rows[~is_answered]
+        if services.model.is_ready and len(candidates := rest[n // 2 :][: 50 * n]):
+            with services.model.learner() as learner:
+                unsure = learner.task.error_probability(learner.scores(rows=candidates))
+            hardest = candidates[np.argsort(-unsure, kind="stable")[: n // 2 - len(chosen)]]
+            chosen = np.append(chosen, hardest)
+        return list(dict.fromkeys(np.concatenate([chosen, rest[:n], rows[:n]]).tolist()))[:n]
+
+    def _answer_rows(self) -> None:
+        services, first_step = self._services, None
+        picker = Picker(services, services.goals)  # A team's picker would add second opinions.
+        passed: list[int] = []  # rows that the goal asks again, though the model has replied
+        while self._room() > 0:
+            size = max(_BATCH, len(services.ledger.state().labels) // _BATCH_GROWTH)
+            picks = picker.propose(min(size, self._room()), "", session="ask", held=passed)
+            if not (picks := [pick for pick in picks if pick.row not in passed]):
+                break
+            passed += [pick.row for pick in picks if pick.row in self._labels]
+            picks = [pick for pick in picks if pick.row not in self._labels]
+            try:
+                self._ask([pick.row for pick in picks])
+                for row in (pick.row for pick in picks if pick.row not in self._labels):
+                    if self._tried[row] > 1 and not self._calls.is_capped:
+                        self._labels[row] = None
+                        self._misses["no reply"] += 1
+            finally:
+                replied = (pick for pick in picks if pick.row in self._labels)
+                for reason, group in groupby(replied, lambda pick: pick.reason):
+                    rows = [pick.row for pick in group]
+                    author = Author(self._model.name, part_of=first_step, by_model=True)
+                    labels = [self._text(self._labels[row]) for row in rows]
+                    step = services.ledger.record(rows, labels, author, reason=reason).step
+                    first_step = first_step or step
+        services.model.save_fit()
+
+    def _ask(self, rows: list[int]) -> None:
+        """Get a reply for each row, from the project if it is saved there, or else by a call."""
+        saved = [self._saved[row] for row in rows if row in self._saved]
+        if copied := [entry for entry in saved if entry[0] not in self._own]:
+            self._services.guesses.append(self._source, copied)
+        self._tried.update(row for row, *_ in saved)
+        labels = self._reader.labels([text for _, text, _ in saved], self._classes)
+        self._labels |= {entry[0]: label for entry, label in zip(saved, labels, strict=True)}
+        self._reused += len(saved)
+        prompts = self._prompts([row for row in rows if row not in self._saved])
+        self._calls.run(prompts, self._tried, self._save, self._tick)
+
+    def _save(self, replies: dict[int, Reply]) -> None:
+        texts = [reply.text.strip() for reply in replies.values()]
+        labels = self._reader.labels(texts, self._classes)
+        stated, _ = read_confidences(stated_confidences(pl.Series(texts, dtype=pl.String)), "")
+        entries: list[Entry] = []
+        for (row, reply), text, label, own in zip(
+            replies.items(), texts, labels, stated, strict=True
+        ):
+            self._labels[row] = label
+            if label is not None:
+                confidence = float(own) if reply.confidence is None else reply.confidence
+                entries.append((row, guess_texts([label])[0], confidence))
+                continue
+            self._misses[miss := reply.miss or _NO_CLASS] += 1
+            if reply.tokens:  # A call that cost nothing may be made again in a later run.
+                kept = text if 0 < len(text) <= _LONGEST_KEPT else f"(no guess; {miss})"
+                entries.append((row, kept, None))
+        if entries:
+            tokens = sum(reply.tokens for reply in replies.values())
+            self._services.guesses.append(self._source, entries, tokens)
+        if not self._has_worked and self._misses.total() == len(self._labels) >= _HOPELESS_REPLIES:
+            last = f" The last one was {quote(texts[-1])}." if texts[-1] else ""
+            raise ActboostError(
+                f"None of the first {self._misses.total()} replies gave a class "
+                f"({_counts(self._misses)}), so the run has stopped.{last} Check the prompt with "
+                "`dry_run=True`, or try another model."
+            )
+
+    def _prompts(self, rows: Sequence[int]) -> Iterator[tuple[int, Prompt]]:
+        table = self._services.rows
+        for start in range(0, len(rows), _PROMPTS_AT_ONCE):
+            part = rows[start : start + _PROMPTS_AT_ONCE]
+            cells = table.cells(part)[self._template.sent].iter_rows(named=True)
+            for row, row_id, values in zip(part, table.row_ids(part), cells, strict=True):
+                yield row, self._template.fill(row_id, values)
+
+    def _text(self, label: Any) -> str | None:
+        return None if label is None else self._services.ledger.task.format(label)
+
+    def _names(self) -> dict[str, Any]:
+        return {
+            "source": self._source.name,
+            "model": self._model.name,
+            "server": self._model.server,
+        }
+
+    def _report(self) -> dict[str, Any]:
+        calls, labelled = self._calls, sum(y is not None for y in self._labels.values())
+        failed, asked = len(self._tried) - len(self._labels), len(self._labels) - self._reused
+        name, rows = quote(self._source.name), count(labelled, "row")
+        parts = [
+            f"The model {quote(self._model.name)} answered {rows}."
+            if self._answer
+            else f"Saved a guess for {rows} in the source {name}.",
+            f"That took {count(asked, 'call')} and {count(calls.tokens, 'token')}.",
+        ]
+        if missed := self._misses.total():
+            fate = "skipped" if self._answer else "left without a guess"
+            parts.append(f"Rows {fate}: {missed:,} ({_counts(self._misses)}).")
+        if failed:
+            parts.append(f"The call failed for {count(failed, 'row')}; ask again to retry.")
+        if calls.is_capped:
+            parts.append("The run stopped at the cap on tokens; ask again to go on.")
+        return self._names() | {
+            "labelled": labelled,
+            "calls": asked,
+            "reused": self._reused,
+            "misses": dict(self._misses),
+            "failed": failed,
+            "tokens": calls.tokens,
+            "capped": calls.is_capped,
+            "text": " ".join(parts),
+        }
+
+
+class _Calls:
+    """Makes several calls at once, and counts their tokens against a cap.
+
+    Attributes
+    ----------
+    failure
+        The error of the latest call that got no reply, if any.
+    """
+
+    def __init__(self, model: LanguageModel, at_once: int, max_tokens: int | None) -> None:
+        self._model, self._at_once, self._max_tokens = model, at_once, max_tokens or math.inf
+        self._results: queue.SimpleQueue[tuple[int, Reply | BaseException]] = queue.SimpleQueue()
+        self._out: dict[int, int] = {}  # the estimated tokens of each call that is under way
+        self._estimated = self._failures_in_a_row = 0
+        self.tokens, self.is_capped = 0, False
+        self.failure: NoReply | None = None
+
+    def run(
+        self,
+        prompts: Iterator[tuple[int, Prompt]],
+        sent: Counter[int],
+        save: Callable[[dict[int, Reply]], None],
+        tick: Callable[[], None],
+    ) -> None:
+        """Call the model with each row's prompt, count the row in `sent`, and `save` the replies.
+
+        If anything raises, as Ctrl-C does, the calls that are under way get a few seconds to end.
+        """
+        try:
+            for row, prompt in prompts:
+                estimate = estimate_tokens(prompt) + _REPLY_TOKENS
+                while self._out and not self._has_room(estimate):
+                    self._collect(save)
+                    tick()
+                if not self._has_room(estimate):
+                    self.is_capped = True
+                    return
+                self._out[row] = estimate
+                sent[row] += 1
+                # A daemon thread, so that a call that hangs cannot keep the program from ending.
+                threading.Thread(target=self._call, args=(row, prompt), daemon=True).start()
+            while self._out:
+                self._collect(save)
+                tick()
+        except BaseException:
+            deadline = time.monotonic() + _GRACE_SECONDS
+            while self._out and time.monotonic() < deadline:
+                with suppress(Exception):
+                    self._collect(save)
+            raise
+
+    def _has_room(self, estimate: int) -> bool:
+        """Tell whether another call may start. Estimates are corrected by the replies so far."""
+        if self._max_tokens < math.inf and self._out and not self._estimated:
+            return False
+        correction = self.tokens / self._estimated if self._estimated else 1
+        expected = self.tokens + correction * (sum(self._out.values()) + estimate)
+        return len(self._out) < self._at_once and expected <= self._max_tokens
+
+    def _call(self, row: int, prompt: Prompt) -> None:
+        try:
+            self._results.put((row, self._model.reply(prompt)))
+        except BaseException as error:
+            self._results.put((row, error))
+
+    def _collect(self, save: Callable[[dict[int, Reply]], None]) -> None:
+        """Wait briefly for a call to end, save all that have ended, and raise any error."""
+        results = []
+        with suppress(queue.Empty):
+            results.append(self._results.get(timeout=_TICK_SECONDS))
+            while True:
+                results.append(self._results.get_nowait())
+        replies, errors = {}, []
+        for row, result in results:
+            estimate = self._out.pop(row)
+            if isinstance(result, Reply):
+                replies[row], self._failures_in_a_row = result, 0
+                self.tokens += result.tokens
+                self._estimated += estimate if result.tokens else 0
+            elif isinstance(result, NoReply) and self._failures_in_a_row + 1 < _FAILURES_IN_A_ROW:
+                self.failure, self._failures_in_a_row = result, self._failures_in_a_row + 1
+            else:
+                errors.append(result)
+        if replies:
+            save(replies)
+        if errors:
+            raise errors[0]
+
+
+def _template(services: Services, prompt: str | FilePath | None, several: bool) -> PromptTemplate:
+    """Return the template for a project. By default it shows the columns that are learned from."""
+    classes = {info.name: info.description for info in services.ledger.state().class_info}
+    if len(classes) < (1 if several else 2):
+        raise ActboostError(
+            f"The model needs the {services.ledger.task.nouns[1]} to choose from. Name them with "
+            "`set_classes()`, or with their meanings in `describe()`."
+        )
+    if isinstance(prompt, os.PathLike):
+        try:
+            with Path(prompt).open(encoding="utf-8-sig") as file:
+                prompt = file.read(2 * MAX_PROMPT_LENGTH)
+        except UnicodeDecodeError:
+            raise ActboostError(f"{prompt} is not UTF-8 text. Save it as such.") from None
+    rows = services.rows
+    texts = [name for name, kind in rows.cells([]).schema.items() if kind == pl.String]
+    used = {column["name"] for column in rows.columns if column["type"] != "ignore"}
+    return PromptTemplate(prompt, classes, texts, [n for n in texts if n in used], several)
+
+
+def _check_numbers(**numbers: float | None) -> None:
+    for name, value in numbers.items():
+        most = MAX_CALLS_AT_ONCE if name == "calls_at_once" else 10**12
+        if value is not None and not 0 < value <= most:
+            raise ActboostError(f"`{name}=` must be above 0 and at most {most:,}, not {value}.")
+
+
+def _counts(misses: Counter[str]) -> str:
+    return ", ".join(f"{n:,} {reason}" for reason, n in misses.most_common())
+
+
+def _no_progress(done: int, total: int) -> None:
+    pass

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from actboost import ActiveLearner
-from actboost.engine.copies import LabelledCopies
+from actboost.engine.calibration import LabelledCopies
 from actboost.features.encoder import Encoder
 
 

@@ -10,9 +10,9 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, Matern
 from sklearn.metrics import f1_score
 
-from actboost.engine.members.base import Training
+from actboost.engine.ensemble import Training
+from actboost.engine.members.forest import Forest
 from actboost.engine.members.process import OFFSET_VARIANCE, Process, SumKernel, prior_kernel
-from actboost.engine.members.regression_forest import RegressionForest
 from actboost.engine.tags import TagKernels, best_cut
 from actboost.features.pool import Pool
 
@@ -53,9 +53,9 @@ def test_the_gradient_is_that_of_the_evidence():
 
 def test_the_forest_fits_its_labels_and_predicts_like_extra_trees():
     both = np.hstack([Y, RAW[:, 2:] > 0])
-    forest = RegressionForest(X[:150], both[:150], 3, seed=0)
+    forest = Forest(X[:150], both[:150], seed=0, share=1)
     np.testing.assert_allclose(forest.predict(X[:150]), both[:150])
-    theirs = ExtraTreesRegressor(random_state=0).fit(X.scores[:150], both[:150])
+    theirs = ExtraTreesRegressor(max_features=2, random_state=0).fit(X.scores[:150], both[:150])
     assert np.abs(forest.predict(X[150:]) - theirs.predict(X.scores[150:])).mean() < 0.06
 
 
@@ -65,12 +65,12 @@ def test_the_forest_fits_its_labels_and_predicts_like_extra_trees():
 def test_unknown_tags_are_left_out_exactly(other):
     tags = (RAW[:40] > 0).astype(float)
     tags[:25, 2] = tags[other, 0] = np.nan
-    member = TagKernels.fit(Training(X[:40], tags, 0))
+    member = TagKernels(Training(X[:40], tags, 0))
     alone, rate = Process.fit(member.process.kernel, X[25:40]), member.rates[2]
     alpha = alone.precision @ (tags[25:, 2:] - rate)
     np.testing.assert_allclose(member.predict(X)[:, 2:], rate + alone.cross(X) @ alpha, atol=1e-6)
     held_out = tags[25:, 2:] - alone.held_out_residuals(alpha)
-    np.testing.assert_allclose(member.held_out()[25:, 2:], held_out, atol=1e-6)
+    np.testing.assert_allclose(member.held_out[25:, 2:], held_out, atol=1e-6)
 
 
 def test_the_cut_is_the_best_for_f1():

@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 from sklearn.linear_model import LogisticRegression
 
-from actboost.engine.members.base import Training
-from actboost.engine.members.trend import Trend
+from actboost.engine.ensemble import Training
+from actboost.engine.members.kernels import Trend
 from actboost.features.encoder import Encoder
 
 rng = np.random.default_rng(0)
@@ -14,7 +14,7 @@ y = (X.scores[:, 0] - X.scores[:, 1] + 2 * rng.normal(size=400) > 0).astype(np.i
 
 def fit(n_labels, confidence):
     scores = np.tile([confidence, 1 - confidence], (len(X), 1))
-    return Trend.fit(Training(X[:n_labels], y[:n_labels], 0, sample=X, sample_scores=scores))
+    return Trend.fit(Training(X[:n_labels], y[:n_labels], 0), X, scores)
 
 
 def test_it_predicts_as_a_logistic_regression_does():

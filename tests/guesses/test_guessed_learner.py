@@ -193,7 +193,7 @@ def test_a_saved_model_takes_guesses_and_holds_no_row():
     guesses, sure = flipped(y, rng.random(N) < 0.1), rng.random(N)
     learner = ActiveLearner(X, guesses=guesses, guess_confidence=sure)
     learner.teach(np.arange(20), y[:20])
-    model, pool = pickle.loads(pickle.dumps(learner.fit_.standalone()[1])), learner._pool
+    model, pool = pickle.loads(pickle.dumps(learner.fit_.standalone())), learner._pool
     saved = model.scores_with_guesses(pool.encoder, pool.frame, guesses, sure)
     np.testing.assert_allclose(saved, learner.scores(X, guesses=guesses, guess_confidence=sure))
     student = pickle.dumps(model.profiles)

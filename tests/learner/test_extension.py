@@ -11,8 +11,7 @@ import pytest
 
 import actboost
 from actboost import ActboostError, ActiveLearner
-from actboost.engine.ensemble import QUERY_MEMBERS, Ensemble
-from actboost.engine.members.base import Member
+from actboost.engine.ensemble import Ensemble, Member
 from actboost.strategies.base import BaseStrategy
 from actboost.tasks import get_task
 
@@ -31,17 +30,13 @@ def learner():
 
 def test_a_new_member_takes_its_share_of_the_vote(learner):
     class Uniform(Member):
-        name, share = "uniform", 0.25
-
-        @classmethod
-        def fit(cls, training):
-            return cls()
+        share = 0.25
 
         def predict(self, X):
             return np.full((len(X), 2), 0.5)
 
     usual, X = learner.fit_.ensemble, learner.fit_.context.pool.sample
-    grown = Ensemble.fit(usual.training, [*QUERY_MEMBERS, Uniform])
+    grown = Ensemble({**usual.members, "uniform": Uniform()})
     np.testing.assert_allclose(grown.predict(X), 0.75 * usual.predict(X) + 0.125)
 
 

@@ -50,6 +50,7 @@ class Contrasts:
             scores=np.hstack([X.scores, scores]),
             ranks=np.hstack([X.ranks, ranks]),
             layout=self._layout,
+            excess=None,
         )
 
     def _differences(self, X: Features) -> np.ndarray:

@@ -1,81 +1,97 @@
-"""The ensemble: members whose scores are mixed in turn, fitted from the ordered labels alone."""
+"""The ensemble that serves every task: fitted members, whose votes are mixed in turn."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from actboost.engine.contrasts import Contrasts
-from actboost.engine.members.base import Member, Training
-from actboost.engine.members.clusters import Clusters
-from actboost.engine.members.forest import Forest
-from actboost.engine.members.kernels import Kernels
-from actboost.engine.members.trend import Trend
+from actboost.engine.cache import FitCache
 from actboost.features.arrays import Features
 
-# The members for classes, in the order of mixing. These are fitted at every query:
-QUERY_MEMBERS: tuple[type[Member], ...] = (Kernels, Forest)
-# These are added only to predict, and also learn from a sample of the pool:
-PREDICTION_MEMBERS: tuple[type[Member], ...] = (Clusters, Trend)
+Votes = Mapping[str, np.ndarray]  # each member's, by its name
 
-Scores = Mapping[str, np.ndarray]  # by the members' names
+
+@dataclass(frozen=True)
+class Training:
+    """What a member learns from. A fitted member keeps no reference to it.
+
+    Attributes
+    ----------
+    X, y
+        The labelled rows in the order taught, and their targets. Classes are coded from 0 in
+        order of first appearance.
+    seed
+        The only source of randomness.
+    cache
+        Keeps costly steps between fits, under a key from `digest`.
+    """
+
+    X: Features
+    y: np.ndarray
+    seed: int
+    cache: FitCache = field(default_factory=FitCache)
+
+    def digest(self, n_labels: int) -> str:
+        """Return a cache key for a result that depends on the first `n_labels` labels."""
+        X, digest = self.X[:n_labels], hashlib.sha256(str(self.seed).encode())
+        for part in (X.scores, X.ranks, X.vectors, X.layout.weights, X.layout.levels):
+            digest.update(np.ascontiguousarray(part))
+        digest.update(self.y[:n_labels].tobytes())
+        return digest.hexdigest()
+
+
+class Member(ABC):
+    """One fitted model of an ensemble.
+
+    Attributes
+    ----------
+    share
+        The part of the vote that it takes from the members before it, from 0 to 1.
+    held_out
+        Its vote on each labelled row without that row's label, or None if it has none.
+    """
+
+    share: float = 1.0
+    held_out: np.ndarray | None = None
+
+    @abstractmethod
+    def predict(self, X: Features) -> np.ndarray:
+        """Return its vote on each row, with a column for each class, tag or number."""
+
+    def accuracy_correction(self, support: float) -> float:
+        """Return what this member adds to the log-odds of a classifier's estimated accuracy.
+
+        `support` is the log-odds that it gives the ensemble's predictions, less the log-odds that
+        the members with held-out votes give them.
+        """
+        return 0.0
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Fitted `members` by name. Each takes its `share` of the vote from those before it.
+    """Fitted `members` by name, in the order in which their votes are mixed."""
 
-    An extended ensemble has `contrasts`. All members read them but the `plain` ones, which were
-    fitted before.
-    """
+    members: Mapping[str, Member]
 
-    training: Training
-    members: Mapping[str, Any] = field(default_factory=dict)
-    contrasts: Contrasts | None = None
-    plain: frozenset[str] = frozenset()
+    def votes(self, X: Features, known: Votes | None = None) -> Votes:
+        """Return each member's vote on `X`, without asking those whose votes are `known`."""
+        known = known or {}
+        return {
+            name: known[name] if name in known else member.predict(X)
+            for name, member in self.members.items()
+        }
 
-    @classmethod
-    def fit(cls, training: Training, kinds: Iterable[type[Member]] = QUERY_MEMBERS) -> "Ensemble":
-        """Fit a member of each kind to the labels."""
-        fitted = (kind.fit(training) for kind in kinds)
-        return cls(training, {member.name: member for member in fitted if member})
-
-    def extend(
-        self, sample: Features, kinds: Iterable[type[Member]] = PREDICTION_MEMBERS
-    ) -> tuple["Ensemble", Scores]:
-        """Refine the members, and add those that learn from a `sample` of the pool.
-
-        Also return each member's scores on the sample.
-        """
-        contrasts = Contrasts(sample)
-        wide = replace(self.training, X=contrasts.added_to(self.training.X))
-        refined = {name: member.refined(wide) for name, member in self.members.items()}
-        plain = frozenset(name for name in refined if refined[name] is self.members[name])
-        ensemble = Ensemble(self.training, refined, contrasts, plain)
-        scores, wide = ensemble.scores(sample), replace(wide, sample=contrasts.added_to(sample))
-        for kind in kinds:
-            if member := kind.fit(replace(wide, sample_scores=ensemble.mix(scores))):
-                ensemble = replace(ensemble, members={**ensemble.members, member.name: member})
-                scores = ensemble.scores(sample, scores)
-        return ensemble, scores
-
-    def scores(self, X: Features, known: Scores | None = None) -> Scores:
-        """Return each member's scores on `X`, without asking those whose scores are `known`."""
-        scores = dict(known or {})
-        wide = self.contrasts.added_to(X) if self.contrasts else X
-        for name in self.members.keys() - scores.keys():
-            scores[name] = self.members[name].predict(X if name in self.plain else wide)
-        return scores
-
-    def mix(self, scores: Scores) -> np.ndarray:
-        """Return the joint scores, given each member's."""
-        first, *others = self.members.values()
-        mixed = scores[first.name]
-        for member in others:
-            mixed = (1 - member.share) * mixed + member.share * scores[member.name]
+    def mix(self, votes: Votes) -> np.ndarray:
+        """Return the joint vote, in which each member takes its share from those before it."""
+        first, *others = self.members
+        mixed = votes[first]
+        for name in others:
+            share = self.members[name].share
+            mixed = (1 - share) * mixed + share * votes[name]
         return mixed
 
-    def predict(self, X: Features, known: Scores | None = None) -> np.ndarray:
-        """Return the joint scores on `X`. With classes, these are uncalibrated probabilities."""
-        return self.mix(self.scores(X, known))
+    def predict(self, X: Features, known: Votes | None = None) -> np.ndarray:
+        """Return the joint vote on `X`. It is not calibrated."""
+        return self.mix(self.votes(X, known))

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import polars as pl
 
 from actboost.engine.cache import FitCache
 from actboost.engine.chunks import Progress, predict_frame
+from actboost.engine.ensemble import Training
 from actboost.errors import ActboostError
 from actboost.features.arrays import Features
 from actboost.features.pool import Pool
@@ -83,14 +85,24 @@ class Fit(ABC):
         self.context, self.ready = context, ready
         self.rows = np.fromiter(labels, np.int64, len(labels))
 
+    @cached_property
+    def training(self) -> Training:
+        """The labelled rows, encoded, and their targets."""
+        context = self.context
+        return Training(context.pool.features(self.rows), self.y, context.seed, context.cache)
+
     @property
     @abstractmethod
     def model(self) -> Any:
         """The fitted model, whose methods take `Features` and speak in the codes of `y`."""
 
-    @abstractmethod
+    def standalone(self) -> Any:
+        """Return a model that holds no reference to the pool, and has `scores(X: Features)`."""
+        return self.model
+
     def predict(self, X: Features) -> np.ndarray:
         """Return the scores of encoded rows. It needs a label, but not `ready`."""
+        return self.standalone().scores(X)
 
     @abstractmethod
     def decode(self, scores: np.ndarray) -> np.ndarray:

@@ -1,8 +1,13 @@
-"""Small numerical helpers that the engine and the goals share. They need only NumPy."""
+"""Small numerical helpers that the engine and the goals share.
+
+They need only NumPy. Importing SciPy for `softmax` or `logistic` would slow down `actboost status`.
+"""
 
 import numpy as np
 
 from actboost.errors import ActboostError
+
+_SUBSPACE_STEPS, _NEWTON_STEPS = 4, 30
 
 
 def as_seed(random_state: object) -> int:
@@ -37,7 +42,14 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return normalised(np.exp(logits - logits.max(axis=1, keepdims=True)))
 
 
-_MOST_STEPS = 30
+def leading_axes(matrix: np.ndarray, n_axes: int, rng: np.random.Generator) -> np.ndarray:
+    """Return orthonormal columns that roughly span the leading right singular vectors."""
+    if matrix.shape[1] <= n_axes:
+        return np.eye(matrix.shape[1])
+    axes = rng.normal(size=(matrix.shape[1], n_axes))
+    for _ in range(_SUBSPACE_STEPS):
+        axes = np.linalg.qr(matrix.T @ (matrix @ axes))[0]
+    return axes
 
 
 def logistic(z: np.ndarray) -> np.ndarray:
@@ -57,7 +69,7 @@ def fit_logistic(
     `mean` and `spread` give each coefficient's prior, and `weights` how much each row counts.
     """
     coefficients, prior = mean.astype(float), np.diag(spread**-2.0)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_NEWTON_STEPS):
         p = logistic(terms @ coefficients)
         curvature = prior + (terms.T * (weights * p * (1 - p))) @ terms
         slope = terms.T @ (weights * (y - p)) - prior @ (coefficients - mean)

@@ -1,23 +1,25 @@
 """The rows whose answers would teach the engine most."""
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
 from actboost.engine.ensemble import Ensemble
 from actboost.engine.fit import RowRequest
+from actboost.engine.members.kernels import Kernels
 from actboost.engine.numerics import margins, normalised
 from actboost.features.arrays import Features
 from actboost.version_space.ep import tilt
 
-_DOUBTFUL, _RANDOM = 50, 50  # candidates that get a close look
+_UNCERTAIN, _RANDOM = 50, 50  # candidates that get a close look
 _REFERENCES = 200  # rows that stand for the pool's disagreement
 _EXACT_WORK = 3e7  # multiplications a kernel; beyond it the rows are screened roughly
 _PENDING = 50  # the latest pending rows, which a pick must also differ from
-_LEAST_NOVELTY = 0.1  # where all doubtful rows are alike, one of them still beats a certain row
+_LEAST_NOVELTY = 0.1  # where all uncertain rows are alike, one of them still beats a certain row
 _PROBIT = 1.7  # logistic(1.7 z) is within 0.01 of the normal distribution
 _KERNELS, _KERNEL_WEIGHT = 3, 0.9  # a query asks the heaviest kernels: this many, or this weight
-_DOUBTFUL_PER_PICK = 4  # more candidates for each further row of a batch
+_UNCERTAIN_PER_PICK = 4  # more candidates for each further row of a batch
 
 
 class _BatchPosterior:
@@ -43,9 +45,9 @@ class _BatchPosterior:
 
     def disagreement_removed(self) -> np.ndarray:
         """Score the candidates by Σ cov(y_candidate, y_reference)² / var(y_candidate)."""
-        n, doubt = self._n, 1 - (self._shares() ** 2).sum(axis=1)
-        reach = self._covariance[:, n:] ** 2 @ (doubt[n:] ** 2 / self._variance[n:])
-        return reach * doubt[:n] / self._variance[:n]
+        n, impurity = self._n, 1 - (self._shares() ** 2).sum(axis=1)
+        reach = self._covariance[:, n:] ** 2 @ (impurity[n:] ** 2 / self._variance[n:])
+        return reach * impurity[:n] / self._variance[:n]
 
     def avoid(self, row: int) -> None:
         """Discount the candidates that share their vote with this one.
@@ -78,18 +80,19 @@ def choose_rows(
     the more boundaries there are to neglect. `adjust` brings other evidence into the probabilities.
     """
     X, copies, pending, n, rng, explore = request
-    committee = ensemble.members["kernels"].committee.leaders(_KERNELS, _KERNEL_WEIGHT)
+    kernels = cast(Kernels, ensemble.members["kernels"])
+    committee = kernels.committee.leaders(_KERNELS, _KERNEL_WEIGHT)
     if len(pending):
         committee = committee.assume(pending, committee.predict_proba(pending).argmax(axis=1))
     rough = len(X) * len(committee.y) ** 2 > _EXACT_WORK
     votes = committee.predict_proba(X, rough)
     p = adjust(votes, X)
-    turns = len(ensemble.training.y) + len(pending) + np.arange(n)
+    turns = kernels.n_labels + len(pending) + np.arange(n)
     bisects = (turns % p.shape[1] == 0) | (not explore)
 
     order, k = (
         np.lexsort((rng.random(len(X)), margins(p))),
-        _DOUBTFUL + _DOUBTFUL_PER_PICK * (n - 1),
+        _UNCERTAIN + _UNCERTAIN_PER_PICK * (n - 1),
     )
     candidates = np.append(order[:k], rng.permutation(order[k:])[:_RANDOM])
     if rough:

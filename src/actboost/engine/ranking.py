@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 
 from actboost.engine.cache import FitCache
-from actboost.engine.columns import plain_view
-from actboost.engine.committee import Committee
-from actboost.engine.members.base import Training
+from actboost.engine.ensemble import Ensemble, Member, Training, Votes
+from actboost.engine.members.committee import Committee, Kernel, Plan, make_plan
 from actboost.engine.members.forest import Forest
 from actboost.engine.members.linear import Block, Linear, take
+from actboost.engine.members.views import plain_view
 from actboost.engine.numerics import fit_logistic
-from actboost.engine.plan import Kernel, Plan, make_plan
 from actboost.features.arrays import Features
 from actboost.features.copies import joined, reference_columns
 from actboost.features.encoder import Encoder
@@ -34,6 +33,15 @@ _KERNEL_ROWS, _N_KERNELS = 300, 2  # these bound the kernels' cost; the forest s
 _REPLAN, _REFIT = 1.5, 1.05  # growth in the answers after which kernels are chosen, and fitted
 _LEAST_VOTE = 0.01  # one tree's; below it the kernels alone order the rows
 _CHUNK = 16_384
+
+# Until this many unwanted rows are known, random unread rows stand in for the rest of them, as in
+# Cormack and Grossman's continuous active learning.
+_FEWEST_UNWANTED = 5
+# The prior of each scorer's weight in log-odds for each standard deviation; the first leads.
+_LEADING_WEIGHT, _OTHER_WEIGHT, _WEIGHT_SPREAD = 1.0, 0.6, 0.5
+_LEAST_WEIGHT = 0.02  # so that a scorer still breaks ties
+# A refit waits for one answer more for each so many answers, and for each so many rows.
+_ANSWERS_PER_WAIT, _ROWS_PER_WAIT = 100, 25_000
 
 
 class Scores(NamedTuple):
@@ -73,8 +81,29 @@ def _shortest(texts: pl.DataFrame) -> str:
     return min(texts.columns, key=lambda name: joined(texts.select(name)).str.len_bytes().sum())
 
 
+class _LogKernels(Member):
+    """A committee that votes with the logarithm of the chance that a row is wanted."""
+
+    held_out: np.ndarray
+
+    def __init__(self, X: Features, y: np.ndarray, plan: Plan, share: float) -> None:
+        self._committee = Committee.fit(X, y, 2, plan).leaders(_N_KERNELS, 0.95)
+        self.share, self.held_out = share, np.log(self._committee.held_out_proba()[:, 1] + 1e-6)
+
+    def predict(self, X: Features) -> np.ndarray:
+        chunks = (X[start : start + _CHUNK] for start in range(0, len(X), _CHUNK))
+        return np.log(np.vstack([self._committee.predict_proba(c) for c in chunks])[:, 1] + 1e-6)
+
+
+class _LogForest(Forest):
+    """A forest that votes with the logarithm of the chance that a row is wanted."""
+
+    def predict(self, X: Features) -> np.ndarray:
+        return np.log(super().predict(X)[:, 1] + _LEAST_VOTE)
+
+
 class TableScorer:
-    """The engine's kernels and forest on the columns of `frame`, as a geometric mean.
+    """An ensemble of kernels and a forest on the columns of `frame`, as a geometric mean.
 
     That mean keeps rows in order far down the ranking, where no tree votes for them.
     """
@@ -88,33 +117,29 @@ class TableScorer:
         """Score the pool, given which of these `rows` are `wanted`. Both kinds must occur."""
         training = Training(self._X[rows], wanted.astype(np.int64), self._seed)
         n = _checkpoint(wanted, _REFIT)
-        kernels, seen, beliefs = self._cache.in_memory(
+        kernels, seen, votes = self._cache.in_memory(
             "kernels", training.digest(n), lambda: self._kernels(training, rows, n)
         )
-        votes = Forest.fit(training).predict(self._X)[:, 1]
+        forest = _LogForest(training.X, np.eye(2)[training.y], self._seed, _FOREST_SHARE)
         held_out = np.full(len(rows), np.nan)
-        held_out[seen] = beliefs
-        return Scores(kernels + _FOREST_SHARE * (np.log(votes + _LEAST_VOTE) - kernels), held_out)
+        held_out[seen] = Ensemble(kernels).mix({name: kernels[name].held_out for name in kernels})
+        return Scores(Ensemble({**kernels, "forest": forest}).predict(self._X, votes), held_out)
 
-    def _kernels(self, training: Training, rows: np.ndarray, n: int) -> tuple[np.ndarray, ...]:
-        """Return the kernels' log chances for the pool, the answers seen, and those held out."""
+    def _kernels(
+        self, training: Training, rows: np.ndarray, n: int
+    ) -> tuple[dict[str, "_LogKernels"], np.ndarray, Votes]:
+        """Return the kernel members of the first `n` answers, those they saw, and their votes."""
         X, y = training.X, training.y
         planned = _checkpoint(y[:n], _REPLAN)
         few, seen = self._subset(rows[:planned], y[:planned]), self._subset(rows[:n], y[:n])
         plan = self._cache.in_memory(
             "plan", training.digest(planned), lambda: make_plan(X[few], y[few], 2 * _N_KERNELS)
         )
-        odds, held_out = np.zeros(len(self._X)), np.zeros(len(seen))
-        for each, share in (
-            (plan, 1 - _PLAIN_SHARE),
-            (Plan([plain_view(X)], [_PLAIN]), _PLAIN_SHARE),
-        ):
-            committee = Committee.fit(X[seen], y[seen], 2, each).leaders(_N_KERNELS, 0.95)
-            held_out += share * _log(committee.held_out_proba())
-            for start in range(0, len(odds), _CHUNK):
-                part = slice(start, start + _CHUNK)
-                odds[part] += share * _log(committee.predict_proba(self._X[part]))
-        return odds, seen, held_out
+        kernels = {
+            "chosen": _LogKernels(X[seen], y[seen], plan, 1.0),
+            "plain": _LogKernels(X[seen], y[seen], Plan([plain_view(X)], [_PLAIN]), _PLAIN_SHARE),
+        }
+        return kernels, seen, Ensemble(kernels).votes(self._X)
 
     def _subset(self, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return the positions of a sample of answers, half of each kind if there are enough."""
@@ -129,20 +154,6 @@ def _checkpoint(y: np.ndarray, growth: float) -> int:
     """Return the latest power of `growth` among the counts of answers that has both kinds."""
     power = growth ** np.floor(np.log(len(y)) / np.log(growth))
     return min(len(y), max(int(np.ceil(power)), int(np.argmax(y != y[0])) + 1))
-
-
-def _log(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(probabilities[:, 1] + 1e-6)
-
-
-# Until this many unwanted rows are known, random unread rows stand in for the rest of them, as in
-# Cormack and Grossman's continuous active learning.
-_FEWEST_UNWANTED = 5
-# The prior of each scorer's weight in log-odds for each standard deviation; the first leads.
-_LEADING_WEIGHT, _OTHER_WEIGHT, _WEIGHT_SPREAD = 1.0, 0.6, 0.5
-_LEAST_WEIGHT = 0.02  # so that a scorer still breaks ties
-# A refit waits for one answer more for each so many answers, and for each so many rows.
-_ANSWERS_PER_WAIT, _ROWS_PER_WAIT = 100, 25_000
 
 
 class Ranker:
@@ -217,20 +228,20 @@ class Ranker:
                 np.append(wanted, np.zeros_like(presumed, bool)),
             )
         both = wanted.any() and not wanted.all()
-        opinions = [scorer.score(rows, wanted) for scorer in self._scorers] if both else []
-        opinions += [Scores(guess, guess[rows]) for guess in guesses if np.ptp(guess)]
-        if len(opinions) < 2:
-            return opinions[0].pool if opinions else np.zeros(self._frame.height)
-        return _stack(opinions, wanted)
+        scored = [scorer.score(rows, wanted) for scorer in self._scorers] if both else []
+        scored += [Scores(guess, guess[rows]) for guess in guesses if np.ptp(guess)]
+        if len(scored) < 2:
+            return scored[0].pool if scored else np.zeros(self._frame.height)
+        return _stack(scored, wanted)
 
 
-def _stack(opinions: list[Scores], wanted: np.ndarray) -> np.ndarray:
+def _stack(scored: list[Scores], wanted: np.ndarray) -> np.ndarray:
     """Add the scores, each weighed by how well its held-out ones tell the answers apart."""
-    pool, held_out = (np.column_stack(parts) for parts in zip(*opinions, strict=True))
+    pool, held_out = (np.column_stack(parts) for parts in zip(*scored, strict=True))
     centre, scale = pool.mean(axis=0), pool.std(axis=0) + 1e-9
     known = ~np.isnan(held_out).any(axis=1)
     terms = np.column_stack([np.ones(known.sum()), (held_out[known] - centre) / scale])
-    mean = np.array([-2.0, _LEADING_WEIGHT] + [_OTHER_WEIGHT] * (len(opinions) - 1))
-    spread = np.array([3.0] + [_WEIGHT_SPREAD] * len(opinions))
+    mean = np.array([-2.0, _LEADING_WEIGHT] + [_OTHER_WEIGHT] * (len(scored) - 1))
+    spread = np.array([3.0] + [_WEIGHT_SPREAD] * len(scored))
     weights = fit_logistic(terms, wanted[known], mean, spread)[0][1:]
     return (pool / scale) @ np.maximum(weights, _LEAST_WEIGHT)

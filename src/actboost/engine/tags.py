@@ -6,27 +6,29 @@ Targets are 1 where a tag applies, 0 where it does not, and NaN where that is un
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from actboost.engine.coding import Coding
+from actboost.engine.ensemble import Ensemble, Member, Training
 from actboost.engine.fit import FitContext
-from actboost.engine.members.base import Member, Training
-from actboost.engine.members.process import Process, ProcessFit, SumKernel, fit_kernel, fit_process
-from actboost.engine.members.regression_forest import RegressionForest
+from actboost.engine.members.forest import Forest
+from actboost.engine.members.process import ProcessFit, SumKernel, fit_kernel, fit_process
+from actboost.engine.numerics import fit_logistic, logistic
 from actboost.features.arrays import Features
 
 # A tag that was added late starts as rare: up to this many unknown answers count at this rate.
 _PRIOR_ANSWERS, _PRIOR_RATE = 5, 0.05
 _PLAUSIBLE = 0.2  # the chance that no earlier row has a late tag, above which that is presumed
-# The Gaussian prior on the calibration's coefficients, in the order of `TagModel._terms`.
+# The Gaussian prior on the calibration's coefficients, in the order of `TagKernels._terms`.
 _PRIOR_COEFFICIENTS = np.array([-2.0, 5.0, 1.0, 0.0, 0.0])
-_PRIOR_PRECISIONS = np.array([0.3, 0.2, 0.3, 3.0, 1.0])
-_NEWTON_STEPS = 5
+_PRIOR_SPREADS = np.array([0.3, 0.2, 0.3, 3.0, 1.0]) ** -0.5
 _CALIBRATION_LABELS = 400  # the latest; five coefficients need no more
 _CUT_DISCOUNT = 0.9  # the model overrates its F1, as it knows nothing of tags not yet seen
 _CUT_SAMPLE = 500  # rows of the pool on which the cut is chosen
+_FOREST_SHARE = 0.3
+_LEAST_WEIGHT = 1e-3  # keeps rows in play where the model is sure of every tag
 
 
 def _presume_rare(Y: np.ndarray) -> np.ndarray:
@@ -73,7 +75,7 @@ def _fill_in(precision: np.ndarray, Y: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 class TagKernels(Member):
-    """A least-squares fit to each tag, under one shared kernel.
+    """A least-squares fit to each tag under one shared kernel, and a logistic model of its votes.
 
     Attributes
     ----------
@@ -81,27 +83,24 @@ class TagKernels(Member):
         The targets, with each unknown one replaced by its prediction.
     """
 
-    name = "kernels"
-    share = 1.0
+    held_out: np.ndarray
 
     def __init__(self, training: Training) -> None:
-        self.process, self.seen = fit_process(training, _choose_kernel)
-        self.rates, precision = _rates(training.y), self.process.precision
-        centred = training.y[self.seen] - self.rates
+        Y = _presume_rare(training.y)
+        self.process, seen = fit_process(replace(training, y=Y), _choose_kernel)
+        self.rates, precision = _rates(Y), self.process.precision
+        centred = Y[seen] - self.rates
         diagonals = np.repeat(precision.diagonal()[:, None], len(self.rates), axis=1)
         while len(tags := np.flatnonzero(np.isnan(centred).any(axis=0))):
             done, filled, diagonal = _fill_in(precision, centred[:, tags])
             centred[:, tags[done]], diagonals[:, tags[done]] = filled, diagonal
         self._alpha = precision @ centred
-        self._held_out = np.empty(training.y.shape)
-        self._held_out[self.seen] = self.rates + centred - self._alpha / diagonals
-        if len(rest := np.setdiff1d(np.arange(len(training.y)), self.seen)):
-            self._held_out[rest] = self.predict(training.X[rest])
-        self.filled = np.where(np.isnan(training.y), self._held_out.clip(0, 1), training.y)
-
-    @classmethod
-    def fit(cls, training: Training) -> Self:
-        return cls(training)
+        self.held_out = np.empty(Y.shape)
+        self.held_out[seen] = self.rates + centred - self._alpha / diagonals
+        if len(unseen := np.setdiff1d(np.arange(len(Y)), seen)):
+            self.held_out[unseen] = self.predict(training.X[unseen])
+        self.filled = np.where(np.isnan(Y), self.held_out.clip(0, 1), Y)
+        self._calibrate(Y)
 
     def predict(self, X: Features) -> np.ndarray:
         return self.means(self.process.cross(X))
@@ -110,73 +109,31 @@ class TagKernels(Member):
         """Return the uncalibrated votes at rows with these prior covariances."""
         return self.rates + cross @ self._alpha
 
-    def held_out(self) -> np.ndarray:
-        return self._held_out
-
-
-class TagModel:
-    """Each tag's probability, from a logistic model of the votes that all tags share."""
-
-    def __init__(self, training: Training) -> None:
-        training = replace(training, y=_presume_rare(training.y))
-        self._training, self.kernels = training, TagKernels.fit(training)
-        filled = self.kernels.filled
-        centred = filled - filled.mean(axis=0)
-        products = centred.T @ centred
-        # The slope of each tag on each other one, shrunk while the other has been seen little.
-        self._together = products / (products.diagonal()[:, None] + _PRIOR_ANSWERS)
-        np.fill_diagonal(self._together, 0)
-        self._coefficients = self._calibrate()
-
-    @cached_property
-    def forest(self) -> RegressionForest:
-        training = self._training
-        return RegressionForest.fit(Training(training.X, self.kernels.filled, training.seed))
-
-    def predict_proba(self, X: Features) -> np.ndarray:
-        """Return each row's probability of each tag."""
-        share = self.forest.share
-        return self.calibrated(
-            (1 - share) * self.kernels.predict(X) + share * self.forest.predict(X)
-        )
-
-    def held_out(self) -> np.ndarray:
-        """Return the kernels' probabilities for each labelled row, without its own label."""
-        return self.calibrated(self.kernels.held_out())
-
     def calibrated(self, votes: np.ndarray) -> np.ndarray:
         """Return the probabilities that go with these votes."""
-        return _logistic(self._terms(votes, self.kernels.rates) @ self._coefficients)
+        return logistic(self._terms(votes, self.rates) @ self._coefficients)
 
     def _terms(self, votes: np.ndarray, rates: np.ndarray) -> np.ndarray:
-        """Return 1, the vote, its lag behind the row's best, the tag's rarity, and its company."""
+        """Return 1, the vote, its gap to the row's best, the tag's rate, and related votes."""
         terms = np.ones((*votes.shape, len(_PRIOR_COEFFICIENTS)))
         terms[..., 1] = votes
         terms[..., 2] = votes - votes.max(axis=1, keepdims=True)
         terms[..., 3] = np.log(rates + 0.01)
-        terms[..., 4] = (votes - self.kernels.rates) @ self._together
+        terms[..., 4] = (votes - self.rates) @ self._together
         return terms
 
-    def _calibrate(self) -> np.ndarray:
-        """Fit the coefficients to the held-out votes, by Newton's method."""
-        Y, n = self._training.y[-_CALIBRATION_LABELS:], len(self._training.y)
-        own = self.kernels.filled[-_CALIBRATION_LABELS:]
-        rates = np.maximum(self.kernels.rates + (self.kernels.rates - own) / max(n - 1, 1), 0)
-        known = ~np.isnan(Y)
-        terms = self._terms(self.kernels.held_out()[-_CALIBRATION_LABELS:], rates)[known]
-        coefficients = _PRIOR_COEFFICIENTS.copy()
-        for _ in range(_NEWTON_STEPS):
-            p = _logistic(terms @ coefficients)
-            pull = _PRIOR_PRECISIONS * (coefficients - _PRIOR_COEFFICIENTS)
-            curvature = (terms.T * (p * (1 - p))) @ terms + np.diag(_PRIOR_PRECISIONS)
-            step = np.linalg.solve(curvature, terms.T @ (Y[known] - p) - pull)
-            coefficients += step / max(1, np.abs(step).max() / 2)  # a full step can overshoot
-        return coefficients
-
-    def cut(self, sample: Features) -> float:
-        """Return the probability above which a tag is predicted, chosen on a sample of the pool."""
-        some = sample[:: len(sample) // _CUT_SAMPLE + 1]
-        return _CUT_DISCOUNT * best_cut(self.predict_proba(some))
+    def _calibrate(self, Y: np.ndarray) -> None:
+        """Fit one logistic model, which all tags share, to the latest held-out votes."""
+        centred = self.filled - self.filled.mean(axis=0)
+        products = centred.T @ centred
+        # The slope of each tag on each other one, shrunk while the other has been seen little.
+        self._together = products / (products.diagonal()[:, None] + _PRIOR_ANSWERS)
+        np.fill_diagonal(self._together, 0)
+        latest = slice(-_CALIBRATION_LABELS, None)
+        rates = np.maximum(self.rates + (self.rates - self.filled[latest]) / max(len(Y) - 1, 1), 0)
+        known = ~np.isnan(Y[latest])
+        terms, answers = self._terms(self.held_out[latest], rates)[known], Y[latest][known]
+        self._coefficients = fit_logistic(terms, answers, _PRIOR_COEFFICIENTS, _PRIOR_SPREADS)[0]
 
 
 def best_cut(probabilities: np.ndarray) -> float:
@@ -186,10 +143,6 @@ def best_cut(probabilities: np.ndarray) -> float:
     """
     ranked = np.sort(probabilities, axis=None)[::-1]
     return float(np.max(np.cumsum(ranked) / (ranked.sum() + np.arange(1, len(ranked) + 1))))
-
-
-def _logistic(logits: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(logits / 2)) / 2
 
 
 class TagCoding:
@@ -223,51 +176,41 @@ class TagCoding:
         return np.fromiter((self.classes[row].tolist() for row in chosen), object, len(scores))
 
 
-class Tagger:
+class TagModel:
     """Gives scores: a probability for each of `coding.classes`, then the cut for them all.
 
-    The cut is chosen on `sample`, which stands for the pool.
+    `kernels` is None while all the answers agree. The cut, above which a tag is predicted, is
+    chosen on a `sample` of the pool.
     """
 
-    def __init__(self, coding: TagCoding, training: Training, sample: Features) -> None:
-        self.coding, self._sample = coding, sample
-        self._model = None if np.all(coding.y == 1) else TagModel(training)
-
-    @property
-    def tags(self) -> TagModel:
-        """The model, once the answers differ."""
-        assert self._model is not None
-        return self._model
-
-    @cached_property
-    def cut(self) -> float:
-        """The probability above which a tag is predicted."""
-        return self._model.cut(self._sample) if self._model else 0.5
+    def __init__(
+        self, coding: TagCoding, training: Training, kernels: TagKernels | None, sample: Features
+    ) -> None:
+        self.coding, self._kernels, self.cut = coding, kernels, 0.5
+        if kernels:
+            forest = Forest(training.X, kernels.filled, training.seed, _FOREST_SHARE)
+            self.ensemble = Ensemble({"kernels": kernels, "forest": forest})
+            votes = self.ensemble.predict(sample[:: len(sample) // _CUT_SAMPLE + 1])
+            self.cut = _CUT_DISCOUNT * best_cut(kernels.calibrated(votes))
 
     def scores(self, X: Features) -> np.ndarray:
         """Return the scores of encoded rows."""
-        return self._spread(self._model.predict_proba(X) if self._model else self._alike(len(X)))
+        return self._scores(len(X), self.ensemble.predict(X) if self._kernels else None)
 
     def held_out(self) -> np.ndarray:
         """Return each labelled row's scores by the other labels."""
-        n = len(self.coding.y)
-        return self._spread(self._model.held_out() if self._model else self._alike(n))
+        return self._scores(len(self.coding.y), self._kernels.held_out if self._kernels else None)
 
-    def _alike(self, n_rows: int) -> np.ndarray:
-        """Return the probabilities while all answers agree, by Laplace's rule of succession."""
-        n, n_seen = self.coding.y.shape
-        return np.full((n_rows, n_seen), (n + 1) / (n + 2))
-
-    def _spread(self, by_code: np.ndarray) -> np.ndarray:
+    def _scores(self, n_rows: int, votes: np.ndarray | None) -> np.ndarray:
+        n, n_classes = len(self.coding.y), len(self.coding.classes)
         # Declared tags that no answer has share the chance of one that was never seen.
-        n_classes = len(self.coding.classes)
-        unseen = min(1 / (len(self.coding.y) + 2) / max(1, n_classes), self.cut / 2)
-        scores = np.full((len(by_code), n_classes + 1), unseen)
-        scores[:, self.coding.places], scores[:, -1] = by_code, self.cut
+        unseen = min(1 / (n + 2) / max(1, n_classes), self.cut / 2)
+        scores = np.full((n_rows, n_classes + 1), unseen)
+        scores[:, self.coding.places] = (n + 1) / (n + 2)  # Laplace's rule of succession
+        if self._kernels and votes is not None:
+            scores[:, self.coding.places] = self._kernels.calibrated(votes)
+        scores[:, -1] = self.cut
         return scores
-
-
-_LEAST_STAKE = 1e-3
 
 
 class TagFit(ProcessFit):
@@ -285,15 +228,15 @@ class TagFit(ProcessFit):
         self.y, self.classes, self.n_classes = coding.y, coding.classes, len(coding.places)
 
     @cached_property
-    def model(self) -> Tagger:
-        return Tagger(self.coding, self._training(), self.context.pool.sample)
+    def kernels(self) -> TagKernels:
+        """The member that chooses rows. It needs answers that differ."""
+        return TagKernels(self.training)
 
-    @property
-    def process(self) -> Process:
-        return self.model.tags.kernels.process
-
-    def predict(self, X: Features) -> np.ndarray:
-        return self.model.scores(X)
+    @cached_property
+    def model(self) -> TagModel:
+        self.require_labels()
+        kernels = None if np.all(self.y == 1) else self.kernels
+        return TagModel(self.coding, self.training, kernels, self.context.pool.sample)
 
     def decode(self, scores: np.ndarray) -> np.ndarray:
         return self.coding.decode(scores)
@@ -301,6 +244,6 @@ class TagFit(ProcessFit):
     def held_out(self) -> np.ndarray:
         return self.model.held_out() if len(self.rows) else np.zeros((0, len(self.classes) + 1))
 
-    def _stakes(self, cross: np.ndarray) -> np.ndarray:
-        p = self.model.tags.calibrated(self.model.tags.kernels.means(cross))
-        return (p * (1 - p)).sum(axis=1) + _LEAST_STAKE
+    def _row_weights(self, cross: np.ndarray) -> np.ndarray:
+        p = self.kernels.calibrated(self.kernels.means(cross))
+        return (p * (1 - p)).sum(axis=1) + _LEAST_WEIGHT

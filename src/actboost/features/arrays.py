@@ -56,6 +56,8 @@ class Features:
         The vector columns side by side, each centred and of unit length, or zero if missing.
     rows
         The rows' positions in the pool, or None if they come from outside it.
+    excess
+        By how many standard deviations each number lies beyond the range that `scores` can show.
     """
 
     scores: np.ndarray
@@ -63,14 +65,16 @@ class Features:
     vectors: np.ndarray
     layout: Layout
     rows: np.ndarray | None = None
+    excess: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Features":
         positions = None if self.rows is None else self.rows[rows]
+        excess = None if self.excess is None else self.excess[rows]
         return Features(
-            self.scores[rows], self.ranks[rows], self.vectors[rows], self.layout, positions
+            self.scores[rows], self.ranks[rows], self.vectors[rows], self.layout, positions, excess
         )
 
     def __add__(self, more: "Features") -> "Features":
@@ -80,6 +84,9 @@ class Features:
             np.vstack([self.vectors, more.vectors]),
             self.layout,
             None if self.rows is None or more.rows is None else np.append(self.rows, more.rows),
+            None
+            if self.excess is None or more.excess is None
+            else np.vstack([self.excess, more.excess]),
         )
 
     @cached_property

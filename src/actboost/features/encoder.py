@@ -73,16 +73,17 @@ class _Number:
         blend = self._blend(known)[0]
         self._blend_mean, self._blend_spread = blend.mean(), blend.std() or 1.0
 
-    def _blend(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _blend(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         ranks = np.interp(values, self._knots, self._ranks)
-        scores = np.clip((values - self._mean) / self._spread, -_FARTHEST_SCORE, _FARTHEST_SCORE)
-        return scores + np.sqrt(12) * ranks, ranks
+        standard = (values - self._mean) / self._spread
+        scores = np.clip(standard, -_FARTHEST_SCORE, _FARTHEST_SCORE)
+        return scores + np.sqrt(12) * ranks, ranks, standard - scores
 
-    def encode(self, series: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, series: pl.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         values = _read(series, self.part)
         values[np.isnan(values)] = self._median
-        blend, ranks = self._blend(values)
-        return (blend - self._blend_mean) / self._blend_spread, ranks
+        blend, ranks, excess = self._blend(values)
+        return (blend - self._blend_mean) / self._blend_spread, ranks, excess.clip(-1e30, 1e30)
 
 
 class _Category:
@@ -95,9 +96,9 @@ class _Category:
         self._levels = Levels(sample)
         self.levels = len(self._levels)
 
-    def encode(self, series: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, series: pl.Series) -> tuple[np.ndarray, np.ndarray, float]:
         codes = self._levels.codes(series)
-        return codes, codes
+        return codes, codes, 0.0
 
 
 class _Vector:
@@ -292,13 +293,14 @@ class Encoder:
     def transform(self, frame: pl.DataFrame) -> Features:
         """Encode the rows of a frame that has the pool's columns."""
         frame = self.parse(frame)
-        scores, ranks = np.empty((2, len(self._scalars), len(frame)), np.float32)
+        scores, ranks, excess = np.empty((3, len(self._scalars), len(frame)), np.float32)
         for j, column in enumerate(self._scalars):
-            scores[j], ranks[j] = column.encode(frame.get_column(column.name))
+            scores[j], ranks[j], excess[j] = column.encode(frame.get_column(column.name))
         vectors = [each.fitted().encode(frame.get_column(each.name)) for each in self._vectors]
         return Features(
             np.ascontiguousarray(scores.T),
             np.ascontiguousarray(ranks.T),
             np.hstack([np.empty((len(frame), 0)), *vectors], dtype=np.float32),
             self.layout,
+            excess=excess.T,
         )

@@ -4,43 +4,53 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from actboost.engine.adapter import SklearnAdapter
-from actboost.engine.calibration import CalibratedEnsemble
 from actboost.engine.chunks import predict_frame
-from actboost.engine.classes import ClassFit
+from actboost.engine.classes import ClassFit, ClassModel, ClassScores, SklearnAdapter
 from actboost.engine.coding import Coding, OneClass
-from actboost.engine.ensemble import Ensemble
-from actboost.engine.members.base import Training
-from actboost.engine.numbers import LEVEL, Constant, NumberModel, check_level
+from actboost.engine.ensemble import Training
+from actboost.engine.members.kernels import Kernels
+from actboost.engine.numbers import LEVEL, Constant, NumberKernels, NumberModel, check_level
 from actboost.engine.numerics import as_seed
-from actboost.engine.tags import TagCoding, Tagger
+from actboost.engine.tags import TagCoding, TagKernels, TagModel
 from actboost.features.arrays import Features
 from actboost.features.encoder import Encoder
 from actboost.features.pool import sample_rows
 from actboost.io.frames import has_names, to_polars
 
 
-def from_records(X: Any) -> Any:
+def _from_records(X: Any) -> Any:
     """Return a list of dicts as a frame, and anything else as it is."""
-    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
-        return pl.DataFrame(list(X), infer_schema_length=None, strict=False)
-    return X
+    return to_polars(X) if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping) else X
 
 
-class TableEstimator(BaseEstimator):
+def _sample(training: Training) -> Features:
+    return training.X[sample_rows(len(training.X), training.seed)]
+
+
+class _TableEstimator(BaseEstimator):
     """An estimator for arrays of numbers, frames with columns of any type, and lists of dicts."""
 
-    random_state: Any
-    _encoder: Encoder
+    def __init__(self, random_state: Any = 0) -> None:
+        self.random_state = random_state
+
+    def set_fitted(self, encoder: Encoder, model: Any) -> Self:
+        """Take up a `model` of encoded rows, as `Fit.standalone` gives it."""
+        self._encoder, self._model, self.n_features_in_ = encoder, model, encoder.n_columns
+        if hasattr(model, "coding"):
+            self.classes_ = model.coding.classes
+        return self
+
+    def scores(self, X: Any) -> np.ndarray:
+        """Return what `ActiveLearner.scores` does. Columns are matched by name."""
+        return self._apply(X, lambda rows: self._model.scores(rows))
 
     def _encode(self, X: Any, y: Any, **checks: Any) -> tuple[Encoder, Features, np.ndarray, int]:
         """Validate the training data. Return an encoder, the encoded rows, `y` and the seed."""
-        if has_names(X := from_records(X)):
+        if has_names(X := _from_records(X)):
             y = validate_data(self, y=y, **checks)
             validate_data(self, X, skip_check_array=True)
             check_consistent_length(X, y)
@@ -51,9 +61,8 @@ class TableEstimator(BaseEstimator):
         return encoder, encoder.transform(frame), y, seed
 
     def _apply(self, X: Any, predict: Callable[[Features], np.ndarray]) -> np.ndarray:
-        """Return `predict` of new rows, whose columns are matched by name."""
         check_is_fitted(self)
-        if not has_names(X := from_records(X)) and not hasattr(self, "feature_names_in_"):
+        if not has_names(X := _from_records(X)) and not hasattr(self, "feature_names_in_"):
             X = validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
         return predict_frame(predict, self._encoder, self._encoder.align(X))
 
@@ -63,47 +72,8 @@ class TableEstimator(BaseEstimator):
         return tags
 
 
-class _TableClassifier(ClassifierMixin, TableEstimator):
-    """A classifier that encodes raw frames itself."""
-
-    def _fit_codes(self, X: Features, y: np.ndarray, seed: int) -> Any:
-        return CalibratedEnsemble(Ensemble.fit(Training(X, y, seed)), X[sample_rows(len(X), seed)])
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to an array of numbers, or to a frame with columns of any type."""
-        encoder, features, y, seed = self._encode(X, y)
-        check_classification_targets(y)
-        coding = Coding(y.tolist())
-        model = OneClass()
-        if coding.n_seen > 1:
-            model = self._fit_codes(features, coding.y, seed)
-        self.set_fitted(encoder, coding, model).classes_ = coding.classes.astype(y.dtype)
-        return self
-
-    def set_fitted(self, encoder: Encoder, coding: Coding, model: Any) -> Self:
-        """Take up a `model` that is already fitted to encoded rows and coded labels."""
-        self._encoder, self._coding, self._model = encoder, coding, model
-        self.classes_, self.n_features_in_ = coding.classes, encoder.n_columns
-        return self
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return a column of probabilities for each of `classes_`. Columns are matched by name."""
-        probabilities = self._apply(X, lambda rows: self._model.predict_proba(rows))
-        return self._coding.spread(probabilities)
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Return the log probabilities, or with two classes the log odds of the second."""
-        logs = np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
-        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each row's likeliest class."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-
-class VersionSpaceClassifier(_TableClassifier):
-    """The model behind `ActiveLearner`: a committee of kernel version spaces, and a forest.
+class VersionSpaceClassifier(ClassifierMixin, _TableEstimator):
+    """The model behind `ActiveLearner`: Gaussian process classifiers and a forest.
 
     It has nothing to tune and needs no preprocessing: frames may hold numbers, categories,
     dates, text, vectors and missing cells.
@@ -119,19 +89,43 @@ class VersionSpaceClassifier(_TableClassifier):
         The labels, in the order of `predict_proba`'s columns.
     """
 
-    def __init__(self, random_state: Any = 0) -> None:
-        self.random_state = random_state
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to an array of numbers, or to a frame with columns of any type."""
+        encoder, features, y, seed = self._encode(X, y)
+        check_classification_targets(y)
+        coding = Coding(y.tolist())
+        model = self._fit(Training(features, coding.y, seed)) if coding.n_seen > 1 else OneClass()
+        self.set_fitted(encoder, ClassScores(coding, model))
+        self.classes_ = coding.classes.astype(y.dtype)
+        return self
+
+    def _fit(self, training: Training) -> Any:
+        return ClassModel(training, Kernels(training), _sample(training))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return a column of probabilities for each of `classes_`. Columns are matched by name."""
+        return self.scores(X)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the log probabilities, or with two classes the log odds of the second."""
+        logs = np.log(np.maximum(self.scores(X), np.finfo(float).tiny))
+        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each row's likeliest class."""
+        best = self.scores(X).argmax(axis=1)
+        return self.classes_[best]
 
 
-class EncodedClassifier(_TableClassifier):
+class EncodedClassifier(VersionSpaceClassifier):
     """Another classifier behind actboost's encoding, as `ActiveLearner.to_estimator` gives it."""
 
     def __init__(self, estimator: Any, random_state: Any = 0) -> None:
         self.estimator = estimator
         self.random_state = random_state
 
-    def _fit_codes(self, X: Features, y: np.ndarray, seed: int) -> Any:
-        return SklearnAdapter(self.estimator, X, y, seed)
+    def _fit(self, training: Training) -> Any:
+        return SklearnAdapter(self.estimator, training)
 
 
 def fitted_classifier(fit: ClassFit) -> Any:
@@ -140,10 +134,10 @@ def fitted_classifier(fit: ClassFit) -> Any:
     classifier = (
         VersionSpaceClassifier(seed) if estimator is None else EncodedClassifier(estimator, seed)
     )
-    return classifier.set_fitted(fit.context.pool.encoder, *fit.standalone())
+    return classifier.set_fitted(fit.context.pool.encoder, fit.standalone())
 
 
-class VersionSpaceRegressor(RegressorMixin, TableEstimator):
+class VersionSpaceRegressor(RegressorMixin, _TableEstimator):
     """The model behind `ActiveLearner(task="number")`: a Gaussian process and a forest.
 
     It has nothing to tune and needs no preprocessing: frames may hold numbers, categories,
@@ -162,27 +156,17 @@ class VersionSpaceRegressor(RegressorMixin, TableEstimator):
     [5.0]
     """
 
-    def __init__(self, random_state: Any = 0) -> None:
-        self.random_state = random_state
-
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to an array of numbers, or to a frame with columns of any type."""
         encoder, features, y, seed = self._encode(X, y, y_numeric=True)
-        kind = NumberModel if np.ptp(y := y.astype(float)) else Constant
-        return self.set_fitted(encoder, kind(Training(features, y, seed)))
-
-    def set_fitted(self, encoder: Encoder, model: Any) -> Self:
-        """Take up a `model` that is already fitted to encoded rows."""
-        self._encoder, self._model, self.n_features_in_ = encoder, model, encoder.n_columns
-        return self
+        training = Training(features, y.astype(float), seed)
+        if not np.ptp(training.y):
+            return self.set_fitted(encoder, Constant(training.y[0], len(y)))
+        return self.set_fitted(encoder, NumberModel(training, NumberKernels(training)))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's number. Columns are matched by name."""
         return self.scores(X)[:, 0].copy()
-
-    def scores(self, X: Any) -> np.ndarray:
-        """Return each row's number, then the ends of its 90% interval."""
-        return self._apply(X, lambda rows: self._model.scores(rows))
 
     def predict_interval(self, X: Any, level: float = LEVEL) -> np.ndarray:
         """Return a low and a high end for each row, which hold a share `level` of the answers."""
@@ -190,30 +174,19 @@ class VersionSpaceRegressor(RegressorMixin, TableEstimator):
         return self._apply(X, lambda rows: self._model.scores(rows, level)[:, 1:])
 
 
-class VersionSpaceTagger(TableEstimator):
+class VersionSpaceTagger(_TableEstimator):
     """The model behind `ActiveLearner(task="tags")`, as `to_estimator` gives it.
 
     A label is a list of tags, which scikit-learn's scorers take through `MultiLabelBinarizer`.
     """
 
-    def __init__(self, random_state: Any = 0) -> None:
-        self.random_state = random_state
-
     def fit(self, X: Any, y: Sequence[Sequence[Any]]) -> Self:
         """Fit to rows of any type, with a list of tags for each."""
         encoder, features, _, seed = self._encode(X, np.zeros(len(y)))
-        coding, sample = TagCoding(list(y)), features[sample_rows(len(features), seed)]
-        return self.set_fitted(encoder, Tagger(coding, Training(features, coding.y, seed), sample))
-
-    def set_fitted(self, encoder: Encoder, tagger: Tagger) -> Self:
-        """Take up a `tagger` that is already fitted to encoded rows."""
-        self._encoder, self._tagger = encoder, tagger
-        self.classes_, self.n_features_in_ = tagger.coding.classes, encoder.n_columns
-        return self
-
-    def scores(self, X: Any) -> np.ndarray:
-        """Return `predict_proba`, with the cut above which a tag is predicted as a last column."""
-        return self._apply(X, lambda rows: self._tagger.scores(rows))
+        coding = TagCoding(list(y))
+        training = Training(features, coding.y, seed)
+        kernels = None if np.all(coding.y == 1) else TagKernels(training)
+        return self.set_fitted(encoder, TagModel(coding, training, kernels, _sample(training)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return a column of probabilities for each of `classes_`."""
@@ -222,4 +195,4 @@ class VersionSpaceTagger(TableEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's list of tags."""
         scores = self.scores(X)
-        return self._tagger.coding.decode(scores)
+        return self._model.coding.decode(scores)

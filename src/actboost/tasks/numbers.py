@@ -333,7 +333,9 @@ class Numbers(Task):
         from actboost.models.version_space import VersionSpaceRegressor
 
         context = fit.context
-        return VersionSpaceRegressor(context.seed).set_fitted(context.pool.encoder, fit.model)
+        return VersionSpaceRegressor(context.seed).set_fitted(
+            context.pool.encoder, fit.standalone()
+        )
 
 
 def _usual_range(numbers: np.ndarray) -> tuple[float, float]:

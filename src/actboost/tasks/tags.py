@@ -352,12 +352,10 @@ class Tags(Task):
         return kind(context, labels, self.is_ready(labels.values()), self.declared)
 
     def to_estimator(self, fit: "TagFit") -> Any:
-        from actboost.engine.guesses.fit import GuessedFit
         from actboost.models.version_space import VersionSpaceTagger
 
         context = fit.context
-        model = fit.standalone()[1] if isinstance(fit, GuessedFit) else fit.model
-        return VersionSpaceTagger(context.seed).set_fitted(context.pool.encoder, model)
+        return VersionSpaceTagger(context.seed).set_fitted(context.pool.encoder, fit.standalone())
 
 
 def _listed(text: str) -> list[str] | None:

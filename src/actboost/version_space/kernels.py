@@ -69,12 +69,15 @@ def _vector_gaps(A: np.ndarray, B: np.ndarray, metric: str) -> np.ndarray:
     return _TYPICAL[metric] * np.maximum(halves - A @ B.T, 0)
 
 
-def distances(A: Features, B: Features, weights: np.ndarray, metric: str) -> np.ndarray:
+def distances(
+    A: Features, B: Features, weights: np.ndarray, metric: str, dtype: type = float
+) -> np.ndarray:
     """Return the distance from each row of `A` to each of `B`: a weighted sum over features."""
     layout, d = A.layout, len(A.layout.levels)
     (a, units), b = _scalars(A, metric), _scalars(B, metric)[0]
     scaled = (weights[:d] * units).astype(np.float32)
-    out = _sum_gaps(a, b.T.copy(), scaled, layout.levels > 0, metric == "smooth").astype(float)
+    out = _sum_gaps(a, b.T.copy(), scaled, layout.levels > 0, metric == "smooth")
+    out = out.astype(dtype, copy=False)
     for span, weight in zip(layout.spans, weights[d:], strict=True):
         if weight:
             out += weight * _vector_gaps(A.vectors[:, span], B.vectors[:, span], metric)

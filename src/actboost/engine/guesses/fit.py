@@ -175,9 +175,8 @@ class GuessedFit(Fit):
         found = self.guesses.labels(self.classes.tolist())
         return {name: found[name][row] for name in self.trusted if found[name][row] is not None}
 
-    def standalone(self) -> tuple[Any, GuessedModel]:
-        """Return the coding of the classes, and a model that holds no reference to the pool."""
-        return self._new_rows.coding, self._new_rows
+    def standalone(self) -> GuessedModel:
+        return self._new_rows
 
     @property
     @abstractmethod
@@ -289,7 +288,7 @@ class GuessedClassFit(GuessedFit, ClassFit):
         X = self.context.pool.features(self.rows)
         if not self.ready:
             return X, super().held_out(), self._answers
-        kernels = self.ensemble.members["kernels"]
+        kernels = self.kernels
         held_out = self.coding.spread(kernels.committee.held_out_proba())
         return X[kernels.seen], held_out, self._answers[kernels.seen]
 

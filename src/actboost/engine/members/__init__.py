@@ -1,1 +1,1 @@
-"""The members of the ensemble. To add one, subclass `base.Member` and list it in `ensemble`."""
+"""The models that vote in an ensemble. To add one, subclass `ensemble.Member`."""

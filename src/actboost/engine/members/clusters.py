@@ -8,11 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from actboost.engine.members.base import Member, Training
-from actboost.engine.numerics import normalised
+from actboost.engine.ensemble import Member, Training
+from actboost.engine.numerics import leading_axes, normalised, softmax
 from actboost.features.arrays import Features
 
-_DIMENSIONS, _SUBSPACE_STEPS = 64, 4  # principal directions kept, and iterations to find them
+_DIMENSIONS = 64  # principal directions kept
 _ROUNDS = 2  # of self-training
 _HARDNESS = 3  # the power to which pseudo-labels are raised
 _BORROWED_ROWS = 100  # a class's covariance starts from this many rows of the shared one
@@ -20,16 +20,8 @@ _SHRINKAGE = 0.2  # toward a sphere
 # The clusters count as this many labels and one more for each class, so they fade as labels come.
 _WORTH_IN_LABELS = 6
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.5  # below the least they are not worth their time
-
-
-def _leading_axes(centred: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return orthonormal axes that hold most of the variance, by subspace iteration."""
-    if centred.shape[1] <= _DIMENSIONS:
-        return np.eye(centred.shape[1])
-    axes = rng.normal(size=(centred.shape[1], _DIMENSIONS))
-    for _ in range(_SUBSPACE_STEPS):
-        axes = np.linalg.qr(centred.T @ (centred @ axes))[0]
-    return axes
+# Terms of the calibration. The share is large while labels are few, when held-out votes flatter.
+_SUPPORT_CORRECTION, _SHARE_CORRECTION = 0.28, -1.11
 
 
 class Clusters(Member):
@@ -42,13 +34,11 @@ class Clusters(Member):
         are nothing like Gaussians.
     """
 
-    name = "clusters"
-
     def __init__(
         self, X: Features, targets: np.ndarray, share: float, rng: np.random.Generator
     ) -> None:
         self._centre = X.values.mean(axis=0)
-        self._axes = _leading_axes(X.values - self._centre, rng)
+        self._axes = leading_axes(X.values - self._centre, _DIMENSIONS, rng)
         Z, own = self._project(X), targets
         for _ in range(_ROUNDS):
             self._fit(Z, normalised((targets + own) ** _HARDNESS))
@@ -57,17 +47,21 @@ class Clusters(Member):
         self.share = share * self.agreement**2
 
     @classmethod
-    def fit(cls, training: Training) -> Self | None:
+    def fit(cls, training: Training, sample: Features, votes: np.ndarray) -> Self | None:
+        """Return the member, or None if it would add nothing to these `votes` on the `sample`."""
         y, n_classes = training.y, training.y.max() + 1
         share = min(_MOST_SHARE, (_WORTH_IN_LABELS + n_classes) / len(y))
-        if share <= _LEAST_SHARE or training.sample is None or training.sample_scores is None:
+        if share <= _LEAST_SHARE:
             return None
-        targets = np.vstack([training.sample_scores, np.eye(n_classes)[y]])
+        targets = np.vstack([votes, np.eye(n_classes)[y]])
         rng = np.random.default_rng(training.seed)
-        return cls(training.sample + training.X, targets, share, rng)
+        return cls(sample + training.X, targets, share, rng)
 
     def predict(self, X: Features) -> np.ndarray:
         return self._shares(self._project(X))
+
+    def accuracy_correction(self, support: float) -> float:
+        return _SUPPORT_CORRECTION * support + _SHARE_CORRECTION * self.share
 
     def _project(self, X: Features) -> np.ndarray:
         return X.values @ self._axes - self._centre @ self._axes
@@ -89,4 +83,4 @@ class Clusters(Member):
         for c, (mean, whitener) in enumerate(zip(self._means, self._whiteners, strict=True)):
             white = (Z - mean) @ whitener.T
             logs[:, c] -= np.einsum("ij,ij->i", white, white) / 2
-        return normalised(np.exp(logs - logs.max(axis=1, keepdims=True)))
+        return softmax(logs)

@@ -1,63 +1,49 @@
-"""The forest members: trees that fit every label, and trees that allow for noisy labels.
+"""The forest members: trees that fit every label, and trees that allow for noisy classes.
 
-Fully grown trees are in the version space too, and they adapt to the columns as no fixed kernel
-does.
+Trees adapt to the columns as no fixed kernel does.
 """
-
-from typing import Self
 
 import numpy as np
 
-from actboost.engine import trees
-from actboost.engine.members.base import Member, Training
-from actboost.engine.members.kernels import kernel_coverage
+from actboost.engine.ensemble import Member
+from actboost.engine.members import trees
 from actboost.engine.numerics import normalised
 from actboost.features.arrays import Features
 
 N_TREES = 100
-_KERNEL_SHARE = 0.5  # of the vote, which the forest leaves to kernels that saw every label
+_TRIED_SHARE, _MOST_TRIES = 0.6, 12  # of the columns at each split, for a number
 _FOLDS = 10  # groups of trees, each grown without one fold of the labels
 # Chosen on benchmarks/labels.py. A node of this many labels passes half of each split's effect on:
 _SHRINKAGE = 40.0
 _POWER = 1.5  # a mean of random trees is underconfident, so it is sharpened before the vote
 _FLOOR = 0.03  # added before a logarithm, as ten trees may all miss a class
-
-
-def _matrix(X: Features) -> np.ndarray:
-    return np.hstack([X.scores, X.vectors])
-
-
-def _settings(X: Features) -> tuple[np.ndarray, int]:
-    """Return which columns of `_matrix` are categories, and how many a split tries."""
-    is_category = np.append(X.layout.levels > 0, np.zeros(X.vectors.shape[1], bool))
-    return is_category, max(1, round(np.sqrt(len(is_category))))
+# A term of the calibration: held-out votes overrate the accuracy where many classes are noisy.
+_NOISY_CLASSES, _NOISY_CLASSES_LABELS = -0.61, 100
 
 
 class Forest(Member):
-    """Trees that each fit every label. `y` is coded from 0."""
+    """Trees that each fit all the `targets`: a vector of numbers, or a matrix of 0s and 1s."""
 
-    name = "forest"
-
-    def __init__(self, X: Features, y: np.ndarray, rng: np.random.Generator) -> None:
-        self.share = 1 - _KERNEL_SHARE * kernel_coverage(y)
-        self._is_category, tries = _settings(X)
-        self._no_values = np.empty((0, y.max() + 1), np.float32)
-        self._trees = trees.grow(_matrix(X).T.copy(), self._is_category, y, N_TREES, tries, rng)
-
-    @classmethod
-    def fit(cls, training: Training) -> Self:
-        return cls(training.X, training.y, np.random.default_rng([training.seed, len(training.y)]))
-
-    def refined(self, training: Training) -> "ShrunkForest":
-        return ShrunkForest.fit(training)
+    def __init__(self, X: Features, targets: np.ndarray, seed: int, share: float) -> None:
+        self.share, self._leaf_votes = share, targets.reshape(len(X), -1)
+        tries, fitted = np.sqrt(X.layout.width), self._leaf_votes
+        if targets.ndim == 1:
+            tries, fitted = min(_MOST_TRIES, _TRIED_SHARE * X.layout.width), fitted - fitted.mean()
+        self._trees = trees.grow(
+            trees.as_table(X),
+            trees.as_targets(fitted),
+            np.arange(len(X)),
+            N_TREES,
+            max(1, round(tries)),
+            np.random.default_rng([seed, len(X)]),
+        )
 
     def predict(self, X: Features) -> np.ndarray:
-        """Return the share of the trees that vote for each class."""
-        return trees.vote(_matrix(X), self._is_category, *self._trees, self._no_values)
+        return trees.vote(trees.as_table(X), self._trees, self._leaf_votes)
 
 
 class ShrunkForest(Member):
-    """A cross-fitted forest, whose leaves are shrunk to their ancestors if labels are noisy.
+    """A cross-fitted forest for the classes `y`, whose leaves are shrunk if the labels are noisy.
 
     Attributes
     ----------
@@ -65,40 +51,33 @@ class ShrunkForest(Member):
         The weight of the shrunk leaves against the plain ones, by their held-out likelihoods.
     """
 
-    name = "forest"
-
-    def __init__(self, X: Features, y: np.ndarray, rng: np.random.Generator) -> None:
-        self.share = 1 - _KERNEL_SHARE * kernel_coverage(y)
-        is_category, tries = _settings(X)
-        matrix, n_classes, n_folds = _matrix(X), y.max() + 1, min(_FOLDS, len(y))
-        folds = rng.permutation(len(y)) % n_folds
-        held_out, groups = np.empty((len(y), 2 * n_classes)), []
+    def __init__(self, X: Features, y: np.ndarray, seed: int, share: float) -> None:
+        n, n_classes, n_folds = len(y), y.max() + 1, min(_FOLDS, len(y))
+        table, targets = trees.as_table(X), trees.as_targets(np.eye(n_classes)[y])
+        rng, tries = np.random.default_rng([seed, n]), max(1, round(np.sqrt(X.layout.width)))
+        folds = rng.permutation(n) % n_folds
+        held_out, groups = np.empty((n, 2 * n_classes)), []
         for fold in range(n_folds):
-            out = folds == fold
-            rows, labels = matrix[~out], y[~out]
-            grown = trees.grow(rows.T.copy(), is_category, labels, N_TREES // n_folds, tries, rng)
-            leaves = trees.shrink(rows, is_category, labels, n_classes, *grown, _SHRINKAGE)
-            groups.append((*grown[:2], *leaves))
-            held_out[out] = trees.vote(matrix[out], is_category, *groups[-1])
+            rows, out = np.flatnonzero(folds != fold), folds == fold
+            grown = trees.grow(table, targets, rows, N_TREES // n_folds, tries, rng)
+            groups.append(trees.shrink(table, grown, rows, y, _SHRINKAGE))
+            held_out[out] = trees.vote(trees.as_table(X[out]), *groups[-1])
         plain, shrunk = (
-            np.log(votes[np.arange(len(y)), y] + _FLOOR).sum() for votes in np.hsplit(held_out, 2)
+            np.log(votes[np.arange(n), y] + _FLOOR).sum() for votes in np.hsplit(held_out, 2)
         )
-        self.shrinkage = float(np.exp(shrunk - np.logaddexp(plain, shrunk)))
-        self._is_category, self._held_out = is_category, self._mixed(held_out)
-        self._groups = [(*nodes, self._mixed(values)) for *nodes, values in groups]
+        self.share, self.shrinkage = share, float(np.exp(shrunk - np.logaddexp(plain, shrunk)))
+        self.held_out = normalised(self._mixed(held_out) ** _POWER)
+        self._groups = [(grown, self._mixed(leaf_votes)) for grown, leaf_votes in groups]
+        self._noise = np.log(n_classes / 2) * self.shrinkage * n / (n + _NOISY_CLASSES_LABELS)
 
-    def _mixed(self, values: np.ndarray) -> np.ndarray:
-        plain, shrunk = np.hsplit(values, 2)
+    def _mixed(self, votes: np.ndarray) -> np.ndarray:
+        plain, shrunk = np.hsplit(votes, 2)
         return (1 - self.shrinkage) * plain + self.shrinkage * shrunk
 
-    @classmethod
-    def fit(cls, training: Training) -> Self:
-        return cls(training.X, training.y, np.random.default_rng([training.seed, len(training.y)]))
-
     def predict(self, X: Features) -> np.ndarray:
-        matrix = _matrix(X)
-        votes = np.sum([trees.vote(matrix, self._is_category, *g) for g in self._groups], axis=0)
+        table = trees.as_table(X)
+        votes = np.sum([trees.vote(table, *group) for group in self._groups], axis=0)
         return normalised(votes**_POWER)
 
-    def held_out(self) -> np.ndarray:
-        return normalised(self._held_out**_POWER)
+    def accuracy_correction(self, support: float) -> float:
+        return _NOISY_CLASSES * self._noise

@@ -7,11 +7,12 @@ posterior, and 5.12 for leaving one row out.
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from actboost.engine.ensemble import Training
 from actboost.engine.fit import Fit, RowRequest
-from actboost.engine.members.base import Training
 from actboost.engine.members.kernels import KERNEL_LABELS, PLANNING_LABELS, last_refit
 from actboost.features.arrays import Features
 from actboost.version_space.kernels import distance_gradient, distances
@@ -26,6 +27,8 @@ _LARGEST_LOG = 7.5  # beyond it, the rounding of 32-bit distances would outweigh
 _STEPS = 12
 # Rprop (Riedmiller & Braun 1993): a step grows while its slope keeps its sign, and else shrinks.
 _FIRST_STEP, _GROWTH, _SHRINKAGE = 0.5, 1.2, 0.5
+_CANDIDATES = 300  # rows that get a close look; they also stand for the pool
+_PENDING = 100  # the latest pending rows, which count as answered
 
 
 def _half_norms(X: Features) -> np.ndarray:
@@ -38,6 +41,10 @@ def _half_norms(X: Features) -> np.ndarray:
 @dataclass(frozen=True)
 class SumKernel:
     """A prior covariance between rows.
+
+    It is a sum of three parts that share one weight for each feature: a linear kernel, the kernel
+    of random trees, exp(−reach·δ), and a Matérn 3/2 kernel. The noise has variance 1, and the scale
+    of the whole is estimated from the targets (Rasmussen & Williams, sections 4.2 and 5.4).
 
     Attributes
     ----------
@@ -187,10 +194,6 @@ def fit_process(
     return base.extend(X[n:]), np.append(rows, np.arange(n, len(y)))
 
 
-_CANDIDATES = 300  # rows that get a close look; they also stand for the pool
-_PENDING = 100  # the latest pending rows, which count as answered
-
-
 def observe(covariance: np.ndarray, row: int) -> None:
     """Shrink a posterior covariance, in place, to what it will be once `row` is answered."""
     link = covariance[row] / np.sqrt(max(covariance[row, row], 0) + 1)
@@ -209,17 +212,17 @@ def covariance_after(
 
 
 def choose_rows(
-    process: Process, stakes: Callable[[np.ndarray], np.ndarray], request: RowRequest
+    process: Process, weigh: Callable[[np.ndarray], np.ndarray], request: RowRequest
 ) -> np.ndarray:
     """Return `n` rows of `X`, each chosen as if `pending` and the earlier ones were answered.
 
     With `explore`, a row scores the variance that its answer removes from the pool (Cohn 1996).
-    Without, it scores its own variance. `stakes(cross)` says how much each row's variance matters.
+    Without, it scores its own variance. `weigh(cross)` says how much each row's variance matters.
     """
     X, copies, pending, n, rng, explore = request
     candidates = rng.permutation(len(X))[: _CANDIDATES + 4 * n]
     covariance, cross = covariance_after(process, pending, X[candidates])
-    weights, picks = stakes(cross), list[int]()
+    weights, picks = weigh(cross), list[int]()
     for _ in range(n):
         variances = np.maximum(covariance.diagonal(), 0)
         removed = covariance**2 @ (weights * copies[candidates]) / (variances + 1)
@@ -235,23 +238,18 @@ class ProcessFit(Fit):
 
     @property
     @abstractmethod
-    def process(self) -> Process:
-        """The process at the labelled rows. It needs `ready`."""
+    def kernels(self) -> Any:
+        """The member whose `process` is fitted to the labelled rows. It needs `ready`."""
 
-    def _training(self) -> Training:
-        self.require_labels()
-        context = self.context
-        return Training(context.pool.features(self.rows), self.y, context.seed, context.cache)
-
-    def _stakes(self, cross: np.ndarray) -> np.ndarray:
+    def _row_weights(self, cross: np.ndarray) -> np.ndarray:
         return np.ones(len(cross))
 
     def importances(self) -> np.ndarray:
-        return self.process.kernel.weights
+        return self.kernels.process.kernel.weights
 
     def margins(self, X: Features) -> np.ndarray:
-        cross = self.process.cross(X)
-        return -self._stakes(cross) * self.process.variances(X, cross)
+        cross = self.kernels.process.cross(X)
+        return -self._row_weights(cross) * self.kernels.process.variances(X, cross)
 
     def choose_rows(self, request: RowRequest) -> np.ndarray:
-        return choose_rows(self.process, self._stakes, request)
+        return choose_rows(self.kernels.process, self._row_weights, request)

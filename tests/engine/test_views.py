@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy.stats import multivariate_normal
 
-from actboost.engine import columns
+from actboost.engine.members import views
 from actboost.features.encoder import Encoder
 from actboost.version_space.kernels import distances
 
@@ -15,7 +15,7 @@ def table(n, d, seed=0):
 
 def test_the_evidence_is_a_gaussian_density_at_its_best_scale():
     cells, X = table(20, 3)
-    model = columns._LeastSquares(X, (cells[:, 0] > 0).astype(int))
+    model = views._LeastSquares(X, (cells[:, 0] > 0).astype(int))
     targets, gaps = model.targets[:, 0], []
     for weights in np.eye(3):
         K = model.kernel(distances(X, X, weights, "stumps"))
@@ -29,6 +29,6 @@ def test_the_evidence_is_a_gaussian_density_at_its_best_scale():
 def test_both_searches_find_two_columns_among_forty(seed):
     cells, X = table(80, 40, seed)
     y = (cells[:, 7] + cells[:, 21] > 0).astype(int)
-    weighted = columns.weighted_view(X, y)
+    weighted = views.weighted_view(X, y)
     assert set(np.argsort(weighted.weights)[-2:]) == {7, 21}
-    assert np.flatnonzero(columns.sparse_view(X, y, weighted).weights).tolist() == [7, 21]
+    assert np.flatnonzero(views.sparse_view(X, y, weighted).weights).tolist() == [7, 21]

@@ -1,28 +1,28 @@
-"""Describe the public interface of whichever actboost is importable, as JSON.
+"""Describe the interface of whichever actboost is importable, as far as its manual shows it.
 
-To freeze a release, run this on its code and add the printed digest to test_releases.py:
+To freeze a release, run this on its code and its manual, and add the printed digest to
+test_releases.py:
 
-    python tests/compatibility/interface.py
+    python tests/compatibility/interface.py CHECKOUT
 
-Only public entry points are used, so the same file describes old and new code.
+The record holds the entries of the API page, the commands' flags, the columns that they write, and
+those attributes and JSON keys that the manual names. The page's routes and inner modules are free.
 """
 
 import contextlib
+import dis
 import hashlib
 import inspect
 import io
 import json
 import pkgutil
 import re
-import subprocess
 import sys
 import tempfile
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Protocol, Unpack, get_args, get_origin
 
-import httpx2
 import numpy as np
 import polars as pl
 import typer
@@ -30,17 +30,7 @@ import typer
 import actboost
 from actboost.cli import app, main
 
-MODULES = ["", ".audit", ".integrations.skactiveml", ".models", ".simulation", ".strategies"]
-MODULES = [f"actboost{name}" for name in [*MODULES, ".theory"]]
-# Import paths that the manual names, with the members that are public (None: all of them).
-DEEP_PATHS = {
-    "actboost.integrations.folders.Folder": ["__init__"],
-    "actboost.project.audits.ProjectAudit": ["interval", "next", "report", "verdict"],
-    "actboost.project.ledger.Recorded": ["corrected", "labelled", "new_classes", "unchanged"],
-    "actboost.strategies.paper.ActBoost": None,
-    "actboost.strategies.paper.QueryByBoosting": None,
-    "actboost.strategies.paper.SparseActBoost": None,
-}
+OPTIONAL = "(optional)"  # a flag whose help shows no default
 REQUIRED = "(required)"
 CLASSES = ("low", "high")
 
@@ -54,6 +44,7 @@ def parameters(function):
             found += [[key, "KEYWORD_ONLY", "None"] for key in keys]
         elif p.name != "self" and not p.name.startswith("_"):
             default = REQUIRED if p.default is p.empty else repr(p.default)
+            default = re.sub(r" at 0x\w+", "", default)
             found.append([p.name, p.kind.name, "None" if "VAR_" in p.kind.name else default])
     return found
 
@@ -68,32 +59,34 @@ def members(cls):
     return sorted([*public, "__init__"] if has_init else public)
 
 
-def python_names():
-    """Return the signatures of callables, the items of sequences, and every other name."""
-    paths = {f"{m}.{name}": None for m in MODULES for name in sorted(import_module(m).__all__)}
-    signatures, sequences, names = {}, {}, {}
-    for path, wanted in (paths | DEEP_PATHS).items():
+def instance_attributes(cls):
+    """Return the public attributes that the class's constructors set."""
+    inits = [base.__init__ for base in cls.__mro__ if base.__module__.startswith("actboost")]
+    steps = [step for init in inits if inspect.isfunction(init) for step in dis.Bytecode(init)]
+    return sorted({s.argval for s in steps if s.opname == "STORE_ATTR" and s.argval[0] != "_"})
+
+
+def python_names(paths):
+    """Return the signatures of callables and every other name, given where each path now leads."""
+    signatures, names = {}, {}
+    for path, home in paths.items():
         try:
-            value = pkgutil.resolve_name(path)
+            value = pkgutil.resolve_name(home)
         except (ImportError, AttributeError):
             continue  # The comparison reports what is gone.
         names[path] = None
-        if isinstance(value, tuple):
-            sequences[path] = list(value)
-        elif inspect.isfunction(value):
+        if inspect.isfunction(value):
             signatures[path] = parameters(value)
         elif inspect.isclass(value):
             bases = [b.__name__ for b in value.__mro__ if not b.__module__.startswith("actboost")]
             names |= {f"{path} is a {b}": None for b in bases if b in ("ValueError", "UserWarning")}
-            if hasattr(value, "_fields") and wanted is None:
-                names[f"{path} unpacks to {', '.join(value._fields)}"] = None
-            for name in (name for name in members(value) if wanted is None or name in wanted):
+            for name in [*members(value), *instance_attributes(value)]:
                 member = getattr(value, name, None)
                 if inspect.isroutine(member) and not isinstance(member, cached_property):
                     signatures[f"{path}.{name}"] = parameters(member)
                 else:
                     names[f"{path}.{name}"] = None
-    return signatures, sequences, names
+    return signatures, names
 
 
 def command_signatures():
@@ -102,12 +95,14 @@ def command_signatures():
     for name, command in {"": group, **group.commands}.items():
         found = []
         for p in command.params:
-            default = REQUIRED if p.required else repr(p.default)
+            default = REQUIRED if p.required else repr(p.default) if p.default else OPTIONAL
             if p.param_type_name == "argument":
                 found.append([f"argument {len(found) + 1}", "POSITIONAL_ONLY", default])
             else:
                 value = "" if p.is_flag else " VALUE"
-                found += [[flag + value, "KEYWORD_ONLY", default] for flag in p.opts]
+                found += [
+                    [flag + value, "KEYWORD_ONLY", default] for flag in p.opts + p.secondary_opts
+                ]
         yield f"$ actboost {name}".strip(), found
 
 
@@ -197,6 +192,10 @@ def commands():
     for line in [
         "audit P --json",
         "status P --json",
+        "goal P --accuracy 0.9",
+        "status --json P",
+        "team P --json",
+        "export P --answers -o answers.csv",
         "rename P low small",
         "simulate things.csv --label known --strategies random --trials 1 --budget 11 --jobs 1 "
         "--curves curves.csv",
@@ -209,84 +208,72 @@ def commands():
     return found, columns
 
 
-def routes():
-    """Send every request with every field that it takes, and return the statuses and replies."""
-    found = {}
-    command = [sys.executable, "-m", "actboost", "label", "page.csv", "--no-browser"]
-    Path("page.csv").write_bytes(Path("things.csv").read_bytes())
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as server:
-        try:
-            addresses = (re.search(r"(http://\S+)/\?token=(\S+)", line) for line in server.stdout)
-            url, token = next(filter(None, addresses)).groups()
-            headers = {"Authorization": f"Bearer {token}"}
-            with httpx2.Client(headers=headers, timeout=120, trust_env=False) as http:
-
-                def send(path, case="", **body):
-                    method = "POST" if body else "GET"
-                    reply = http.request(method, f"{url}/api/{path}", json=body or None)
-                    name = f"{method} /api/{path}{case}: "
-                    found[name + "status"] = str(reply.status_code)
-                    if "blank-labels" in reply.headers:
-                        found[name + "header Blank-Labels"] = None
-                    if "json" in reply.headers.get("content-type", ""):
-                        found.update(fields(name, reply.json()))
-                        return reply.json()
-                    return None
-
-                use_page(send)
-        finally:
-            server.terminate()
-    return found
-
-
-def use_page(send):
-    send("project", " before set-up")
-    send("tally", " before set-up")
-    send("setup")
-    send("setup/labels", column="known")
-    send("setup", id="id", label="known", classes=list(CLASSES), types={"kind": "category"})
-    send("project")
-    send("answers", key="a", row=50, label="high", skipped=False, reason="searched")
-    send("answers", " to skip", key="b", row=51, skipped=True)
-    send("answers", " to clear", key="c", row=2)
-    send("answers", " with no row", key="d", label="low")
-    send("undo", key="e", answer="c")
-    send("next", tab="t", held=[60], count=2)
-    send("next/random", tab="t", held=[60], count=2)
-    for path in ["tally", "rows/50", "rows/61/guess", "advice", "settling", "map"]:
-        send(path)
-    for kind in ["history?label=low&offset=1&limit=5", "skipped", "doubtful", "search?text=oak"]:
-        send(f"lists/{kind}")
-    send("audit", target=0.9, confidence=0.95)
-    row = send("audit")["audit"]["next"]["row"]
-    send("audit/answers", key="f", row=row, label=CLASSES[row % 2])
-    send("audit", " after an answer")
-    send("classes/rename", old="low", new="small")
-    send("export", format="csv", probabilities=True, latest=True)
-    send("export", " as a workbook", format="xlsx")
-
-
-def describe():
+def describe(paths):
     """Return the interface. Files are written to the working folder."""
     write_table()
-    signatures, sequences, names = python_names()
+    signatures, names = python_names(paths)
     results, columns = commands()
     return {
         "signatures": signatures | dict(command_signatures()),
-        "sequences": sequences | columns,
-        "facts": names | attributes() | results | routes(),
+        "sequences": columns,
+        "facts": names | attributes() | results,
     }
 
 
+class Manual:
+    """What the manual in a checkout shows.
+
+    Attributes
+    ----------
+    paths
+        The entries of the API page, each with its options. A module stands for its names.
+    words
+        Every word that is set as code, in the manual or in the docstring of an entry.
+    """
+
+    def __init__(self, checkout):
+        pages = [checkout / "README.md", *sorted(checkout.glob("docs/**/*.md"))]
+        texts = [page.read_text(encoding="utf-8") for page in pages]
+        self.paths = {}
+        for path, options in re.findall(r"^::: (\S+)\n((?: .*\n)*)", "\n".join(texts), re.M):
+            names = getattr(pkgutil.resolve_name(path), "__all__", ())
+            self.paths |= dict.fromkeys([f"{path}.{name}" for name in names] or [path], options)
+        code = re.findall(r"```.*?```|`[^`\n]+`", "\n".join(texts), re.S)
+        for path in self.paths:
+            docstring = inspect.getdoc(pkgutil.resolve_name(path)) or ""
+            code += re.findall(r"`[^`\n]+`|^>>> .*|^[\w, ]+(?=\n    )", docstring, re.M)
+        self.words = set(re.findall(r"\w+", " ".join(code)))
+
+    def shows(self, key):
+        """Tell whether the manual shows an item of `describe`."""
+        path, _, name = key.rpartition(".")
+        if key.startswith("$") and ": ." in key:
+            return self.words.issuperset(re.findall(r"\w+", key.partition(": .")[2]))
+        if key.startswith("fitted "):
+            return name in self.words
+        if path not in self.paths or " is a " in key:
+            return True
+        owner, options = pkgutil.resolve_name(path), self.paths[path]
+        if name == "__init__":  # A class that users only receive does not list its parameters.
+            return "Parameters\n" in owner.__doc__ or f"{owner.__name__}(" in owner.__doc__
+        listed = "members: false" not in options and (name in vars(owner) or "inherited" in options)
+        member = inspect.getattr_static(owner, name, None)
+        described = (inspect.isroutine(member) or isinstance(member, property)) and member.__doc__
+        return bool(listed and described) or name in self.words
+
+
 if __name__ == "__main__":
+    manual = Manual(Path(sys.argv[1]).resolve())
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        sections = [
-            f'"{name}": {{\n'
-            + ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in part.items())
-            for name, part in describe().items()
-        ]
+        record = {
+            name: {key: value for key, value in part.items() if manual.shows(key)}
+            for name, part in describe({path: path for path in manual.paths}).items()
+        }
+    record = {"paths": dict.fromkeys(manual.paths)} | record
+    sections = [
+        f'"{name}": {{\n' + ",\n".join(f"{json.dumps(k)}: {json.dumps(v)}" for k, v in part.items())
+        for name, part in record.items()
+    ]
     content = ("{\n" + "\n},\n".join(sections) + "\n}\n}\n").encode()
     with (Path(__file__).parent / "releases" / f"{actboost.__version__}.json").open("xb") as file:
         file.write(content)

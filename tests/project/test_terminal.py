@@ -6,6 +6,7 @@ import select
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import polars as pl
 import pytest
@@ -105,37 +106,86 @@ def test_slow_work_shows_a_bar_on_a_screen_and_lines_in_a_log(capsys, monkeypatc
     assert "25%" in screen.getvalue()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_single_keys_on_a_terminal(taught):
-    import pty
-    import termios
+@pytest.fixture
+def keyboard_at():
+    """Run `label --terminal` on a pseudo-terminal. Yield functions to type and to wait for text."""
+    pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
 
-    ours, theirs = pty.openpty()
-    settings = termios.tcgetattr(theirs)
-    process = subprocess.Popen(
-        [sys.executable, "-m", "actboost", "label", P, "--terminal"],
-        stdin=theirs,
-        stdout=theirs,
-        stderr=theirs,
-        env=os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"},
-    )
+    @contextmanager
+    def start(path):
+        ours, theirs = pty.openpty()
+        settings = termios.tcgetattr(theirs)
+        process = subprocess.Popen(
+            [sys.executable, "-m", "actboost", "label", path, "--terminal"],
+            stdin=theirs,
+            stdout=theirs,
+            stderr=theirs,
+            env=os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"},
+        )
 
-    def wait_for(text):
-        seen = b""
-        while text not in seen:
-            assert select.select([ours], [], [], 120)[0], seen
-            seen += os.read(ours, 65536)
+        def press(keys, gap=0.0):
+            for key in keys:
+                os.write(ours, key.encode())
+                time.sleep(gap)
 
-    try:
-        wait_for(b"quit")
-        # Insert sends ESC [ 2 ~, which must not count as the key 2. "hi" must be no class.
-        os.write(ours, "\x1b[2~1nhi\r\t\rnéx\x7f\rq".encode())
-        wait_for(b"Saved 3 labels")
-        assert process.wait(60) == 0
-        assert termios.tcgetattr(theirs) == settings
-    finally:
-        process.kill()
-        process.wait()
-        os.close(ours)
-        os.close(theirs)
-    assert actions(taught)[12:] == [("label", "low"), ("label", "high"), ("label", "é")]
+        def wait_for(text):
+            seen = b""
+            while text.encode() not in seen:
+                assert select.select([ours], [], [], 60)[0], seen
+                seen += os.read(ours, 65536)
+            time.sleep(0.2)  # A person looks at the row.
+
+        try:
+            wait_for("quit")
+            yield press, wait_for
+            press("q\r")
+            wait_for("rows labelled")
+            while process.poll() is None:
+                if select.select([ours], [], [], 0.05)[0]:
+                    os.read(ours, 65536)
+            assert process.returncode == 0
+            assert termios.tcgetattr(theirs) == settings
+        finally:
+            process.kill()
+            process.wait()
+            os.close(ours)
+            os.close(theirs)
+
+    return start
+
+
+def test_no_letter_of_a_name_acts_and_a_double_press_answers_once(table, keyboard_at):
+    classes = ["Été", "sales", "urgent", "quality", *(f"kind {n}" for n in range(9)), "delivery"]
+    project = Project.create(table, P, classes=classes)
+    with keyboard_at(P) as (press, wait_for):
+        # Insert sends ESC [ 2 ~, which must not count as the key 2.
+        press(["\x1b[2~", "1", "1"], gap=0.05)
+        wait_for("too soon")
+        for typed, gap, meant in [
+            ("delivery", 0, "delivery"),
+            ("ur", 0.5, "urgent"),
+            ("sales", 0.1, "sales"),
+            ("qu\t", 0, "quality"),
+            ("ete", 0, "Été"),
+        ]:
+            press(typed, gap)
+            press("\r")
+            wait_for(f"as {meant}.")
+        press("/newx\x7f\r")
+        wait_for("as new")
+        press("salse\r\r")
+        wait_for("too soon")
+        press(["\x1b"], gap=0.1)
+        press(["\x1b[C"])
+        wait_for("Skipped row")
+    labels = ["Été", "delivery", "urgent", "sales", "quality", "Été", "new"]
+    assert actions(project) == [*(("label", name) for name in labels), ("skip", None)]
+
+
+def test_a_double_enter_confirms_one_rows_tags(table, keyboard_at):
+    project = Project.create(table, P, task="tags", classes=["red"])
+    with keyboard_at(P) as (press, wait_for):
+        press("1noodles\r")
+        press("\r\r", gap=0.25)
+        wait_for("too soon")
+    assert list(project.labels.values()) == [["noodles", "red"]]

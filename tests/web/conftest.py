@@ -20,7 +20,7 @@ from actboost.web.app import create_app
 from actboost.web.guard import Guard
 
 # Long enough for numba to compile the engine on a busy machine.
-PATIENCE = 90
+PATIENCE = int(os.environ.get("PATIENCE", 90))
 # The headless shell comes first because the tests run faster in it.
 BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser"]
 QUIET = [
@@ -199,13 +199,17 @@ class Person:
 
     def row(self):
         """The id of the row on screen, once there is one."""
-        return self.page.locator("main .card h1").inner_text().removeprefix("Row ")
+        return self.page.locator("main .card:not([aria-busy]) h1").inner_text().removeprefix("Row ")
 
     def press(self, key):
-        """Answer the row on screen, later than a double press would, and return its id."""
-        row = self.row()
-        self.page.wait_for_timeout(190)
+        """Answer the row on screen, again if it looked like a double press, and return its id."""
+        row, too_soon = self.row(), self.page.get_by_text("That came too soon")
+        too_soon.evaluate_all("all => all.forEach(node => node.parentNode.remove())")
+        self.page.wait_for_timeout(160)
         self.page.keyboard.press(key)
+        if too_soon.count():
+            self.page.wait_for_timeout(650)
+            self.page.keyboard.press(key)
         expect(self.page.get_by_role("heading", name=f"Row {row}", exact=True)).to_have_count(0)
         return row
 
@@ -219,7 +223,7 @@ class Person:
 
     def pause(self):
         """Wait until a press or a click no longer belongs with the one before."""
-        self.page.wait_for_timeout(520)
+        self.page.wait_for_timeout(620)
 
     def sees(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()

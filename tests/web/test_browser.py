@@ -23,7 +23,7 @@ def test_from_a_table_to_an_audited_export(table, serve, page, person, markup, l
     expect(page.locator(".card")).to_contain_text("<i>remark</i>")
     expect(page.locator(".card img, .card b, .card dt i")).to_have_count(0)
     given = person.label(6)
-    skipped = person.press("s")
+    skipped = person.press("ArrowRight")
     slip = person.press("1")
     person.sees_status("Saved")
     assert labels_in(path) == {**given, slip: "low"}
@@ -31,17 +31,17 @@ def test_from_a_table_to_an_audited_export(table, serve, page, person, markup, l
 
     page.reload()
     expect(page.get_by_text("7 of 200 rows labelled, 1 skipped")).to_be_visible()
-    page.keyboard.press("u")
+    page.keyboard.press("Control+z")
     assert person.row() == slip
     person.sees_status("Saved")
     assert labels_in(path) == given
-    expect(page.get_by_text("Model’s guess")).to_have_count(0)
-    page.keyboard.press("g")
+    expect(page.get_by_text("The model predicts")).to_have_count(0)
+    page.keyboard.press("Alt+g")
     expect(page.locator(".guess")).to_contain_text(("low", "high")[int(slip[1:]) % 2])
     given |= person.label()
-    expect(page.get_by_text("Model’s guess")).to_have_count(0)
+    expect(page.get_by_text("The model predicts")).to_have_count(0)
 
-    page.keyboard.press("Shift+A")
+    page.keyboard.press("Alt+a")
     page.get_by_label("Target accuracy").fill("40")
     page.keyboard.press("Enter")
     expect(page.locator(".interval")).to_have_text("0.0–100.0%")
@@ -53,7 +53,7 @@ def test_from_a_table_to_an_audited_export(table, serve, page, person, markup, l
         given |= person.label()
     expect(page.get_by_role("heading", name="At least 40% accurate")).to_be_visible()
 
-    page.keyboard.press("Shift+E")
+    page.keyboard.press("Alt+e")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     assert download.value.suggested_filename == "things-labelled.csv"
@@ -120,45 +120,6 @@ def test_saved_waits_for_the_commit_and_a_lost_reply_is_retried(project, served,
     assert len(project.services.ledger.history()) == 2
 
 
-def test_a_double_press_or_a_held_key_labels_one_row(project, served, page, person, labels_in):
-    with page.expect_response("**/api/next"):
-        page.goto(served.url)
-    first = person.row()
-    # In one call, so that a busy machine cannot stretch the time between the presses.
-    page.evaluate(
-        "for (const _ of [1, 2]) document.body.dispatchEvent("
-        "new KeyboardEvent('keydown', {key: '1', bubbles: true}))"
-    )
-    second = person.row()
-    for _ in range(3):
-        page.wait_for_timeout(200)
-        page.keyboard.down("2")
-    person.sees_status("Saved")
-    assert labels_in(project.path) == {first: "low", second: "high"}
-
-
-def test_finding_and_adding_classes(table, serve, page, person, markup, labels_in):
-    names = ["1", "0", *(f"kind {letter}" for letter in "abcdefghijkl")]
-    path = Project.create(table, id="id", classes=names).path
-    page.goto(serve(path).url)
-    given = {person.press("0"): "0", person.press("2"): "kind a", person.press("a"): "kind i"}
-    page.keyboard.press("/")
-    page.keyboard.type("KIND")
-    page.keyboard.press("ArrowDown")
-    given[person.press("Enter")] = "kind b"
-    page.keyboard.press("n")
-    page.keyboard.insert_text(markup)
-    given[person.press("Enter")] = markup
-    added = page.get_by_role("button", name=f"{markup}, 1 labelled").locator("kbd")
-    given[person.press(added.inner_text().lower())] = markup
-    page.keyboard.press("n")
-    page.keyboard.type("kind")
-    given[person.press("Enter")] = "kind"
-    person.sees_status("Saved")
-    assert labels_in(path) == given
-    expect(page.locator("main img, main b")).to_have_count(0)
-
-
 def test_review_by_keyboard(taught, served, page, person, labels_in):
     taught.teach({"r30": "high"})
     taught.skip(["r31"])
@@ -179,9 +140,9 @@ def test_review_by_keyboard(taught, served, page, person, labels_in):
     open_first("r31", "2")
     expect(page.get_by_text("No skipped rows")).to_be_visible()
     page.keyboard.press("/")
-    expect(page.get_by_label("Search the pool")).to_be_focused()
+    expect(page.get_by_label("Search the rows")).to_be_focused()
     page.keyboard.type("needle")
-    open_first("r77", "n", *"rare", "Enter")
+    open_first("r77", *"rare", "Shift+Enter")
     expect(page.locator(".rows li")).to_contain_text("rare")
     page.get_by_role("link", name="History").click()
     expect(page.locator(".rows li")).to_have_count(23)  # The search's list starts with r77 too.
@@ -257,7 +218,7 @@ def test_columns_are_ordered_by_the_model_and_by_pins(taught, served, page):
     with page.expect_response("**/api/next"):
         page.goto(served.url)
     page.wait_for_selector(".tile")
-    page.keyboard.press("Shift+C")
+    page.keyboard.press("Alt+c")
     page.keyboard.type("REMARK")
     page.keyboard.press("Enter")
     page.keyboard.press("Escape")
@@ -272,11 +233,11 @@ def test_the_end_of_the_pool(project, served, page, person):
     project.teach({f"r{row}": ("low", "high")[row % 2] for row in range(2, 200)})
     page.goto(served.url)
     person.label()
-    last = person.press("s")
+    last = person.press("ArrowRight")
     expect(page.get_by_role("heading", name="Nothing left to label")).to_be_visible()
-    page.keyboard.press("u")
+    page.keyboard.press("Control+z")
     assert person.row() == last
     person.label()
     person.sees_status("Saved")
-    page.keyboard.press("Shift+P")
+    page.keyboard.press("Alt+p")
     expect(page.get_by_role("heading", name="Ready to export")).to_be_visible()

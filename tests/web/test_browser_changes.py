@@ -23,6 +23,7 @@ def test_a_late_answer_asks_before_it_overrules(
     page.goto(served.url)
     row = person.row()
     go_offline(page)
+    person.pause()
     page.keyboard.press("1")
     person.sees_status("1 not saved")
     project.teach({row: "high"})
@@ -36,30 +37,29 @@ def test_a_late_answer_asks_before_it_overrules(
     assert labels_in(project.path) == {row: stands}
 
 
-def test_a_queued_row_that_a_command_has_taught_keeps_its_label(
+def test_a_queued_row_that_a_command_has_taught_is_never_shown(
     project, served, page, person, labels_in
 ):
-    with page.expect_response("**/api/next"):
+    with page.expect_response("**/api/next") as queued:
         page.goto(served.url)
     first = person.row()
     for unaware in ("tally", "next", "next/random"):
         page.route(f"**/api/{unaware}", lambda route: None)
-    taught = {f"r{row}": "high" for row in range(200) if f"r{row}" != first}
+    *others, last = (card["id"] for card in queued.value.json()["rows"] if card["id"] != first)
+    taught = {f"r{row}": "high" for row in range(200) if f"r{row}" not in (first, last)}
+    assert others
     project.teach(taught)
     person.press("1")
-    second = person.press("1")
-    person.sees(f"The answer for row {second} is not saved")
-    assert labels_in(project.path) == taught | {first: "low"}
-    page.get_by_role("button", name="Show the row").click()
-    page.get_by_role("dialog").press("2")
+    assert person.press("1") == last
     person.sees_status("Saved")
-    expect(page.get_by_role("group", name="Which answer stands?")).to_have_count(0)
+    assert labels_in(project.path) == taught | {first: "low", last: "low"}
 
 
 def test_a_late_answer_follows_its_class_to_a_new_name(project, served, page, person, labels_in):
     page.goto(served.url)
     row = person.row()
     go_offline(page)
+    person.pause()
     page.keyboard.press("1")
     person.sees_status("1 not saved")
     project.rename_class("low", "small")
@@ -81,7 +81,7 @@ def test_undo_says_when_it_took_nothing_back(project, served, page, person, labe
     page.get_by_role("dialog").press("2")
     for _ in ("the choice that changed nothing", "the answer that was overruled"):
         with page.expect_response("**/api/undo") as reply:
-            page.keyboard.press("u")
+            page.keyboard.press("Control+z")
         assert reply.value.json()["undone"] is False
         person.sees(reply.value.json()["message"])
         expect(page.get_by_text("Took back")).to_have_count(0)
@@ -116,10 +116,10 @@ def test_a_met_claim_warns_before_it_ends_and_export_says_what_it_covers(
     expect(page.get_by_role("dialog")).to_contain_text(warning)
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_have_count(0)
-    page.keyboard.press("Shift+L")
+    page.keyboard.press("Alt+l")
     person.sees(warning)
 
-    page.keyboard.press("Shift+E")
+    page.keyboard.press("Alt+e")
     claim = page.locator(".claim")
     expect(claim).to_contain_text("is met")
     page.get_by_label("Use the latest model").check()
@@ -180,6 +180,7 @@ def test_an_answer_that_outlives_its_audit_is_a_label(taught, served, page, pers
     page.goto(served.url)
     row = person.row()
     go_offline(page)
+    person.pause()
     page.keyboard.press("2")
     person.sees_status("1 not saved")
     taught.teach({"r0": "high"})

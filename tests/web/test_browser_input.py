@@ -1,16 +1,10 @@
-"""No stray key or click writes a label, and the page stays out of the way."""
+"""No stray click writes a label, and the page stays out of the way."""
 
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
 from actboost import Project
-
-COUNTRIES = (  # noqa: SIM905
-    "Albania Austria Belgium Brazil Canada Chile Denmark Egypt Estonia Finland France Germany "
-    "Ghana Greece Hungary Iceland India Italy Japan Kenya Latvia Malta Mexico Nepal Norway Oman "
-    "Peru Poland Qatar Romania Serbia Spain Sweden Togo Uganda Uruguay Vietnam Wales Yemen Zambia"
-).split()
 
 
 def send_keys(page, *events):
@@ -34,15 +28,16 @@ def long_rows(tmp_path):
             ],
         }
     ).write_csv(tmp_path / "letters.csv")
-    return Project.create(tmp_path / "letters.csv", id="id", classes=["a", "b"], ignore=["text"])
+    return Project.create(tmp_path / "letters.csv", id="id", classes=["ay", "be"], ignore=["text"])
 
 
 def test_space_after_a_click_scrolls_and_paging_hides_no_line(long_rows, serve, page, person):
     page.set_viewport_size({"width": 400, "height": 700})
     page.goto(serve(long_rows.path).url)
     first = person.row()
-    page.get_by_role("button", name="a, 0 labelled").click()
-    expect(page.get_by_role("button", name="a, 1 labelled")).to_be_visible()
+    person.pause()
+    page.get_by_role("button", name="ay, 0 labelled").click()
+    expect(page.get_by_role("button", name="ay, 1 labelled")).to_be_visible()
     second = person.row()
     person.pause()
     page.keyboard.press("Space")
@@ -51,8 +46,8 @@ def test_space_after_a_click_scrolls_and_paging_hides_no_line(long_rows, serve, 
     assert first != second == person.row()
     assert page.evaluate("scrollY") <= page.locator(".answers").bounding_box()["y"]
 
-    person.press("b")
-    page.keyboard.press("Shift+R")
+    person.press("2")
+    page.keyboard.press("Alt+r")
     titles = [f"Row …{row.split('/')[-2]}/…" for row in (second, first)]
     expect(page.locator(".rows b")).to_have_text(titles)
 
@@ -61,11 +56,11 @@ def test_a_dialog_takes_no_key_once_it_is_closed(taught, served, page):
     page.goto(served.url + "#review")
     page.locator(".rows button").first.click()
     expect(page.get_by_role("dialog")).to_be_visible()
-    # In one call: a closed dialog stays in the page until the next frame. L also starts "low".
+    # In one call: a closed dialog stays in the page until the next frame.
     page.evaluate(
         "document.querySelector('dialog').close();"
         "document.activeElement.dispatchEvent(new KeyboardEvent("
-        "'keydown', {key: 'L', shiftKey: true, bubbles: true, cancelable: true}))"
+        "'keydown', {key: 'l', altKey: true, bubbles: true, cancelable: true}))"
     )
     assert page.evaluate("location.hash") == "#label"
 
@@ -88,65 +83,15 @@ def test_a_double_click_presses_one_control(taught, served, page, person, labels
     assert labels_in(taught.path) == before
 
 
-def test_with_forty_classes_typing_searches(table, serve, page, person, labels_in):
-    path = Project.create(table, id="id", classes=COUNTRIES).path
-    page.goto(serve(path).url)
-    given = {}
-    for typed, meant in [("spain", "Spain"), ("Pol", "Poland"), ("ug", "Uganda")]:
-        person.row()
-        page.keyboard.type(typed[0])
-        person.pause()
-        page.keyboard.type(typed[1:])
-        given[person.press("Enter")] = meant
-
-    for typed, meant in [("Germny", "Germany"), ("Zzyzx", "Zzyzx")]:
-        row = person.row()
-        page.keyboard.type(typed)
-        page.keyboard.press("Enter")
-        person.sees("No class has that name. Enter confirms.")
-        assert person.press("Enter") == row
-        given[row] = meant
-    given[person.press("2")] = "Austria"
-    person.press("Alt+s")
-    person.sees("6 of 200 rows labelled, 1 skipped")
-    assert labels_in(path) == given
-
-
-def test_with_many_classes_a_new_name_neither_skips_nor_undoes(table, serve, page, person):
-    classes = [name for name in COUNTRIES if name[0] not in "SU"]
-    page.goto(serve(Project.create(table, id="id", classes=classes).path).url)
-    person.press("1")
-    row, search = person.row(), page.get_by_label("Find or add a class")
-    for letter in "us":
-        page.keyboard.press(letter)
-        expect(search).to_have_value(letter)
-        page.keyboard.press("Escape")
-    person.sees("1 of 200 rows labelled")
-    assert person.row() == row
-
-
-def test_a_name_that_starts_with_a_shortcut_is_still_typing(table, serve, page, person, labels_in):
-    path = Project.create(table, id="id", classes=["spam", "not spam"]).path
-    page.goto(serve(path).url)
-    person.row()
-    send_keys(page, {"key": "s"}, {"key": "p"})
-    expect(page.get_by_label("Find or add a class")).to_have_value("sp")
-    given = {person.press("Enter"): "spam"}
-    page.keyboard.type("not spam")
-    given[person.press("Enter")] = "not spam"
-    person.press("s")
-    person.sees("2 of 200 rows labelled, 1 skipped")
-    assert labels_in(path) == given
-
-
 def test_letter_keys_work_on_a_russian_layout(project, served, page, person):
     page.goto(served.url)
     row = person.row()
-    send_keys(page, {"key": "ы", "code": "KeyS"})
+    person.pause()
+    send_keys(page, {"key": "ы", "code": "KeyS", "altKey": True})
     person.sees("1 skipped")
     send_keys(page, {"key": "я", "code": "KeyZ", "ctrlKey": True})
     expect(page.locator("main .card h1")).to_have_text(f"Row {row}")
-    send_keys(page, {"key": "З", "code": "KeyP", "shiftKey": True})
+    send_keys(page, {"key": "з", "code": "KeyP", "altKey": True})
     person.sees("Labels per class")
 
 
@@ -160,10 +105,10 @@ def test_a_class_keeps_its_key_and_colour(project, served, page, person):
     page.goto(served.url)
     person.row()
     before, rows = looks(), []
-    for name in ("odd", "rare", "1"):
-        page.keyboard.press("n")
-        page.keyboard.type(name)
-        rows.append(person.press("Enter"))
+    for name in ("odd", "rare", "x"):
+        person.row()
+        page.keyboard.type(f"/{name}")
+        rows.append(person.press("Shift+Enter"))
         expect(page.get_by_role("button", name=f"{name}, 1 labelled")).to_be_visible()
     added = looks()
     assert added.items() > before.items()
@@ -172,8 +117,8 @@ def test_a_class_keeps_its_key_and_colour(project, served, page, person):
     project.teach({rows[0]: "low"})
     project.rename_class("high", "tall")
     person.catch_up()
-    expect(page.locator(".class .name")).to_have_text(["low", "tall", "rare", "1"])
-    assert looks() == {name: added[name] for name in ("low", "rare", "1")} | {"tall": added["high"]}
+    expect(page.locator(".class .name")).to_have_text(["low", "tall", "rare", "x"])
+    assert looks() == {name: added[name] for name in ("low", "rare", "x")} | {"tall": added["high"]}
 
 
 def test_a_merge_is_confirmed_with_its_counts(project, served, page, person):
@@ -196,7 +141,7 @@ def test_undone_rows_come_back_in_their_order(project, served, page, person, lab
     page.goto(served.url)
     rows = [*person.label(3), person.row()]
     for _ in range(3):
-        page.keyboard.press("u")
+        page.keyboard.press("Control+z")
     person.sees("0 of 200 rows labelled")
     again = []
     for _ in rows:
@@ -204,8 +149,8 @@ def test_undone_rows_come_back_in_their_order(project, served, page, person, lab
             again += person.label()
     assert again == rows
 
-    page.keyboard.press("Shift+P")
-    page.get_by_role("application", name="Map of the pool").press("u")
+    page.keyboard.press("Alt+p")
+    page.get_by_role("application", name="Map of the pool").press("Control+z")
     person.sees("Took back")
     expect(page.locator(".figure b").first).to_have_text("3")
     assert list(labels_in(project.path)) == rows[:3]
@@ -231,7 +176,7 @@ def test_a_search_for_an_id_puts_its_row_first(table, serve, page):
     frame = pl.read_csv(table).reverse()
     frame.write_csv(table)
     page.goto(serve(Project.create(table, id="id").path).url + "#review/search")
-    page.get_by_label("Search the pool").fill("r1")
+    page.get_by_label("Search the rows").fill("r1")
     expect(page.locator(".rows b").first).to_have_text("Row r1")
 
 

@@ -57,6 +57,10 @@ def test_choosing_the_sheet_and_header_and_starting_again(tmp_path, set_up, page
     book.save(tmp_path / "book.xlsx")
     path = set_up(tmp_path / "book.xlsx")
     page.get_by_label("Classes").fill('"Photo, colour", Etching')
+    page.get_by_label("Allow no others").check()
+    page.get_by_label("Several people will label").check()
+    page.get_by_label("Several people will label").uncheck()
+    page.locator("[name=accuracy]").fill("88")
     page.get_by_label("Sheet").select_option("Second")
     expect(page.get_by_label("Header row")).to_contain_text("Who")
     page.get_by_label("Header row").select_option("none")
@@ -65,6 +69,8 @@ def test_choosing_the_sheet_and_header_and_starting_again(tmp_path, set_up, page
     expect(previewed(page)).to_have_text(["Who", "Where", "What"])
     assert build(page, person, path) == (["Who", "Where", "What"], 13)
     assert Project(path).classes == ["Photo, colour", "Etching"]
+    assert Project(path).setting("closed_classes") and not Project(path).is_team
+    assert Project(path).goal()["settings"]["accuracy"] == 0.88
     person.press("1")
     person.sees_status("Saved")
 
@@ -78,6 +84,7 @@ def test_choosing_the_sheet_and_header_and_starting_again(tmp_path, set_up, page
     page.get_by_label("Header row").select_option("2")
     expect(previewed(page)).to_have_text(["name", "country", "size"])
     assert build(page, person, path) == (["name", "country", "size"], 12)
+    stale.wait_for_timeout(200)
     stale.keyboard.press("2")
     expect(stale.get_by_role("alert")).to_contain_text("Another project has taken")
     assert Project(path).status()["labelled"] == 0

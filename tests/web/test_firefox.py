@@ -47,26 +47,26 @@ def test_labelling_by_keyboard(project, served, firefox, labels_in):
 
     def answer(keys):
         """Answer the row on screen, later than a double press would, and return its id."""
-        title = until(lambda: text("main h1"))
-        time.sleep(0.2)
+        title = until(lambda: text("main .card:not([aria-busy]) h1"))
+        time.sleep(0.65)
         press(keys)
-        until(lambda: text("main h1") != title)
+        until(lambda: text("main .card:not([aria-busy]) h1") != title)
         return title.removeprefix("Row ")
 
     firefox.navigate(served.url)
     given = {answer("1"): "low", answer("2"): "high"}
-    answer("s")
+    answer(Keys.ARROW_RIGHT)
     slip = answer("1")
-    press("u")
-    until(lambda: text("main h1") == f"Row {slip}")
+    press(Keys.ARROW_LEFT)
+    until(lambda: text("main .card:not([aria-busy]) h1") == f"Row {slip}")
     given[answer("/hi" + Keys.ENTER)] = "high"
-    rare = answer("nrare" + Keys.ENTER)
+    rare = answer("rare" + Keys.ARROW_DOWN + Keys.ENTER)
     until(lambda: "4 of 200 rows labelled, 1 skipped" in text("main"))
     assert labels_in(project.path) == {**given, rare: "rare"}
     assert given[slip] == "high"
 
     keyboard = firefox.actions.sequence("key", "keyboard")
-    keyboard.key_down(Keys.SHIFT).send_keys("R").key_up(Keys.SHIFT).perform()
+    keyboard.key_down(Keys.ALT).send_keys("r").key_up(Keys.ALT).perform()
     until(lambda: text(".rows b") == f"Row {rare}")
     press(Keys.ARROW_DOWN + Keys.ENTER)
     until(lambda: text("dialog h2") == f"Row {rare}")

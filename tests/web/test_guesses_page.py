@@ -45,7 +45,7 @@ def test_a_proof_shows_neither_guess_nor_reason(guessed, serve):
 def test_why(taught, serve, page, person):
     page.goto(serve(taught.path).url)
     person.row()
-    page.keyboard.press("Shift+W")
+    page.keyboard.press("Alt+w")
     expect(page.get_by_role("dialog")).to_contain_text("If size were")
     expect(page.locator(".neighbours li")).to_have_count(5)
 
@@ -54,7 +54,7 @@ def test_the_key_for_why_is_refused_in_an_audit(taught, serve, page, person):
     taught.audit()
     page.goto(serve(taught.path).url)
     person.row()
-    page.keyboard.press("Shift+W")
+    page.keyboard.press("Alt+w")
     person.sees("No reason is shown for this row")
     expect(page.get_by_role("dialog")).to_have_count(0)
     expect(page.get_by_label("Find or add a class")).to_have_value("")

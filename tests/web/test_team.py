@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from actboost import Project
 from actboost.errors import ActboostError
-from actboost.web import access
+from actboost.web import guard
 from actboost.web.app import create_app
 from actboost.web.exposure import Exposure
 
@@ -49,8 +49,8 @@ def test_every_route_with_no_token_a_revoked_one_and_a_labellers(project, served
         if call(served, labeller, method, path).status_code != 403:
             opened.add(template.removeprefix("/api/"))
     assert opened == {
-        *("/", "project", "tally", "next", "next/random", "answers", "undo", "numbers/check"),
-        *("rows/{row}", "lists/history", "lists/skipped"),
+        *("/", "project", "tally", "next", "next/random", "answers", "undo", "answers/check"),
+        *("next/check", "rows/{row}", "lists/history", "lists/skipped"),
     }
 
 
@@ -86,8 +86,8 @@ def test_labels_that_came_with_the_table_stay_hidden(tmp_path, serve):
 
 
 def test_too_many_requests_are_refused_for_that_person_alone(project, serve, monkeypatch):
-    monkeypatch.setattr(access, "BURST", 3)
-    monkeypatch.setattr(access, "REQUESTS_PER_SECOND", 0.01)
+    monkeypatch.setattr(guard, "BURST", 3)
+    monkeypatch.setattr(guard, "REQUESTS_PER_SECOND", 0.01)
     served, ann, bob = serve(project.path), token_for(project, "ann"), token_for(project, "bob")
     replies = [call(served, ann, "GET", "/api/tally") for _ in range(4)]
     assert [reply.status_code for reply in replies] == [200, 200, 200, 429]

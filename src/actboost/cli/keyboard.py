@@ -12,10 +12,19 @@ from contextlib import contextmanager
 import typer
 
 END = "\x04"
-ENTER = ("\r", "\n")
-ESCAPE = "\x1b"
-UP = ("\x1b[A", "\x1bOA", "\x1b[5~", "\xe0H")
-DOWN = ("\x1b[B", "\x1bOB", "\x1b[6~", "\xe0P")
+# The names of keys that write no character, and what terminals send for each.
+ENTER, ESCAPE, BACKSPACE = "Enter", "Esc", "Backspace"
+UP, DOWN, RIGHT, LEFT = "Up", "Down", "Right", "Left"
+_SENT = {
+    ENTER: ("\r", "\n"),
+    ESCAPE: ("\x1b",),
+    BACKSPACE: ("\x7f", "\b"),
+    UP: ("\x1b[A", "\x1bOA", "\x1b[5~", "\xe0H"),
+    DOWN: ("\x1b[B", "\x1bOB", "\x1b[6~", "\xe0P"),
+    RIGHT: ("\x1b[C", "\x1bOC", "\xe0M"),
+    LEFT: ("\x1b[D", "\x1bOD", "\xe0K"),
+}
+_NAMES = {sequence: name for name, sequences in _SENT.items() for sequence in sequences}
 
 # A whole escape sequence is one key. Otherwise Delete, which sends ESC [ 3 ~, would answer "3".
 _KEY = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|\x1b[^\x1b]|.", re.DOTALL)
@@ -47,10 +56,10 @@ def single_keys() -> Iterator[None]:
 
 
 def read_key() -> str:
-    """Wait for a key. Ctrl-C, Ctrl-D and the end of input all give `END`."""
+    """Wait for a key, and return its character or name. Ctrl-C and Ctrl-D give `END`."""
     try:
         if sys.platform == "win32":
-            return typer.getchar()
+            _waiting.append(typer.getchar())
         decoder = codecs.getincrementaldecoder(sys.stdin.encoding)(errors="ignore")
         while not _waiting:
             # polars has the system restart a read after Ctrl-C, but select is never restarted.
@@ -61,7 +70,8 @@ def read_key() -> str:
             _waiting.extend(_KEY.findall(decoder.decode(data)))
     except (KeyboardInterrupt, EOFError, OSError):
         return END
-    return _waiting.popleft()
+    key = _waiting.popleft()
+    return _NAMES.get(key, key)
 
 
 def read_line() -> str:

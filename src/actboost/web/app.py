@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from actboost.errors import ActboostError
 from actboost.project import StaleAnswer, TableOptions
-from actboost.web import goals, guesses, numbers, team, why
+from actboost.web import goals, guesses, team
 from actboost.web.remedies import for_page
 from actboost.web.routes import router
 from actboost.web.workspace import Workspace
@@ -28,10 +28,8 @@ def create_app(project: Path, data: Path | None, **options: Unpack[TableOptions]
     app = FastAPI(openapi_url=None)
     app.state.workspace = Workspace(project, data, **options)
     app.include_router(router, prefix="/api")
-    app.include_router(numbers.router, prefix="/api")
     app.include_router(goals.router, prefix="/api")
     app.include_router(guesses.router, prefix="/api")
-    app.include_router(why.router, prefix="/api")
     app.include_router(team.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"))

@@ -1,5 +1,8 @@
 """Keep other sites and uninvited people away from the project, and labellers to their part."""
 
+import math
+import re
+import time
 from secrets import compare_digest
 
 from fastapi import FastAPI
@@ -10,7 +13,6 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from actboost.errors import ActboostError
-from actboost.web import access
 from actboost.web.exposure import Exposure
 
 MAX_BODY = 1_000_000
@@ -32,6 +34,43 @@ _HEADERS = {
 }
 
 
+# Every route that is not listed here is the owner's alone.
+LABELLER = (
+    "GET /",
+    "GET /api/project",
+    "GET /api/tally",
+    "POST /api/next",
+    "POST /api/next/(random|check)",
+    "POST /api/answers",
+    "POST /api/undo",
+    "POST /api/answers/check",
+    "GET /api/rows/[0-9]+",
+    "GET /api/lists/(history|skipped)",
+)
+_LABELLER = re.compile("|".join(LABELLER))
+
+# The page makes up to ten requests for each answer, and a few hundred at once when it sends the
+# answers that it kept while the server was away.
+REQUESTS_PER_SECOND, BURST = 30, 300
+
+
+class RateLimit:
+    """A token bucket for each person. It is not thread-safe."""
+
+    def __init__(self) -> None:
+        self._buckets: dict[str, tuple[float, float]] = {}  # the requests left, and when
+
+    def seconds_to_wait(self, who: str) -> int:
+        """Count a request and return 0, or else how long the person must wait to make it."""
+        now = time.monotonic()
+        left, then = self._buckets.get(who, (BURST, now))
+        left = min(BURST, left + (now - then) * REQUESTS_PER_SECOND)
+        if left < 1:
+            return math.ceil((1 - left) / REQUESTS_PER_SECOND)
+        self._buckets[who] = left - 1, now
+        return 0
+
+
 class Guard:
     """ASGI middleware that checks a request's host, origin, token, route, rate and size.
 
@@ -39,7 +78,7 @@ class Guard:
     would also be sent to every other server on 127.0.0.1. Only the static files, which hold nothing
     of the project, need no token.
 
-    `token` is the owner's. An invited person's token opens only the routes in `access.LABELLER`,
+    `token` is the owner's. An invited person's token opens only the routes in `LABELLER`,
     and their name reaches those as ``request.state.labeller``.
     """
 
@@ -49,7 +88,7 @@ class Guard:
         self._app = app
         self._token = token.encode()
         self._origins, self._address = exposure.origins(port), exposure.address(port)
-        self._rate = access.RateLimit()
+        self._rate = RateLimit()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -114,12 +153,12 @@ class Guard:
             refusal = _refuse(
                 request,
                 429,
-                f"Too many requests from {name}: the limit is {access.REQUESTS_PER_SECOND} a "
+                f"Too many requests from {name}: the limit is {REQUESTS_PER_SECOND} a "
                 f"second. Nothing was saved by this one; try again in {wait} s.",
             )
             refusal.headers["Retry-After"] = str(wait)
             return refusal
-        if not access.open_to_labellers(request.method, request.scope["path"]):
+        if not _LABELLER.fullmatch(f"{request.method} {request.scope['path']}"):
             message = "Only the project's owner may do this."
             return JSONResponse({"error": message, "owner_only": True}, 403)
         return None

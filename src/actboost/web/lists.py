@@ -66,6 +66,7 @@ def with_history(presenter: Presenter, row: int) -> Json:
                 "label": answer.label,
                 "skipped": answer.action == "skip",
                 "who": answer.who,
+                "you": answer.who == session.who,
                 "time": answer.time,
                 "undone": answer.undone,
                 "ruling": answer.reason == "ruling",

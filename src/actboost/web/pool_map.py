@@ -18,7 +18,7 @@ def points(session: Session) -> list[Json]:
     There is no map of numbers or tags.
     """
     project = session.project
-    if project.task.name != "class":
+    if project.task.input.choose != "one":
         return []
     with session.learner() as shared:
         learner, n_rows = shared.copy(), len(project)

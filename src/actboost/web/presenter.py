@@ -1,4 +1,4 @@
-"""An open project, in the shapes that the page takes."""
+"""An open project, in the shapes that the page takes, for its owner or for an invited person."""
 
 import hashlib
 import tempfile
@@ -6,6 +6,8 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,8 @@ import polars as pl
 
 from actboost.io.cells import count as counted
 from actboost.io.formulas import unguard
-from actboost.project import Pick, Project, Session
+from actboost.project import LabellerSession, Pick, Project, Session
+from actboost.tasks.base import Task
 from actboost.web.cards import Cards, Json
 from actboost.web.remedies import for_page
 
@@ -21,6 +24,11 @@ from actboost.web.remedies import for_page
 _LABELS_TO_RANK = 10
 # How often a team's labels are counted, to see whether the ranking is due.
 _RANKING_SECONDS = 5.0
+
+
+def describe_input(task: Task) -> Json:
+    """Return all that the page knows of a task: how to ask for its labels."""
+    return asdict(task.input) | {"nouns": task.nouns}
 
 
 class Presenter:
@@ -57,7 +65,7 @@ class Presenter:
         return {
             "id": self.id,
             "name": name,
-            "task": self.project.task.name,
+            "input": describe_input(self.project.task),
             "columns": self.cards.columns,
             "tally": self.tally(),
         }
@@ -124,6 +132,18 @@ class Presenter:
             "left_out": left_out,
         }
 
+    def answered_since(self, picks: Sequence[Pick]) -> list[int]:
+        """Return the rows that were answered after they were picked, and so need no answer now."""
+        session = self.session()
+        versions, own = session.versions(pick.row for pick in picks), session.own_state().answers
+        anyone = self.project.services.ledger.state().answers
+        return [
+            row
+            for row, reason, version in picks
+            if versions[row] > version
+            and row in (own if reason in ("overlap", "doubted") else anyone)
+        ]
+
     def random_rows(self, tab: str, held: list[int], count: int) -> Json:
         """Return rows that can stand in while the model is busy or broken."""
         picks = self.session(tab).next_at_random(count, held=held)
@@ -140,7 +160,7 @@ class Presenter:
                 return {"label": None, "reason": f"No guess without {task.requirement}."}
             scores = learner.scores(rows=[row])
             label = task.format(learner.fit_.decode(scores)[0])
-        if task.name == "number":
+        if task.input.numeric:
             return {"label": label, "interval": [task.format(end) for end in scores[0, 1:]]}
         return {"label": label, "confidence": float(1 - task.doubt(scores)[0])}
 
@@ -181,6 +201,55 @@ class Presenter:
         ids = {info.name: info.id for info in session.state().class_info}
         guesses = session.guesses(row)
         return {"guesses": [g._asdict() | {"class_id": ids.get(g.label)} for g in guesses]}
+
+
+class LabellerPresenter(Presenter):
+    """Shares the owner's cards and model, and nothing that tells of other people's answers."""
+
+    def __init__(self, owner: Presenter, name: str) -> None:
+        super().__init__(owner.project)
+        self.labeller, self._owner, self._lock = name, owner, threading.Lock()
+        # A browser keeps unsaved answers and tokens by this id, so each person needs their own.
+        self.id = hashlib.sha256(f"{owner.id} {name}".encode(errors="replace")).hexdigest()[:16]
+        self._last: Json = {}
+
+    def session(self, tab: str | None = None, *, audit: bool = False) -> LabellerSession:
+        assert self.labeller is not None
+        return LabellerSession(self.project, self.labeller, name=tab)
+
+    @property
+    def cards(self) -> Cards:
+        return self._owner.cards.without_labels()
+
+    def describe(self) -> Json:
+        return super().describe() | {"labeller": self.labeller}
+
+    def tally(self) -> Json:
+        """Return this person's counts. The revision rises only when something in them changes."""
+        session = self.session()
+        with session.reading(), self._lock:
+            state, classes_in = session.state(), self.project.task.classes_in
+            counts = Counter(chain.from_iterable(map(classes_in, state.values.values())))
+            latest = max((answer.id for answer in state.answers.values()), default=0)
+            tally = {
+                "rows": len(self.project),
+                "labelled": len(state.labels),
+                "skipped": len(state.skipped),
+                "latest": latest,
+                "classes": [{**c._asdict(), "count": counts[c.name]} for c in state.class_info],
+                "closed": bool(self.project.setting("closed_classes")),
+                "guess_sources": session.n_guess_sources,
+                **dict.fromkeys(("audit", "claim", "goal")),
+            }
+            if self._last | tally != self._last:
+                self._last = tally | {"revision": session.revision}
+            return self._last
+
+    def commit(self, work: Callable[[], Json]) -> Json:
+        return self.session().commit(work)
+
+    def column_notes(self) -> Json:
+        return self._owner.column_notes()
 
 
 def _apostrophe_notes(csv: bytes) -> list[str]:

@@ -3,11 +3,13 @@
 import json
 from typing import Annotated, Literal, Self, cast
 
+import numpy as np
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from actboost.project import MergeNeeded, TableOptions
+from actboost.errors import ActboostError
+from actboost.project import MergeNeeded, Pick, TableOptions
 from actboost.web import lists, pool_map
 from actboost.web.cards import Json
 from actboost.web.presenter import Presenter
@@ -15,6 +17,8 @@ from actboost.web.remedies import for_page
 from actboost.web.workspace import Workspace
 
 router = APIRouter()
+
+_POINTS = 400  # the latest answers in a chart; more would hide each other
 
 Row = Annotated[int, Field(ge=0, lt=2**53)]
 Key = Annotated[str, Field(min_length=1, max_length=100)]
@@ -67,6 +71,21 @@ class Wanted(Body):
     tab: Key
     held: list[Row] = []
     count: Annotated[int, Field(ge=1, le=50)] = 1
+
+
+class Queued(Body):
+    row: Row
+    reason: Key | None = None
+    version: Row = 0
+
+
+class Queue(Body):
+    rows: list[Queued]
+
+
+class Typed(Body):
+    row: Row
+    text: Name
 
 
 class Answer(Body):
@@ -199,6 +218,18 @@ def random_rows(presenter: ThePresenter, body: Wanted) -> Json:
     return presenter.random_rows(body.tab, body.held, body.count)
 
 
+@router.post("/next/check")
+def check_queue(presenter: ThePresenter, body: Queue) -> Json:
+    picks = [Pick(queued.row, queued.reason, queued.version) for queued in body.rows]
+    return {"answered": presenter.answered_since(picks)}
+
+
+@router.post("/answers/check")
+def check_answer(presenter: ThePresenter, body: Typed) -> Json:
+    label, question = presenter.session().read(body.row, body.text)
+    return {"label": label, "question": question}
+
+
 @router.post("/answers")
 def answer(presenter: ThePresenter, body: Answer) -> Json:
     return presenter.commit(lambda: _commit(presenter, body))
@@ -248,6 +279,15 @@ def guess(presenter: ThePresenter, row: Row) -> Json:
     return presenter.guess(row)
 
 
+@router.get("/rows/{row}/why")
+def why(presenter: ThePresenter, row: Row) -> Json:
+    project = presenter.project
+    project.rows.check([row])
+    if presenter.session().is_blind(row):
+        raise ActboostError("This row is part of a proof, so its prediction stays hidden.")
+    return project.explain(project.rows.row_ids([row])[0])
+
+
 @router.get("/lists/{kind}")
 def listed(
     presenter: ThePresenter,
@@ -269,6 +309,20 @@ def stop_advice(presenter: ThePresenter) -> Json:
 @router.get("/settling")
 def settling(presenter: ThePresenter) -> Json:
     return {"points": presenter.project.settling()}
+
+
+@router.get("/held-out")
+def held_out(presenter: ThePresenter) -> Json:
+    """Each answer beside its prediction by the other answers."""
+    if not presenter.project.task.input.numeric:
+        raise HTTPException(409, "This project does not hold numbers.")
+    with presenter.session().learner() as learner:
+        labels = list(learner.labels_.items())[-_POINTS:] if learner.fit_.ready else []
+        scores = np.nan_to_num(learner.label_beliefs()[-_POINTS:]).tolist()
+    ids = presenter.project.rows.row_ids([row for row, _ in labels])
+    keys = ("row", "answer", "id", "predicted", "low", "high")
+    rows = zip(labels, ids, scores, strict=False)
+    return {"points": [dict(zip(keys, (*a, id_, *s), strict=True)) for a, id_, s in rows]}
 
 
 @router.get("/map")

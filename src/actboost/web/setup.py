@@ -13,9 +13,9 @@ from actboost.io.guesses import guess_texts, likely_classes, match_guesses
 from actboost.io.ids import check_ids
 from actboost.io.read import find_column
 from actboost.project.reading import TableOptions, read
-from actboost.project.tasks import for_task
-from actboost.tasks import get_task
+from actboost.tasks import TASKS, get_task
 from actboost.web.cards import Json
+from actboost.web.presenter import describe_input
 from actboost.web.remedies import for_page
 
 _ID_NAME = re.compile(r"(?i:(.*[\s_.-])?(id|key|uuid))|.*[a-z](Id|ID)")
@@ -60,6 +60,7 @@ class Draft:
             "notes": list(map(for_page, self._table.notes)),
             "reading": self.reading,
             "stamp": self.stamp,
+            "tasks": [{"name": name, **describe_input(get_task(name))} for name in TASKS],
             "sheets": self._table.sheets,
             "top": [(line, _examples(cells)) for line, cells in self._table.top],
             "id": next(filter(self._is_id, names), None),
@@ -70,8 +71,8 @@ class Draft:
     def labels(self, column: str, classes: list[str], task: str = "class") -> Json:
         """Return the classes that a column would give, commonest first, and what is left out."""
         name = find_column(self._table.cells.columns, column)
-        kind, decimal = for_task(get_task(task)), self.reading.get("decimal")
-        _, labels, _, notes = kind.known_labels(self._table, str(name), classes, decimal=decimal)
+        kind, decimal = get_task(task), self.reading.get("decimal")
+        _, labels, _, notes = kind.read_labels(self._table, str(name), classes, decimal=decimal)
         return {"counts": Counter(labels).most_common(), "notes": list(map(for_page, notes))}
 
     def guesses(self, column: str, classes: list[str]) -> Json:

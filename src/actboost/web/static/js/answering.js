@@ -1,22 +1,13 @@
-// A row with the means to answer it, as Label, Audit and the row dialog all show it.
+// A row with the means to answer it, as Label, the conflicts and the row dialog all show it.
 
+import { isShutOut } from "./api.js";
 import { cardBody, rowTitle } from "./card.js";
-import { releaseFocus } from "./clicks.js";
-import { h, keyButton, put } from "./dom.js";
-import { bindKeys, letters } from "./keys.js";
-import { mount, parts } from "./registry.js";
-
-/** Nobody reads a row this fast, in milliseconds: a second answer so soon is a double press. */
-const DOUBLE_PRESS = 180;
-const DOUBLE_CLICK = 350;
-/** How long answers are ignored after a row is replaced unasked, in milliseconds. */
-const PAUSE = 800;
-
-let lastAnswer = -Infinity;
-let resumesAt = 0;
-
-/** Ignore the answers of the next moment: they were meant for a row that has gone. */
-export const pauseAnswers = () => (resumesAt = performance.now() + PAUSE);
+import { h, keyButton, put, toast } from "./dom.js";
+import { createInput } from "./input.js";
+import { bindKeys, letters, releaseFocus } from "./keys.js";
+import { mount } from "./registry.js";
+import { isStrayEnter, markAnswered, markShown, wasSeen } from "./seen.js";
+import { store } from "./store.js";
 
 /** In a narrow window the answers cover the foot of the page, which paging must allow for. */
 function keepClearOf(panel, signal) {
@@ -30,51 +21,64 @@ function keepClearOf(panel, signal) {
 }
 
 /**
- * `onAnswer(card, given)` receives `{label}` or `{skipped: true}`. `place` names the screen for the
- * registry. `actions` are buttons beside Skip, `tools` go in the row's header, `above` over the row
- * and `beside` under the answers. The result's `show(card)` puts up a row, and `wait(content)`
- * takes no answer until the next one.
+ * `onAnswer(card, given)` receives `{label}` or `{skipped: true}`, and `onUndo` takes an answer
+ * back. `place` names the screen for the registry. `actions` are buttons beside Skip, `tools` go in
+ * the row's header, `above` over the row and `beside` under the answers. The result's `show(card)`
+ * puts up a row, and `wait(content)` takes no answer until the next one.
  */
-export function answering({ place, onAnswer, actions, tools, above, beside, signal }) {
+export function answering({ place, onAnswer, onUndo, actions, tools, above, beside, signal }) {
   const inDialog = place === "dialog";
-  const article = h("article.card", { "aria-label": place === "audit" ? "Row to check" : "Row to label" });
+  const article = h("article.card", { "aria-label": "Row to label" });
   const title = h("h1.row-id", { "aria-live": "polite" });
   const question = h("h2");
+  const rulingNote = h("p.note.ruling-note", {}, "Your answer is final: it overrules everyone else’s.");
   let card = null;
   let notes = new AbortController();
 
-  function answer(given, click) {
-    const now = performance.now();
-    const tooSoon = now - lastAnswer < (click?.detail > 1 ? DOUBLE_CLICK : DOUBLE_PRESS) || now < resumesAt;
-    // A dialog closes at its first answer, and its row is never replaced.
-    if (!card || (tooSoon && !inDialog)) return false;
-    lastAnswer = now;
+  /** Every answer comes through here. Returns whether it was taken. */
+  function answer(given) {
+    if (!card || isShutOut()) return false;
+    // A dialog shows the row that was asked for, so only the Enter that opened it can come too soon.
+    if (inDialog ? isStrayEnter() : !wasSeen(card.reason === "ruling")) {
+      toast("That came too soon to be meant for this row, so it was not saved.");
+      return false;
+    }
+    markAnswered();
+    input.clear();
     onAnswer(card, given);
     return true;
   }
 
-  const skip = (click) => card?.skipped || answer({ skipped: true }, click);
-  const skipButton = keyButton("Skip", "S", skip);
-  const input = mount("input", signal, { answer, place });
+  function undo() {
+    input.clear();
+    onUndo();
+  }
+
+  const skip = () => card?.skipped || answer({ skipped: true });
+  const skipButton = keyButton("Skip", "→", skip);
+  const input = createInput(answer, signal);
   const panel = h("section.panel.answers", {
     "aria-label": "Answer",
     // A button that kept the focus would be pressed again by Space.
     onclick: (click) => click.detail && click.target.closest("button") && !document.activeElement.matches("input") &&
       releaseFocus(panel),
-  }, question, input.node, h("div.actions", {}, skipButton, actions));
+  }, question, rulingNote, input.node, h("div.actions", {}, onUndo && keyButton("Undo", "←", undo), skipButton, actions));
   const node = h("div.answering", {},
     h("div.stack", {}, mount("banner", signal, { place }).node, above, article),
     h("div.rail.stack", {}, panel, beside, mount("side", signal, { place }).node));
 
   function setRow(next) {
     card = next;
-    const [kind] = parts("input");
-    put(question, card?.label != null ? kind.correction ?? "Change the label" : kind.question);
+    const ruling = card?.reason === "ruling";
+    put(question, ruling ? "Your ruling" : card?.label != null ? "Change the answer" : store.project.input.question);
+    panel.classList.toggle("ruling", ruling);
+    rulingNote.hidden = !ruling;
     skipButton.hidden = Boolean(card?.skipped);
-    for (const item of input.items()) item.setRow?.(card);
+    input.setRow(card);
   }
 
   function show(next) {
+    if (next.row !== card?.row) markShown();
     setRow(next);
     notes.abort();
     notes = new AbortController();
@@ -91,7 +95,8 @@ export function answering({ place, onAnswer, actions, tools, above, beside, sign
     else article.setAttribute("aria-busy", "true");
   }
 
-  bindKeys(panel, letters({ s: skip }), signal);
+  const keys = { arrowright: skip, arrowleft: onUndo && undo };
+  bindKeys(panel, (key) => keys[key] ?? letters({ s: skip, u: keys.arrowleft })(key), signal);
   keepClearOf(panel, signal);
   setRow(null);
   return { node, show, wait, answer };

@@ -1,7 +1,7 @@
 // Requests to the server, and whether it is still there.
 
-import { local } from "./storage.js";
-import { emit, store } from "./store.js";
+import { toast } from "./dom.js";
+import { emit, local, store } from "./store.js";
 
 let token = new URLSearchParams(location.search).get("token");
 
@@ -15,6 +15,16 @@ const GIVE_UP = 60_000;
  */
 export let connection = "up";
 let overdue = 0;
+
+/** Whether answers that are given here may never be saved: the link was revoked, or the project is another. */
+export const isShutOut = () => connection === "replaced" || (connection === "restarted" && Boolean(store.project.labeller));
+
+/** Show a failure that has no other place. The banner already tells of a server that is away. */
+export function report(error) {
+  if (error.status !== 0) toast(error.message, { stay: true });
+}
+
+addEventListener("unhandledrejection", ({ reason }) => report(reason));
 
 export class RequestError extends Error {
   constructor(message, status, reply) {
@@ -89,7 +99,10 @@ export async function request(path, body, { quick = false } = {}) {
   setConnection(overdue ? "hung" : "up");
   if (response.ok) return response;
   const reply = await response.json().catch(() => ({}));
-  throw new RequestError(reply.error ?? `The server answered ${response.status}.`, response.status, reply);
+  const error = new RequestError(reply.error ?? `The server answered ${response.status}.`, response.status, reply);
+  // A fault in the server is shown even if the caller has no place for it. Answers have the banner.
+  if (response.status >= 500 && !quick) report(error);
+  throw error;
 }
 
 export const api = async (path, body, options) => (await request(path, body, options)).json();

@@ -1,8 +1,8 @@
-// Each class's colour, shape and key. The shape carries the meaning where the colour cannot.
+// How labels are shown. Each class has a colour and a shape.
+// The shape carries the meaning where the colour cannot.
 
 import { h, svg } from "./dom.js";
 import { unsaved } from "./outbox.js";
-import { parts } from "./registry.js";
 import { store } from "./store.js";
 
 const COLOURS = 10;
@@ -24,13 +24,20 @@ export const shape = (index) => SHAPES[Math.max(0, index) % SHAPES.length];
 /** A name as it is compared, whatever its case and spacing. */
 export const fold = (text) => text.normalize("NFC").trim().replace(/\s+/g, " ").toLowerCase();
 
-/** A label of tags is their names between separators, or a word for none. */
-export const SEPARATOR = "|";
-export const NO_TAGS = "(none)";
-export const tagsOf = (label) => (label == null || label === NO_TAGS ? [] : label.split(SEPARATOR));
+/** The same without accents, for searching: "ete" finds "Été". */
+export const unaccented = (text) => fold(text).normalize("NFD").replace(/[\u0300-\u036f]/g, "").normalize("NFC");
 
-/** What this project calls its classes. */
-export const nouns = () => (store.project.task === "tags" ? ["tag", "tags"] : ["class", "classes"]);
+/** What this project calls one of its classes, and several. */
+export const nouns = () => store.project.input.nouns;
+export const isTags = () => store.project?.input.choose === "many";
+export const isNumber = () => Boolean(store.project?.input.numeric);
+
+/** The classes that a label names. Several stand between separators, and there is a word for none. */
+export function namesIn(label) {
+  const { choose, separator, empty } = store.project.input;
+  if (label == null || !choose) return [];
+  return choose === "one" ? [label] : label === empty ? [] : label.split(separator);
+}
 
 /**
  * The classes in order, with any whose first answer is still unsaved. Those have no id or key yet.
@@ -38,9 +45,8 @@ export const nouns = () => (store.project.task === "tags" ? ["tag", "tags"] : ["
  */
 export function classList() {
   const list = store.tally.classes.map((c) => ({ ...c, index: c.id - 1 }));
-  for (const { body } of store.project.task === "number" ? [] : unsaved) {
-    const isNew = typeof body.label === "string" && body.class_id == null;
-    for (const name of !isNew ? [] : store.project.task === "tags" ? tagsOf(body.label) : [body.label]) {
+  for (const { body } of unsaved.filter((item) => item.body.class_id == null)) {
+    for (const name of namesIn(body.label)) {
       if (!list.some((c) => fold(c.name) === fold(name))) list.push({ name, count: 0, index: -1 });
     }
   }
@@ -56,8 +62,18 @@ export const chip = (name) =>
   h("span.chip", { title: name }, mark(classList().find((c) => c.name === name)?.index ?? -1),
     h("span.clip", { dir: "auto" }, name));
 
-/** A label of any task, as its input shows it. */
-export const labelChip = (label) => parts("input")[0].show(label);
+/** A number with its thousands grouped, to at most `digits` significant digits. */
+export const figureText = (value, digits = 15) =>
+  Number.isFinite(+value) ? (+value).toLocaleString("en", { maximumSignificantDigits: digits }) : String(value);
+
+/** A label of any task. */
+export function labelChip(label) {
+  const { choose, numeric } = store.project.input;
+  if (!choose) return h("span.chip.amount", { dir: "auto" }, numeric ? figureText(label) : label);
+  if (choose === "one") return chip(label);
+  const names = namesIn(label);
+  return names.length ? h("span.chip.tag-list", {}, names.map(chip)) : h("span.chip.plain", {}, `No ${nouns()[1]}`);
+}
 
 export const sameLabel = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 

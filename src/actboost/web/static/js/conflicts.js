@@ -6,8 +6,7 @@ import { answerChip } from "./classes.js";
 import { h, icon, put } from "./dom.js";
 import { answerRow } from "./queue.js";
 import { openRow } from "./row-dialog.js";
-import { local } from "./storage.js";
-import { emit, on, store } from "./store.js";
+import { emit, local, on, store } from "./store.js";
 
 /** The refused item of the outbox for each row, with the row's present state as `stale`. */
 export const conflicts = new Map();

@@ -52,8 +52,10 @@ export const iconButton = (name, label, onclick) =>
 
 export const kbd = (key) => h("kbd", { "aria-hidden": "true" }, key);
 
+const ARROWS = { "←": "ArrowLeft", "→": "ArrowRight" };
+
 export const keyButton = (text, key, onclick) =>
-  h("button", { type: "button", "aria-keyshortcuts": key, onclick }, text, kbd(key));
+  h("button", { type: "button", "aria-keyshortcuts": ARROWS[key] ?? key, onclick }, text, kbd(key));
 
 /** A name that may wrap after its underscores, as other text does at its spaces. */
 export const breakable = (name) => name.split(/(?<=_)/).map((part, i) => [i > 0 && h("wbr"), part]);

@@ -1,93 +1,81 @@
-// Single-key shortcuts, and telling them from typing. Only the front layer, a dialog if one is
-// open, receives keys.
+// Keyboard shortcuts, and clicks that nobody meant.
+//
+// A letter by itself is never a shortcut, so a name can be typed at any speed. Only the front
+// layer, which is a dialog if one is open, receives keys.
 
-/** A letter followed by another within this many milliseconds was the start of a word. */
-export const TYPING_GAP = 400;
+/** A click this soon (in milliseconds) and this near (in pixels) is a double click's second half. */
+const SOON = 500;
+const NEAR = 8;
 
 const shortcuts = new Set();
-const searches = new Set();
-/** A shortcut that waits to see whether a word follows: `{text, search, action, timer}`. */
-let waiting = null;
 
-const isLetter = (key) => /^\p{L}$/u.test(key);
+/** Whether a key press writes a character, or begins one that takes several keys. */
+export const isTyping = (event) =>
+  ([...event.key].length === 1 || ["Dead", "Process"].includes(event.key)) && !event.metaKey && !altLetter(event) &&
+  (!event.ctrlKey || event.altKey);
 
-/** The name of a key press, such as "s", "1", "Shift+R" or "Alt+S"; null if it is not a shortcut. */
+/** The letter of a key. In a layout without Latin letters, a key goes by its place. */
+function letterOf({ key, code }) {
+  if (/^[a-z]$/i.test(key)) return key.toUpperCase();
+  return /^Key[A-Z]$/.test(code) && /^[^\0-\x7f\p{Script=Latin}]+$/u.test(key) ? code.at(-1) : null;
+}
+
+const altLetter = (event) => event.altKey && !event.ctrlKey && !event.metaKey && letterOf(event);
+
+/** The name of a key press, such as "1", "enter" or "Alt+S"; null if it cannot be a shortcut. */
 function nameOf(event) {
-  // Where the layout has no Latin letters, a key goes by its place.
-  const byPlace = /^Key[A-Z]$/.test(event.code) && /^[^\0-\x7f]+$/.test(event.key);
-  const key = (byPlace ? event.code.at(-1) : event.key).toLowerCase();
-  if (event.ctrlKey || event.metaKey) return key === "z" && !event.shiftKey && !event.altKey ? "u" : null;
-  if (event.altKey) return /^[a-z]$/.test(key) ? `Alt+${key.toUpperCase()}` : null;
-  // On French and Czech keyboards the digits need Shift; here they work without it too.
-  if (/^Digit\d$/.test(event.code) && !event.shiftKey) return event.code.at(-1);
-  return event.shiftKey && /^[a-z]$/.test(key) ? `Shift+${key.toUpperCase()}` : key;
+  if (altLetter(event)) return `Alt+${letterOf(event)}`;
+  if (event.altKey) return null;
+  if (event.ctrlKey || event.metaKey) return letterOf(event) === "Z" && !event.shiftKey ? "Alt+U" : null;
+  return /^\p{L}$/u.test(event.key) ? null : event.key.toLowerCase();
 }
 
-function inFront(bindings) {
-  const front = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;
-  // A dialog that was closed stays in the page until the next frame.
-  return [...bindings].filter(({ owner }) => front.contains(owner) && !owner.closest("dialog:not([open])"));
+/** Whether `node` is in the front layer. A dialog that was closed stays in the page until the next frame. */
+export const isInFront = (node) =>
+  ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).contains(node) && !node.closest("dialog:not([open])");
+
+/** A field keeps its keys. The answer box keeps only what is typed, until it holds something. */
+function belongsToField(event) {
+  const field = event.target.closest?.("input, select, textarea");
+  if (!field?.matches(".answer-box")) return Boolean(field);
+  return !altLetter(event) && (Boolean(field.value) || (isTyping(event) && event.key !== "?"));
 }
 
-const actionFor = (name) => name && inFront(shortcuts).map(({ find }) => find(name)).findLast(Boolean);
-
-function stopWaiting() {
-  const ended = waiting;
-  clearTimeout(ended?.timer);
-  waiting = null;
-  return ended;
-}
-
-function onKey(event) {
+document.addEventListener("keydown", (event) => {
   // Enter, held down on a button, would click it again and again.
   if (event.repeat && event.key === "Enter") event.preventDefault();
-  if (event.defaultPrevented || event.isComposing || !event.key || event.key === "Shift") return;
-  if (event.target.closest?.("input, select, textarea")) return;
-  const plain = !(event.ctrlKey || event.metaKey || event.altKey) && [...event.key].length === 1;
-  const text = plain ? event.key : "";
-
-  if (waiting && !event.repeat) {
-    const first = stopWaiting();
-    if (first.search.begins(first.text + text) && text || isLetter(text) && text !== first.text) {
-      event.preventDefault();
-      return first.search.start(first.text + text);
-    }
-    if (event.key !== "Escape") first.action();
-  }
-
+  if (event.defaultPrevented || event.isComposing || !event.key || belongsToField(event)) return;
   const name = nameOf(event);
-  const action = actionFor(name);
-  const search = text && inFront(searches).at(-1);
-  const meaning = !search ? "shortcut" : action ? search.meaning(text, name) : isLetter(text) && "typing";
-  if (!meaning || (meaning === "shortcut" && !action)) return;
+  const action = name && [...shortcuts].filter(({ owner }) => isInFront(owner)).map(({ find }) => find(name)).findLast(Boolean);
+  if (!action) return;
   event.preventDefault();
-  // A key held down must not answer row after row.
-  if (event.repeat && !name.startsWith("arrow")) return;
-  if (meaning === "typing") search.start(text);
-  else if (meaning === "shortcut") action();
-  else waiting = { text, search, action, timer: setTimeout(() => stopWaiting().action(), TYPING_GAP) };
+  // A key that is held down may move through a list, but must not answer row after row.
+  if (!event.repeat || ["arrowup", "arrowdown"].includes(name)) action();
+});
+
+/** While `owner` is in front, call `find(name)` on each key press and run the action that it returns. */
+export function bindKeys(owner, find, signal) {
+  const binding = { owner, find };
+  shortcuts.add(binding);
+  signal?.addEventListener("abort", () => shortcuts.delete(binding));
 }
 
-document.addEventListener("keydown", onKey);
-document.addEventListener("pointerdown", stopWaiting);
+/** A `find` for actions on Alt with a letter: `letters({s: skip})`. */
+export const letters = (actions) => (name) => name.startsWith("Alt+") && actions[name.at(-1).toLowerCase()];
 
-function bind(bindings, binding, signal) {
-  bindings.add(binding);
-  signal?.addEventListener("abort", () => {
-    bindings.delete(binding);
-    if (waiting?.search === binding) stopWaiting();
-  });
-}
+/** Give the keys back to the page or dialog round `node`, so that Space scrolls it. */
+export const releaseFocus = (node) => node.closest("dialog, main")?.focus({ preventScroll: true });
 
-/** Call `find(name)` on each key press, and run the action that it returns, if any. */
-export const bindKeys = (owner, find, signal) => bind(shortcuts, { owner, find }, signal);
+let last = null;
 
-/**
- * Send typing to a search box, through `start(text)`. A letter that is no shortcut is typing. Of
- * one that is, `meaning(text, name)` says "shortcut", "typing", or "either", which the next key
- * settles. `begins(text)` says whether something to be found starts so.
- */
-export const bindTyping = (owner, search, signal) => bind(searches, { owner, ...search }, signal);
-
-/** `find` for the given actions by letter. Each also works with Alt, for where letters search. */
-export const letters = (actions) => (name) => actions[name.replace(/^Alt\+(.)$/, (_, key) => key.toLowerCase())];
+// The first half of a double click may open or close a dialog, and so put another control under the pointer.
+document.addEventListener("click", (click) => {
+  if (!click.detail) return;
+  const control = click.target.closest("button, a");
+  const again = last && (click.detail > 1 || (click.timeStamp - last.click.timeStamp < SOON &&
+    Math.hypot(click.clientX - last.click.clientX, click.clientY - last.click.clientY) < NEAR));
+  if (again && control && control !== last.control) {
+    click.preventDefault();
+    click.stopPropagation();
+  } else last = { click, control };
+}, { capture: true });

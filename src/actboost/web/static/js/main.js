@@ -1,9 +1,8 @@
 // Start-up, the choice of view, and the heartbeat.
 
-import "./clicks.js";
 import "./features.js";
 
-import { api, shareToken } from "./api.js";
+import { api, report, shareToken } from "./api.js";
 import { startConflicts } from "./conflicts.js";
 import { empty, h, put, waiting } from "./dom.js";
 import { bindKeys } from "./keys.js";
@@ -54,8 +53,8 @@ async function catchUp() {
     const tally = await api("tally", null, { quick: true });
     if (tally.rows !== store.tally.rows) store.project = await api("project");
     if (setTally(tally)) emit("elsewhere");
-  } catch {
-    // The banner says so, and the next beat tries again.
+  } catch (error) {
+    report(error);
   }
 }
 
@@ -82,7 +81,7 @@ async function open() {
   // After a break the next tally counts as news, so that whatever failed is asked again.
   on("connection", () => (store.tally.revision = -1));
   bindKeys(document.body, (key) => {
-    const view = views().find(({ name }) => key === `Shift+${name[0]}`);
+    const view = views().find(({ name }) => key === `Alt+${name[0]}`);
     return view && (() => (location.hash = address(view)));
   });
   route();

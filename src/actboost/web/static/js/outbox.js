@@ -7,9 +7,7 @@
 
 import { api } from "./api.js";
 import { toast } from "./dom.js";
-import { local } from "./storage.js";
-import { emit, setTally, store } from "./store.js";
-import { randomName } from "./tab.js";
+import { emit, local, randomName, setTally, store } from "./store.js";
 
 /** Answers not yet committed, oldest first: `{key, path, body, name, id}`. */
 export const unsaved = [];

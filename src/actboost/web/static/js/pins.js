@@ -1,8 +1,7 @@
 // Columns that the user wants to see first, whatever the model thinks of them.
 
 import { dialog, h, icon, put } from "./dom.js";
-import { local } from "./storage.js";
-import { emit, store } from "./store.js";
+import { emit, local, store } from "./store.js";
 
 const storageKey = () => `pins:${store.project.id}`;
 const shownColumns = () => store.project.columns.filter(({ role }) => role === "feature" || role === "ignored");

@@ -4,13 +4,11 @@
 // refits and the whole queue is replaced, so a row is normally chosen with every answer but the
 // last. When the model falls so far behind that the queue runs low, random rows stand in.
 
-import { pauseAnswers } from "./answering.js";
-import { api } from "./api.js";
+import { api, connection, report } from "./api.js";
 import { toast } from "./dom.js";
 import { send, unsaved } from "./outbox.js";
-import { session } from "./storage.js";
-import { emit, on, store } from "./store.js";
-import { tab } from "./tab.js";
+import { pauseAnswers } from "./seen.js";
+import { emit, on, session, store, tab } from "./store.js";
 
 const MIN_LENGTH = 4;
 const MAX_LENGTH = 16;
@@ -19,6 +17,8 @@ const UNDO_DEPTH = 100;
 const RESERVE = 2;
 /** How long the first row waits for the model, in milliseconds. */
 const PATIENCE = 1000;
+/** A queued row waits this long for the server's word that it still needs an answer. */
+const CHECK = 2000;
 
 /** Rows that an undo pushed off the screen. They come back first, whatever the model wants now. */
 let returning = [];
@@ -29,6 +29,7 @@ let askAgain = false;
 let reserving = false;
 let answeredMeanwhile = new Set();
 let rankedAt = 0;
+let checking = false;
 
 export const queue = {
   current: null,
@@ -48,18 +49,36 @@ export const isSecondOpinion = (card) => ["overlap", "doubted"].includes(card?.r
 const held = () =>
   [queue.current, ...returning, ...unsaved.map((item) => item.body)].map((card) => card?.row).filter(Number.isInteger);
 
-function advance() {
-  queue.current = returning.shift() ?? ahead.shift() ?? null;
+/** Drop the queued rows that were answered elsewhere, and return those of `shown` that were. */
+async function dropAnswered(shown = []) {
+  const cards = [...shown, ...ahead].map(({ row, reason, version }) => ({ row, reason, version }));
+  const { answered } = await api("next/check", { rows: cards }, { quick: true }).catch((error) => report(error) ?? { answered: [] });
+  ahead = ahead.filter((card) => !answered.includes(card.row));
+  return shown.filter((card) => answered.includes(card.row));
+}
+
+/** Put up the next row. With the server away, the queue is taken on trust. */
+async function advance() {
+  queue.current = returning.shift() ?? null;
+  emit("row");
+  if (queue.current || checking) return;
+  checking = true;
+  if (ahead.length && connection === "up") await Promise.race([dropAnswered(), new Promise((done) => setTimeout(done, CHECK))]);
+  checking = false;
+  queue.current ??= ahead.shift() ?? null;
   emit("row");
   reserve();
 }
+
+/** Whether the next row is only a moment away. */
+export const isRowDue = () => ahead.length > 0;
 
 async function reserve() {
   if (reserving || queue.spent || ahead.length >= RESERVE) return;
   reserving = true;
   const taken = () => [...held(), ...ahead.map((card) => card.row)];
   const asked = taken();
-  const reply = await api("next/random", { tab, held: asked, count: RESERVE }).catch(() => null);
+  const reply = await api("next/random", { tab, held: asked, count: RESERVE }).catch(report);
   reserving = false;
   if (!reply) return;
   const known = [...taken(), ...answeredMeanwhile];
@@ -73,15 +92,10 @@ async function reserve() {
 async function dropIfAnswered() {
   const { done } = queue;
   if (unsaved.length) return;
-  for (const shown of [queue.current, ...returning].filter(Boolean)) {
-    const card = await api(`rows/${shown.row}`).catch(() => ({}));
-    if (queue.done !== done) return;
-    // In a team, a row that only others have answered is still worth this person's answer.
-    if (!(card.mine ?? (card.label != null || card.skipped))) {
-      shown.version = card.version ?? shown.version;
-      continue;
-    }
-    if (queue.current === shown) {
+  const answered = await dropAnswered([queue.current, ...returning].filter(Boolean));
+  if (queue.done !== done) return;
+  for (const card of answered) {
+    if (queue.current === card) {
       toast(`Row ${card.id} was answered elsewhere.`);
       pauseAnswers();
     }
@@ -147,10 +161,12 @@ export function answerRow(card, answer) {
   withdraw(card.row);
 }
 
-/** Take back this tab's last answer, and return it. A row left unanswered is shown again. */
-export function undo() {
+export const NOTHING_TO_UNDO = "Nothing to undo in this tab. Any answer can be changed under Review.";
+
+/** Take back this tab's last answer. A row that is left unanswered is shown again. */
+export function undoAndSay() {
   const last = queue.done.at(-1);
-  if (!last) return null;
+  if (!last) return toast(NOTHING_TO_UNDO);
   const { card, key } = last;
   setDone(queue.done.slice(0, -1));
   send("undo", { answer: key, tab }, `The undo for row ${card.id}`);
@@ -160,13 +176,15 @@ export function undo() {
     ahead = others(ahead);
     advance();
   }
-  return last;
+  if (connection !== "up") toast(`The undo for row ${card.id} waits until actboost is back.`);
 }
 
 export function startQueue() {
   queue.done = session.get(`done:${store.project.id}`, []);
   on("delivered", ({ key, path, reply, refused }) => {
     if (refused) setDone(queue.done.filter((entry) => entry.key !== key));
+    // Only the server knows whether an answer could be taken back.
+    if (path === "undo" && reply?.message) toast(reply.message);
     if (reply?.undone === false) dropIfAnswered();
     if (path !== "audit/answers") refill();
   });

@@ -13,12 +13,6 @@ const USUAL_ORDER = 50;
 const slots = {
   /** A screen. `name` is its title and address; the context is what follows "/" in the address. */
   view: [],
-  /**
-   * The means to answer, under the name "input": `{question, correction, show(label), create}`.
-   * The context is `{answer(given, click)}`, where `given` is `{label}` and any other fields for
-   * the server; it returns whether the answer was taken. `setRow(card)` is told of each new row.
-   */
-  input: [],
   /** Above the row, and beside it. The context is `{place}`: "label", "audit", "conflict" or "dialog". */
   banner: [],
   side: [],
@@ -34,11 +28,11 @@ const slots = {
   /** In the download form. `values()` returns fields for the request. */
   "export-option": [],
   /**
-   * A question of the set-up. The context is `{preview, values(), roles(), earlier}`, where
-   * `earlier` holds the values from before the table was read in another way. A question's own
-   * `values()` returns fields for the request, and `roles()` the columns that it takes, as
-   * `{column: "The id"}`. `update()` runs at each change of the form, and `afterwards()` once the
-   * project exists.
+   * A question of the set-up. The context is `{preview, values(), roles(), task()}`, where `task()`
+   * describes the input of the chosen task. A question's own `values()` returns fields for the
+   * request, and `roles()` the columns that it takes, as `{column: "The id"}`. `update()` runs at
+   * each change of the form, and `afterwards()` once the project exists. When the table is read in
+   * another way, the questions are made anew, and the form enters the user's answers again.
    */
   setup: [],
   /** A list under Review, served at `lists/NAME`: `{title, purpose, nothing, size(), aside(card)}`. */

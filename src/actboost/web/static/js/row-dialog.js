@@ -4,7 +4,7 @@ import { answering } from "./answering.js";
 import { api } from "./api.js";
 import { rowTitle } from "./card.js";
 import { answerChip, labelChip, sameLabel } from "./classes.js";
-import { dialog, h, panel, toast } from "./dom.js";
+import { confirmed, dialog, h, panel, toast } from "./dom.js";
 import { answerRow } from "./queue.js";
 
 export function when(time) {
@@ -15,17 +15,22 @@ export function when(time) {
 
 const event = (entry) =>
   h(entry.undone ? "li.undone" : "li", {}, answerChip(entry, "Cleared"),
-    h("span.note.clip", {}, entry.undone && "undone · ", `${entry.who} · ${when(entry.time)}`));
+    h("span.note.clip", {}, entry.undone && "undone · ", entry.ruling && "ruling · ", `${entry.you ? "you" : entry.who} · ${when(entry.time)}`));
+
+const confirmClearing = (card) => confirmed(`Clear everyone’s answers to row ${card.id}?`,
+  "This removes other people’s answers as well as your own, and the row can then be asked again. " +
+  "To overrule them instead, give the right answer.", "Clear them all");
 
 /** With `suggested`, the model's label in place of the row's own, giving the same label confirms it. */
 export async function openRow(row, { suggested = null } = {}) {
-  const card = await api(`rows/${row}`).catch((error) => toast(error.message));
+  const card = await api(`rows/${row}`).catch((error) => toast(error.message, { stay: true }));
   if (!card || document.querySelector("dialog[open]")) return;
   const closed = new AbortController();
   const doubted = suggested != null && card.label != null;
 
-  function onAnswer(_, given) {
-    if (!node.open) return;
+  async function onAnswer(_, given) {
+    const clearsOthers = card.reason === "ruling" && given.label == null && !given.skipped;
+    if (!node.open || (clearsOthers && !(await confirmClearing(card)))) return;
     answerRow(card, doubted && sameLabel(given.label, card.label) ? { ...given, confirm: true } : given);
     node.close();
   }

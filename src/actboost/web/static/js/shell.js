@@ -1,13 +1,12 @@
 // The top bar's save state and tools, and the banner for a server that is gone.
 
-import { connection } from "./api.js";
+import { connection, isShutOut } from "./api.js";
 import { conflicts } from "./conflicts.js";
 import { count, dialog, h, icon, iconButton, put, toast } from "./dom.js";
 import { bindKeys } from "./keys.js";
 import { failure, unsaved } from "./outbox.js";
 import { parts } from "./registry.js";
-import { local } from "./storage.js";
-import { on, store } from "./store.js";
+import { local, on, store } from "./store.js";
 
 /** The port that the server takes unless told otherwise. */
 const USUAL_PORT = "8642";
@@ -22,7 +21,7 @@ function showSaveState() {
     : unsaved.length ? ["saving", null, "Saving…"]
     : conflicts.size ? ["unsaved", "warn", `${conflicts.size} not saved`]
     : outcome === "refused" ? ["unsaved", "warn", "Not saved"]
-    : outcome ? ["saved", "check", "Saved"]
+    : outcome && !isShutOut() ? ["saved", "check", "Saved"]
     : ["", null, ""];
   if (node.textContent === text) return;
   node.className = kind;
@@ -36,7 +35,8 @@ function trouble() {
       : `Keep this tab open: it holds ${count(unsaved.length, "unsaved answer")}.`;
   if (store.project?.labeller && connection !== "up" && connection !== "replaced") {
     return connection === "restarted"
-      ? [h("b", {}, "Your link no longer works. "), "Ask the project’s owner for a new one, and open it in this browser."]
+      ? [h("b", {}, "Your link no longer works. "), unsaved.length > 0 && `${count(unsaved.length, "answer")} could not be saved. `,
+        "Ask the project’s owner for a new link, and open it in this browser."]
       : [h("b", {}, "The server is not answering. "), `${kept} The page keeps trying.`];
   }
   if (connection === "gone") {
@@ -69,7 +69,7 @@ function showTrouble() {
 function showShortcuts() {
   if (!store.project) return toast("The keys are listed once the project is set up.");
   const views = parts("view").filter((view) => view.create)
-    .map(({ name }) => ({ name, group: "Views", keys: ["Shift", name[0]] }));
+    .map(({ name }) => ({ name, group: "Views", keys: ["Alt", name[0]] }));
   const groups = Map.groupBy([...parts("shortcut"), ...views], ({ group }) => group);
   dialog("shortcuts", "Keyboard shortcuts", [...groups].map(([title, entries]) => [
     h("h3", {}, title),

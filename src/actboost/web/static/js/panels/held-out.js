@@ -3,7 +3,7 @@
 import { onResize, roundStep, ticks } from "../charts.js";
 import { h, panel, put, svg, waiting } from "../dom.js";
 import { follow } from "../follow.js";
-import { figureText, isNumber } from "../inputs/number.js";
+import { figureText, isNumber } from "../classes.js";
 import { register } from "../registry.js";
 import { openRow } from "../row-dialog.js";
 
@@ -55,5 +55,5 @@ register("progress-wide", {
   create: (signal) => panel("Predictions against answers",
     "Each answer is predicted from the others, with a line for its 90% interval. Red ones lie outside it; click a point to " +
     "check it. The model chose these rows, so they are no measure of accuracy.",
-    follow(h("div", {}, waiting("Predicting…")), "numbers/held-out", picture, signal, { slow: true })),
+    follow(h("div", {}, waiting("Predicting…")), "held-out", picture, signal, { slow: true })),
 });

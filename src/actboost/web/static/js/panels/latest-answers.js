@@ -1,6 +1,6 @@
 // The rows that this tab answered last, as they stand now.
 
-import { api } from "../api.js";
+import { api, report } from "../api.js";
 import { shortTitles } from "../card.js";
 import { answerChip } from "../classes.js";
 import { h, number, put } from "../dom.js";
@@ -48,7 +48,7 @@ function latestAnswers(signal) {
   async function lookUp() {
     if (signal.aborted || unsaved.length) return;
     const asked = latest().map(async ({ card, key }) => [key, await api(`rows/${card.row}`)]);
-    present = new Map(await Promise.all(asked).catch(() => present));
+    present = new Map(await Promise.all(asked).catch((error) => report(error) ?? present));
     draw();
   }
 

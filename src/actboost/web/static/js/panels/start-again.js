@@ -5,8 +5,7 @@ import { confirmed, h, toast } from "../dom.js";
 import { unsaved } from "../outbox.js";
 import { queue } from "../queue.js";
 import { register } from "../registry.js";
-import { session } from "../storage.js";
-import { store } from "../store.js";
+import { session, store } from "../store.js";
 
 /** The offer goes away after this many answers in the tab. */
 const OFFER_ANSWERS = 20;

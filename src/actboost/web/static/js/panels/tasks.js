@@ -3,8 +3,7 @@
 import { labelMoreLink } from "../claim.js";
 import { checkbox, h, number, waiting } from "../dom.js";
 import { follow } from "../follow.js";
-import { isNumber } from "../inputs/number.js";
-import { isTags } from "../inputs/tag-picker.js";
+import { isNumber, isTags } from "../classes.js";
 import { register } from "../registry.js";
 import { store } from "../store.js";
 import { glossary } from "../views/export.js";

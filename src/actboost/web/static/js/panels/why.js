@@ -4,11 +4,9 @@ import { api } from "../api.js";
 import { labelChip } from "../classes.js";
 import { dialog, h, percent, problem, put, toast, waiting } from "../dom.js";
 import { bindKeys } from "../keys.js";
-import { addStyles, register } from "../registry.js";
+import { register } from "../registry.js";
 import { store } from "../store.js";
 import { proving } from "./guesses.js";
-
-addStyles("why.css");
 
 const reasons = ({ headline, changes, neighbours, note }) => [
   h("p", {}, headline),
@@ -32,11 +30,11 @@ async function showWhy(card) {
 
 function whyButton(signal, { card }) {
   const button = h("button", {
-    title: "Why the model predicts what it does", "aria-keyshortcuts": "Shift+W",
+    title: "Why the model predicts what it does", "aria-keyshortcuts": "Alt+W",
     // With the focus left here, Enter would ask again and not answer.
     onclick: (click) => (click.detail && button.blur(), showWhy(card)),
   }, "Why?");
-  bindKeys(button, (key) => key === "Shift+W" && (() => showWhy(card)), signal);
+  bindKeys(button, (key) => key === "Alt+W" && (() => showWhy(card)), signal);
   return button;
 }
 
@@ -44,11 +42,11 @@ function whyButton(signal, { card }) {
 function noReason(signal) {
   const node = h("span", { hidden: true });
   const refuse = () => toast("No reason is shown for this row: there is no prediction, or it might sway your answer.");
-  bindKeys(node, (key) => key === "Shift+W" && refuse, signal);
+  bindKeys(node, (key) => key === "Alt+W" && refuse, signal);
   return node;
 }
 
 const hasReason = ({ place, card }) => place !== "audit" && store.tally.predicts && (card.label != null || !proving());
 register("row-note", { name: "why", order: 90, create: whyButton, when: hasReason });
 register("row-note", { name: "no-why", order: 91, create: noReason, when: (row) => store.tally.predicts && !hasReason(row) });
-register("shortcut", { name: "Why this prediction?", group: "Answering", order: 25, keys: ["Shift", "W"] });
+register("shortcut", { name: "Why this prediction?", group: "Answering", order: 25, keys: ["Alt", "W"] });

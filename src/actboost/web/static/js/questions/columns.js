@@ -17,11 +17,10 @@ function labelSummary({ counts, notes = [] }) {
   return [total ? `${count(total, "label")}: ${some}${more}.` : "This column has no labels yet.", ...notes].join(" ");
 }
 
-function rolesQuestion(signal, { preview, earlier, values }) {
+function rolesQuestion(signal, { preview, values }) {
   const names = preview.columns.map(({ name }) => [name, name]);
-  const chosen = (role) => (names.some(([name]) => name === earlier[role]) ? earlier[role] : preview[role]);
-  const id = select({}, [["", "Number the rows"], ...names], chosen("id"));
-  const label = select({}, [["", "None"], ...names], chosen("label"));
+  const id = select({}, [["", "Number the rows"], ...names], preview.id);
+  const label = select({}, [["", "None"], ...names], preview.label);
   const labelField = field("Labels so far", label, " ");
   let asked = null;
 
@@ -45,11 +44,10 @@ function rolesQuestion(signal, { preview, earlier, values }) {
   };
 }
 
-function typesQuestion(_, { preview, earlier, roles }) {
+function typesQuestion(_, { preview, roles }) {
   const lines = preview.columns.map((column) => {
     const choices = column.type === "vector" ? [["vector", "Vector"], TYPES.at(-1)] : TYPES;
-    const before = Object.hasOwn(earlier.types ?? {}, column.name) && earlier.types[column.name];
-    const type = select({ "aria-label": `Read ${column.name} as` }, choices, before || column.type);
+    const type = select({ "aria-label": `Read ${column.name} as` }, choices, column.type);
     const role = h("span.role");
     const node = h("tr", {},
       h("th", { scope: "row" }, h("div.clip", { title: column.name }, column.name),

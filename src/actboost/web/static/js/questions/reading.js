@@ -25,6 +25,8 @@ function readingQuestion(_, { preview, readAgain }) {
   /** A control for one setting. `change(value)` gives the settings that differ. */
   function control(label, node, change) {
     const before = node.value;
+    // The new preview shows these settings, so the form must not enter them again.
+    node.addEventListener("input", (event) => event.stopPropagation());
     node.addEventListener("change", () =>
       readAgain({ ...reading, ...change(node.value || null) }).catch((error) => {
         node.value = before;

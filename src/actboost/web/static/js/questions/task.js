@@ -1,28 +1,59 @@
-// The set-up's question of what an answer is.
+// The set-up's questions of what an answer is, and what the classes are.
 
-import { h } from "../dom.js";
+import { checkbox, field, h, put } from "../dom.js";
 import { register } from "../registry.js";
-import { namesQuestion } from "./classes.js";
 
-const TASKS = [
-  ["class", "One class", "Such as spam or not spam"],
-  ["tags", "Tags", "Several for a row, or none"],
-  ["number", "A number", "Such as a price or a score"],
-];
-
-function taskQuestion(_, { earlier }) {
+function taskQuestion(_, { preview }) {
   const node = h("div.task-choice", { role: "radiogroup", "aria-label": "Each row gets" },
-    TASKS.map(([value, name, note]) =>
-      h("label.check.choice", {}, h("input", { type: "radio", name: "task", value, checked: value === (earlier.task ?? "class") }),
-        h("span", {}, h("b", {}, name), h("span.note", {}, note)))));
+    preview.tasks.map(({ name, title, hint }, i) =>
+      h("label.check.choice", {}, h("input", { type: "radio", name: "task", value: name, checked: i === 0 }),
+        h("span", {}, h("b", {}, title || name), h("span.note", {}, hint)))));
   return {
     node: h("section.panel", {}, h("h2", {}, "Each row gets"), node),
     values: () => ({ task: node.querySelector(":checked").value }),
   };
 }
 
-const chosen = (task) => ({ values }) => values().task === task;
+/** Names between commas. One in double quotes may hold commas itself. */
+const split = (text) =>
+  [...text.matchAll(/\s*(?:["“]([^"“”]*)["”]\s*(?=[,，]|$)|([^,，]+))/g)]
+    .map(([, quoted, plain]) => (quoted ?? plain).trim()).filter(Boolean);
+
+const join = (names) => names.map((name) => (name.includes(",") ? `"${name}"` : name)).join(", ");
+
+function classesQuestion(_, { task }) {
+  const found = h("p.found");
+  const closed = checkbox("closed_classes", "Allow no others");
+  const show = () => {
+    put(found, split(input.value).map((name) => h("bdi", {}, name)));
+    closed.node.hidden = !split(input.value).length;
+  };
+  const input = h("input", {
+    autofocus: true, name: "classes", autocomplete: "off", oninput: show,
+    // A list copied from a spreadsheet has a name on each line, which the box would run together.
+    onpaste: (event) => {
+      const names = event.clipboardData.getData("text").split(/[\t\r\n]+/).filter((name) => name.trim());
+      if (names.length < 2) return;
+      event.preventDefault();
+      input.setRangeText(join(names.map((name) => name.replace(/,\s*$/, ""))), input.selectionStart, input.selectionEnd, "end");
+      input.dispatchEvent(new Event("input", { bubbles: true }));
+    },
+  });
+  const control = field("", input, "Separate them with commas, and quote a name that holds one. You can add more as you label.");
+
+  function update() {
+    const { nouns: [, plural], example } = task();
+    put(control.querySelector("span"), plural[0].toUpperCase() + plural.slice(1));
+    input.placeholder = `such as: ${example}`;
+    show();
+  }
+
+  return {
+    node: h("section.panel", {}, control, found, closed.node),
+    update,
+    values: () => ({ classes: split(input.value), ...(closed.node.hidden ? {} : closed.values()) }),
+  };
+}
 
 register("setup", { name: "task", order: 15, create: taskQuestion });
-register("setup", { name: "classes", when: chosen("number") });
-register("setup", { name: "classes", when: chosen("tags"), create: namesQuestion("Tags", "urgent, billing, bug") });
+register("setup", { name: "classes", order: 20, when: ({ task }) => Boolean(task().choose), create: classesQuestion });

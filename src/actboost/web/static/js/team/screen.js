@@ -4,7 +4,7 @@ import { api } from "../api.js";
 import { chip, fold } from "../classes.js";
 import { checkbox, confirmed, count, dialog, field, figure, h, number, panel, percent, toast } from "../dom.js";
 import { follow, live } from "../follow.js";
-import { addStyles, register } from "../registry.js";
+import { register } from "../registry.js";
 import { setTally, store } from "../store.js";
 import { download } from "../views/export.js";
 import { describeButton } from "./descriptions.js";
@@ -102,13 +102,11 @@ async function startTeam() {
   if (sure && (await change("team", {}))) location.hash = "#team";
 }
 
-addStyles("team.css");
 register("view", { name: "Team", order: 70, when: () => Boolean(store.tally.team), create: teamView });
 register("setup", {
   name: "team", order: 70,
-  create: (_, { earlier }) => {
-    const box = checkbox("team", "Several people will label", "Their answers are weighed, and some rows go to two of them.");
-    box.node.querySelector("input").checked = Boolean(earlier?.team);
+  create: () => {
+    const box = checkbox("team", "Several people will label", "You can invite them later. Some rows go to two people, to check that they agree.");
     return { ...box, node: h("section.panel", {}, box.node) };
   },
 });

@@ -3,12 +3,10 @@
 import { answering } from "../answering.js";
 import { api } from "../api.js";
 import { labelChip } from "../classes.js";
-import { count, empty, h, keyButton, problem, put, waiting } from "../dom.js";
-import { bindKeys, letters } from "../keys.js";
+import { count, empty, h, problem, put, waiting } from "../dom.js";
 import { unsaved } from "../outbox.js";
-import { answerRow } from "../queue.js";
+import { answerRow, undoAndSay } from "../queue.js";
 import { on } from "../store.js";
-import { undoAndSay } from "../undo.js";
 
 export function settleView(signal) {
   const said = h("section.panel", { hidden: true });
@@ -24,7 +22,7 @@ export function settleView(signal) {
     if (card) {
       put(said, h("div.toolbar", {}, h("h2", {}, "People disagree"), h("span.note", {}, `${count(total, "conflict")} left`)),
         h("ul.opinions", {}, card.answers.map(({ who, label }) => h("li", {}, h("bdi", {}, who), labelChip(label)))),
-        h("p.note", {}, "Your answer settles the row, whatever anyone says later. Skip leaves it open."));
+        h("p.note", {}, "Give your ruling to settle the row, or skip it to leave it open."));
       if (card.row !== current) shown.show(card);
     } else {
       shown.wait(total > passed.size ? waiting("Loading…")
@@ -64,9 +62,8 @@ export function settleView(signal) {
   }
 
   const shown = answering({
-    place: "conflict", onAnswer, signal, above: said, actions: keyButton("Undo", "U", undoAndSay),
+    place: "conflict", onAnswer, signal, above: said, onUndo: undoAndSay,
   });
-  bindKeys(shown.node, letters({ u: undoAndSay }), signal);
   on("delivered", ({ path }) => load(path === "undo"), signal);
   shown.wait(waiting("Loading…"));
   load();

@@ -1,6 +1,7 @@
 // The audit: random rows, answered blind, until the accuracy is proved or disproved.
 
-import { answering, pauseAnswers } from "../answering.js";
+import { answering } from "../answering.js";
+import { pauseAnswers } from "../seen.js";
 import { api } from "../api.js";
 import { intervalChart } from "../charts.js";
 import { claimBody, labelMoreLink } from "../claim.js";
@@ -10,12 +11,9 @@ import {
 } from "../dom.js";
 import { bindKeys, letters } from "../keys.js";
 import { send, unsaved } from "../outbox.js";
-import { withdraw } from "../queue.js";
+import { NOTHING_TO_UNDO, withdraw } from "../queue.js";
 import { register } from "../registry.js";
-import { session } from "../storage.js";
-import { on, setTally, store } from "../store.js";
-import { tab } from "../tab.js";
-import { NOTHING_TO_UNDO } from "../undo.js";
+import { on, session, setTally, store, tab } from "../store.js";
 
 const exact = (share) => `${+(100 * share).toFixed(2)}%`;
 /** Rounded outward, so that the interval shown contains the one proved. */
@@ -43,7 +41,7 @@ function introduction(last, begin) {
     "A lower target takes fewer rows to prove.", 1);
   const confidence = percentField("Confidence, %", last?.confidence ?? 0.95,
     "How sure the verdict must be.", 51);
-  const tolerance = store.project.task === "number" &&
+  const tolerance = store.project.input.numeric &&
     h("input", { required: true, autocomplete: "off", maxlength: 60, placeholder: "such as 5, or 10%", value: last?.tolerance });
   const step = (title, text) => h("li", {}, h("h2", {}, title), h("p.note", {}, text));
   const onsubmit = (event) => {
@@ -73,7 +71,7 @@ function classTable(audit) {
       style: { "margin-left": exact(interval[0]), width: exact(interval[1] - interval[0]) },
     }))));
   return h("table.by-class", {},
-    h("thead", {}, h("tr", {}, [store.project.task === "tags" ? "Tag" : "Class", "Precision", "Recall"].map((name) => h("th", { scope: "col" }, name)))),
+    h("thead", {}, h("tr", {}, [store.project.input.choose === "many" ? "Tag" : "Class", "Precision", "Recall"].map((name) => h("th", { scope: "col" }, name)))),
     h("tbody", {}, Object.entries(audit.classes).map(([name, { precision, recall }]) =>
       h("tr", {}, h("th", { scope: "row" }, chip(name)), cell(precision), cell(recall)))));
 }
@@ -117,9 +115,9 @@ function result(audit, { keepGoing, undo, begin }) {
     h("div.pictures", {},
       panel(`Accuracy ${range(audit.interval)}`, score(audit), narrowing(audit, 0),
         h("div.row", {}, audit.next && h("button", { onclick: keepGoing }, "Check more rows to narrow it"),
-          keyButton("Undo the last answer", "U", undo))),
+          keyButton("Undo the last answer", "Alt+U", undo))),
       h("div.stack", {},
-        store.project.task !== "number" && panel(`By ${nouns()[0]}`,
+        store.project.input.choose && panel(`By ${nouns()[0]}`,
           `Precision: how often a prediction of the ${nouns()[0]} is right. Recall: how many of its rows are found.`,
           classTable(audit)),
         h("div.panel", {}, retarget(audit, begin)))));
@@ -160,7 +158,7 @@ function auditView(signal) {
   const shown = answering({
     place: "audit", onAnswer, signal, above: gauge,
     tools: h("span.note", {}, "Drawn at random"),
-    actions: keyButton("Undo", "U", undo),
+    onUndo: undo,
     beside: h("p.note.optional.aside", {},
       "The prediction stays hidden, so that it cannot sway you. A skipped row counts against the claim. " +
       "You can leave and come back."),

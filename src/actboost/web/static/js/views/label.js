@@ -1,15 +1,14 @@
 // Labelling, one row at a time.
 
 import { answering } from "../answering.js";
-import { api, connection } from "../api.js";
+import { api, connection, isShutOut } from "../api.js";
 import { labelChip } from "../classes.js";
 import { empty, h, iconButton, keyButton, percent, put, waiting } from "../dom.js";
 import { bindKeys, letters } from "../keys.js";
 import { choosePins } from "../pins.js";
-import { answerRow, isSecondOpinion, queue, refill } from "../queue.js";
+import { answerRow, isRowDue, isSecondOpinion, queue, refill, undoAndSay } from "../queue.js";
 import { register } from "../registry.js";
 import { on, store } from "../store.js";
-import { undoAndSay } from "../undo.js";
 
 const link = (kind, href, text) => h(`a.button${kind}`, { href }, text);
 
@@ -36,40 +35,42 @@ function nothingLeft() {
 function labelView(signal) {
   const guess = h("div.guess", { "aria-live": "polite" });
 
-  async function showGuess() {
+  async function showPrediction() {
     const asked = queue.current;
     if (!asked || store.project.labeller) return;
-    if (isSecondOpinion(asked)) return put(guess, h("span.note", {}, "No guess: yours is a second opinion."));
+    if (isSecondOpinion(asked)) return put(guess, h("span.note", {}, "No prediction is shown, because yours is a second opinion."));
     put(guess, h("span.note", {}, "Asking the model…"));
     const reply = await api(`rows/${asked.row}/guess`).catch((error) => ({ error }));
     if (queue.current !== asked) return;
     put(guess, reply.label == null
-      ? h("span.note", {}, reply.error?.message ?? reply.reason ?? "No guess until two classes have labels.")
-      : [h("span.note", {}, "Model’s guess"), labelChip(reply.label),
+      ? h("span.note", {}, reply.error?.message ?? reply.reason ?? "The model has no prediction yet.")
+      : [h("span.note", {}, "The model predicts"), labelChip(reply.label),
         reply.confidence != null && percent(reply.confidence),
-        reply.interval && h("span.note", {}, "90% within ", labelChip(reply.interval[0]), " to ", labelChip(reply.interval[1]))]);
+        reply.interval && h("span.note", {}, "90% likely to be from ", labelChip(reply.interval[0]), " to ", labelChip(reply.interval[1]))]);
   }
 
   const shown = answering({
-    place: "label", onAnswer: answerRow, signal,
+    place: "label", onAnswer: answerRow, onUndo: undoAndSay, signal,
     tools: [guess, iconButton("pin", "Pin columns", choosePins)],
-    actions: [keyButton("Undo", "U", undoAndSay), !store.project.labeller && keyButton("Guess", "G", showGuess)],
+    actions: !store.project.labeller && keyButton("Predict", "Alt+G", showPrediction),
   });
 
   let drawn;
   function draw() {
-    const row = queue.current;
+    const row = isShutOut() ? null : queue.current;
     if (row && row === drawn) return;
     drawn = row;
     put(guess, row?.stand_in && h("span.note", {}, "Picked at random while the model catches up"));
     if (row) shown.show(row);
+    else if (isShutOut()) shown.wait(empty("This tab takes no more answers", h("p", {}, "The notice above says what to do.")));
+    else if (isRowDue()) shown.wait();
     else {
       shown.wait(queue.spent ? nothingLeft()
         : waiting(connection === "up" ? "Choosing the next row…" : "More rows will come when actboost is back."));
     }
   }
 
-  bindKeys(shown.node, letters({ u: undoAndSay, g: showGuess, "Shift+C": choosePins }), signal);
+  bindKeys(shown.node, letters({ g: showPrediction, c: choosePins }), signal);
   for (const event of ["row", "tally", "connection"]) on(event, draw, signal);
   on("pins", () => {
     drawn = null;
@@ -82,5 +83,5 @@ function labelView(signal) {
 
 register("view", { name: "Label", order: 10, create: labelView });
 for (const [name, ...keys] of [
-  ["Skip the row", "S"], ["Undo", "U"], ["Show the model’s guess", "G"], ["Pin columns", "Shift", "C"],
+  ["Skip the row", "→"], ["Undo", "←"], ["Show the model’s prediction", "Alt", "G"], ["Pin columns", "Alt", "C"],
 ]) register("shortcut", { name, group: "Answering", order: 20, keys });

@@ -3,13 +3,13 @@
 import { h } from "../dom.js";
 import { bindKeys } from "../keys.js";
 import { mount, register } from "../registry.js";
-import { undoAndSay } from "../undo.js";
+import { undoAndSay } from "../queue.js";
 
 function progressView(signal) {
   const [top, wide, narrow, foot] = ["progress", "progress-wide", "progress-narrow", "progress-foot"]
     .map((slot) => mount(slot, signal).node);
   const view = h("div.stack", {}, top, h("div.pictures", {}, h("div.stack", {}, wide), h("div.stack", {}, narrow)), foot);
-  bindKeys(view, (key) => key === "u" && undoAndSay, signal);
+  bindKeys(view, (key) => key === "Alt+U" && undoAndSay, signal);
   return view;
 }
 

@@ -8,7 +8,7 @@ import { bindKeys } from "../keys.js";
 import { parts, register } from "../registry.js";
 import { openRow, when } from "../row-dialog.js";
 import { on, store } from "../store.js";
-import { undoAndSay } from "../undo.js";
+import { undoAndSay } from "../queue.js";
 
 const SUMMARY_CELLS = 4;
 
@@ -39,7 +39,7 @@ function reviewView(signal, part) {
   const body = h("div.card", {}, waiting("Loading…"));
   const search = h("input", {
     type: "text", autofocus: true, maxlength: 200, placeholder: "Search every column",
-    "aria-label": "Search the pool", oninput: () => restart(200),
+    "aria-label": "Search the rows", oninput: () => restart(200),
     onkeydown: (event) => {
       if (event.key === "ArrowDown") step(1);
       if (event.key === "Escape") search.blur();
@@ -123,7 +123,7 @@ function reviewView(signal, part) {
     arrowup: () => step(-1),
     arrowleft: neighbour(-1),
     arrowright: neighbour(1),
-    u: undoAndSay,
+    "Alt+U": undoAndSay,
     "/": () => (kind === "search" ? search.focus() : (location.hash = "#review/search")),
   })[key], signal);
   on("tally", () => {

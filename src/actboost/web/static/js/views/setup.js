@@ -4,6 +4,27 @@ import { api } from "../api.js";
 import { count, h, problem, put, toast } from "../dom.js";
 import { mount, valuesOf } from "../registry.js";
 
+/** What the user has entered, oldest first, by the name of its control. It outlasts a new preview. */
+const entered = new Map();
+
+const nameOf = (control) => control.name || control.ariaLabel || control.labels[0]?.querySelector("span")?.textContent;
+
+function remember({ target }) {
+  entered.delete(nameOf(target));
+  entered.set(nameOf(target), { value: target.value, checked: target.checked });
+}
+
+/** Enter it all again, in order, since one answer can bring up the control for the next. */
+function enterAgain(form) {
+  for (const [name, { value, checked }] of [...entered]) {
+    const control = [...form.querySelectorAll("input, select")].find((each) => nameOf(each) === name &&
+      (each.type !== "radio" || each.value === value) && (!each.options || [...each.options].some((option) => option.value === value)));
+    if (!control) continue;
+    Object.assign(control, { value, checked });
+    control.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+}
+
 /** The form for one reading of the table. `readAgain(reading, earlier)` asks for another. */
 function setupForm(signal, preview, earlier, { readAgain, done }) {
   const outcome = h("div", { hidden: true });
@@ -12,6 +33,7 @@ function setupForm(signal, preview, earlier, { readAgain, done }) {
   const context = {
     preview, earlier,
     values: () => (questions ? valuesOf(questions) : earlier),
+    task: () => preview.tasks.find(({ name }) => name === context.values().task) ?? preview.tasks[0],
     roles: () => Object.assign({}, ...(questions?.items() ?? []).map((item) => item.roles?.())),
     readAgain: (reading) => readAgain(reading, context.values()),
   };
@@ -41,7 +63,7 @@ function setupForm(signal, preview, earlier, { readAgain, done }) {
   }
 
   onchange();
-  return h("form.stack.page.setup", { onsubmit, onchange },
+  return h("form.stack.page.setup", { onsubmit, onchange, oninput: remember },
     h("div.heading", {}, h("h1", {}, `Set up ${preview.file}`),
       h("p", {}, `${count(preview.rows, "row")} and ${count(preview.columns.length, "column")}. ` +
         `Your answers go into ${preview.project}; the table itself is never changed.`)),
@@ -57,6 +79,7 @@ export function setupView(signal, preview, done) {
     leaving.abort();
     leaving = new AbortController();
     put(view, setupForm(AbortSignal.any([signal, leaving.signal]), shown, earlier, { readAgain, done }));
+    enterAgain(view.firstChild);
   }
 
   async function readAgain(reading, earlier) {

@@ -13,18 +13,15 @@ from typer.core import TyperCommand, TyperGroup
 from actboost import __version__
 from actboost.cli import (
     audit,
-    classes,
     create,
     demo,
     diagnose,
     labelling,
     results,
     revise,
-    screening,
     simulate,
     team,
 )
-from actboost.cli.explain import explain
 from actboost.cli.goal import goal
 from actboost.cli.guess import ask, describe, guess
 from actboost.cli.output import err, plain, warn
@@ -61,19 +58,23 @@ app = typer.Typer(
 )
 
 _COMMANDS: dict[str, dict[str, Any]] = {
-    "Start": {"demo": demo.demo, "init": create.init, "goal": goal},
-    "Label": {
+    "The main job": {
         "label": labelling.label,
-        "next": labelling.next_,
-        "search": screening.search,
-        "teach": labelling.teach,
+        "init": create.init,
+        "goal": goal,
         "status": results.status,
-    },
-    "Get results": {
         "export": results.export,
+        "demo": demo.demo,
+    },
+    "Label in files": {
+        "next": labelling.next_,
+        "teach": labelling.teach,
+        "search": labelling.search,
+    },
+    "Use and check the predictions": {
         "predict": results.predict,
         "audit": audit.audit,
-        "explain": explain,
+        "explain": diagnose.explain,
     },
     "Change your mind": {
         "correct": revise.correct,
@@ -83,11 +84,9 @@ _COMMANDS: dict[str, dict[str, Any]] = {
         "review": revise.review,
         "history": revise.history,
     },
-    "Bring in more, or change the classes": {
-        "add": create.add,
-        "guess": guess,
-        "ask": ask,
-        "classes": classes.classes,
+    "Bring in more rows, or guesses": {"add": create.add, "guess": guess, "ask": ask},
+    "Change the classes": {
+        "classes": revise.classes,
         "describe": describe,
         "rename": revise.rename,
     },
@@ -117,7 +116,10 @@ def _actboost(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Label a few rows of a table, predict the rest, and prove how accurate that is."""
+    """Label a few rows of a table, predict the rest, and prove how accurate that is.
+
+    Start with `actboost label TABLE`, which opens a page that leads you through the whole job.
+    """
 
 
 def main(args: Sequence[str] | None = None) -> None:

@@ -1,4 +1,4 @@
-"""`diagnose`: what the labels so far say about the table."""
+"""`explain` and `diagnose`: why a row got its prediction, and what the labels say of the table."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from rich.text import Text
 from typer import Argument, Option
 
-from actboost.cli.options import Id, Ignore, Json, Types, column_types, reads_table
-from actboost.cli.output import count, err, out, plain, print_json
+from actboost.cli.options import Id, Ignore, Json, ProjectPath, Types, column_types, reads_table
+from actboost.cli.output import count, err, out, plain, print_json, progress
 from actboost.errors import ActboostError
 
 if TYPE_CHECKING:
@@ -18,6 +18,25 @@ if TYPE_CHECKING:
 
 _SHOWN = 8
 Report = dict[str, Any]
+
+
+def explain(
+    project: ProjectPath,
+    row: Annotated[str, Argument(metavar="ROW", help="The row's row_id.")],
+    n: Annotated[
+        int, Option("-n", metavar="N", min=1, help="Show at most this many cells, and rows.")
+    ] = 5,
+    json: Json = False,
+) -> None:
+    """Say why a row got its prediction: the cells, words and labelled rows that weigh most."""
+    from actboost.project import Project
+
+    with progress("Fitting"):
+        found = Project(project).explain(row, n)
+    if json:
+        print_json(found)
+    else:
+        out().print(plain(found["text"]), soft_wrap=True)
 
 
 @reads_table
@@ -100,7 +119,7 @@ def _fit(report: Report) -> Iterator[str]:
     else:
         yield "No." if report["conflicts"] else "No: some equal rows have different labels."
     if report["margin"] is not None:
-        which = "Without the labels set aside below, the" if report["conflicts"] else "The"
+        which = "Without the labels listed below, the" if report["conflicts"] else "The"
         where = " on the sample" if sampled else ""
         yield (
             f"{which} best margin{where} is {report['margin']:.3g}, where 1 means that one stump "
@@ -118,7 +137,7 @@ def _conflicts(report: Report) -> Iterator[str]:
         if len(copies) > _SHOWN:
             yield f"  and {len(copies) - _SHOWN:,} more; --json lists all"
     if conflicts:
-        yield f"Stumps fit the rest with {count(len(conflicts), 'label')} set aside:"
+        yield f"Stumps fit the rest with {count(len(conflicts), 'label')} left out:"
         yield f"  {_rows(conflicts)}"
         yield "Such a label may be wrong, or rest on columns acting together, which stumps miss."
     if report["fits"] is None:

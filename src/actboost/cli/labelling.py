@@ -1,4 +1,4 @@
-"""`label`, `next` and `teach`: getting answers."""
+"""`label`, `next`, `search` and `teach`: getting answers."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,6 +8,7 @@ from typer import Argument, Option
 from actboost.cli.goal import export_step, steps_when_met
 from actboost.cli.options import (
     SHARING,
+    Output,
     ProjectPath,
     PublicUrl,
     Raw,
@@ -149,6 +150,26 @@ def next_(
         explain_batch(project, output, len(batch), who)
         if advice := opened.task.how_to_write(opened.classes):
             say(advice)
+
+
+def search(
+    project: ProjectPath,
+    text: Annotated[
+        list[str], Argument(metavar="TEXT", help='Words to look for, or a "phrase in quotes".')
+    ],
+    n: Annotated[int, Option("-n", metavar="N", help="The most rows to hand out.")] = 10,
+    output: Output = None,
+    raw: Raw = False,
+) -> None:
+    """Hand out the unanswered rows that best match some words, as `next` hands out a batch."""
+    from actboost.project import Project
+
+    words = " ".join(text)
+    batch = Project(project).next(n, search=words, output=destination(output), raw=raw)
+    if batch.is_empty():
+        say(f"No unanswered row matches {words!r}. Try other words, or a part of one.")
+    elif output is not None:
+        explain_batch(project, output, len(batch))
 
 
 def explain_batch(project: Path, output: Path, n_rows: int, who: str | None = None) -> None:

@@ -1,4 +1,4 @@
-"""The commands that look back at answers and change them."""
+"""The commands that look back at answers and classes, and change them."""
 
 from contextlib import nullcontext
 from typing import Annotated
@@ -7,7 +7,18 @@ from typer import Argument, Option
 
 from actboost.cli.labelling import explain_batch, report_answers, report_claim
 from actboost.cli.options import Output, ProjectPath, Raw, Who
-from actboost.cli.output import command, count, destination, progress, say, say_some, suggest, warn
+from actboost.cli.output import (
+    command,
+    count,
+    destination,
+    out,
+    plain,
+    progress,
+    say,
+    say_some,
+    suggest,
+    warn,
+)
 from actboost.errors import ActboostError
 
 
@@ -159,3 +170,29 @@ def history(
     written = len(Project(project).history(row_id, output=destination(output), raw=raw))
     if output is not None:
         say(f"Wrote {count(written, 'answer')} to {output}.")
+
+
+def classes(
+    project: ProjectPath,
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="[CLASSES]...", help="Classes to add, as for `init --classes`."),
+    ] = None,
+    closed: Annotated[
+        bool | None,
+        Option("--close/--open", help="Refuse other labels, or take them again."),
+    ] = None,
+) -> None:
+    """List the classes, add some, or close the list so that a slip is refused."""
+    from actboost.io.class_lists import split_classes
+    from actboost.project import Project
+
+    opened = Project(project)
+    opened.task.check_class("")  # A number has none.
+    if names or closed is not None:
+        opened.set_classes(split_classes(names or ()), closed=closed)
+    for name in opened.classes:
+        out().print(plain(name), soft_wrap=True)
+    is_closed = opened.setting("closed_classes")
+    other = f"any other is a new {opened.task.nouns[0]}"
+    say("The list is closed." if is_closed else f"The list is open: {other}.")

@@ -1,37 +1,13 @@
-"""`search`, and what the commands show of a search for one class."""
+"""What the commands show of a search for one class."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-from typer import Argument, Option
+from typing import TYPE_CHECKING, Any
 
 from actboost.cli.charts import line_chart
-from actboost.cli.labelling import explain_batch
-from actboost.cli.options import Output, ProjectPath, Raw
-from actboost.cli.output import destination, out, plain, progress, say
+from actboost.cli.output import out, plain, progress, say
 
 if TYPE_CHECKING:
     from actboost.project.labelled import LabelledTable
-
-
-def search(
-    project: ProjectPath,
-    text: Annotated[
-        list[str], Argument(metavar="TEXT", help='Words to look for, or a "phrase in quotes".')
-    ],
-    n: Annotated[int, Option("-n", metavar="N", help="The most rows to hand out.")] = 10,
-    output: Output = None,
-    raw: Raw = False,
-) -> None:
-    """Hand out the unanswered rows that best match some words, as `next` hands out a batch."""
-    from actboost.project import Project
-
-    words = " ".join(text)
-    batch = Project(project).next(n, search=words, output=destination(output), raw=raw)
-    if batch.is_empty():
-        say(f"No unanswered row matches {words!r}. Try other words, or a part of one.")
-    elif output is not None:
-        explain_batch(project, output, len(batch))
 
 
 def replay(

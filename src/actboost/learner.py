@@ -87,7 +87,7 @@ class ActiveLearner:
     ) -> None:
         self.strategy, self.task = strategy, get_task(task, classes)
         self._strategy = strategies.resolve(strategy)
-        self._strategy.check_task(self.task.name)
+        self._strategy.check_task(self.task)
         if model is None:
             model = self._strategy.default_model()
         else:
@@ -243,7 +243,7 @@ class ActiveLearner:
         guesses: Any = None,
         guess_confidence: Any = None,
     ) -> np.ndarray:
-        """Return the model's output for any task, as `task.doubt` and `fit_.decode` take it.
+        """Return the model's output for any task, as the methods of `task` take it.
 
         The parameters are those of `predict_proba`.
         """
@@ -397,7 +397,7 @@ class ActiveLearner:
         return ", ".join(named[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
     def __repr__(self) -> str:
-        task = "" if self.task.name == "class" else f"task={self.task.name!r}, "
+        task = "" if self.task.single_class else f"task={self.task.name!r}, "
         return (
             f"ActiveLearner({len(self._labels):,} of {len(self._pool):,} rows labelled, "
             f"{task}classes={self.classes_.tolist()}, strategy={self.strategy!r})"

@@ -30,6 +30,7 @@ import typer
 import actboost
 from actboost.cli import app, main
 
+INNER = ("architecture", "contributing")  # pages for developers, which promise nothing
 OPTIONAL = "(optional)"  # a flag whose help shows no default
 REQUIRED = "(required)"
 CLASSES = ("low", "high")
@@ -233,7 +234,7 @@ class Manual:
 
     def __init__(self, checkout):
         pages = [checkout / "README.md", *sorted(checkout.glob("docs/**/*.md"))]
-        texts = [page.read_text(encoding="utf-8") for page in pages]
+        texts = [page.read_text(encoding="utf-8") for page in pages if page.stem not in INNER]
         self.paths = {}
         for path, options in re.findall(r"^::: (\S+)\n((?: .*\n)*)", "\n".join(texts), re.M):
             names = getattr(pkgutil.resolve_name(path), "__all__", ())

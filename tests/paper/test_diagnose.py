@@ -65,7 +65,7 @@ def test_xor_conflicts(run, tmp_path):
     report = run(*args, "--json")
     assert report["fits"] is False
     assert 1 <= len(report["conflicts"]) <= 2
-    assert "No. Without the labels set aside below" in run(*args)
+    assert "No. Without the labels listed below" in run(*args)
 
 
 def test_equal_rows_with_different_labels_are_named(run, tmp_path):

@@ -19,11 +19,14 @@ LONG = "x" * 500_000
         lambda project: project.team().invite(LONG),
         lambda project: project.teach({1: LONG}),
         lambda project: project.set_classes([LONG]),
+        lambda project: project.describe_classes({"new": LONG}),
         lambda project: project.rename_class("low", LONG),
     ],
 )
 def test_a_long_name_is_refused_in_few_words(taught, attempt):
-    with pytest.raises(ActboostError, match=r"may have \d+ characters, .* has 500,000") as refusal:
+    with pytest.raises(
+        ActboostError, match=r"may have [\d,]+ characters, .* has 500,000"
+    ) as refusal:
         attempt(taught)
     assert len(str(refusal.value)) < 200
     assert (len(taught.history()), sorted(taught.classes)) == (12, ["high", "low"])

@@ -11,6 +11,7 @@ from actboost.errors import ActboostError
 from actboost.strategies.cold_start import novel_rows, typical_rows
 from actboost.strategies.matrix_model import MatrixModel
 from actboost.strategies.protocol import QueryState, Strategy
+from actboost.tasks import Task, get_task
 
 _ROUND = 50  # a larger batch is chosen this many at a time, each from a shortlist of its own
 _LABELS_PER_PAGE = 5  # how long a large pool's shortlist serves
@@ -22,22 +23,22 @@ class BaseStrategy(ABC):
 
     Attributes
     ----------
-    tasks
-        The names of the tasks that it serves, or None for all.
+    needs_single_class
+        Whether it serves only tasks whose label is one class.
     """
 
-    tasks: ClassVar[tuple[str, ...] | None] = None
+    needs_single_class: ClassVar[bool] = False
 
     @abstractmethod
     def pick(self, state: QueryState, n: int) -> np.ndarray:
         """Return `n` distinct members of `state.candidates`, the most useful first."""
 
-    def check_task(self, name: str) -> None:
-        """Raise ActboostError unless this strategy serves the task of this name."""
-        if name not in (self.tasks or [name]):
+    def check_task(self, task: str | Task) -> None:
+        """Raise ActboostError unless this strategy serves the task."""
+        if self.needs_single_class and not (found := get_task(task)).single_class:
             raise ActboostError(
                 f"The strategy {type(self).__name__} does not apply to the task "
-                f'{name!r}. Use `strategy="auto"`.'
+                f'{found.name!r}. Use `strategy="auto"`.'
             )
 
     def default_model(self) -> Any:

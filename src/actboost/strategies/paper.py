@@ -41,7 +41,7 @@ class ActBoost(BaseStrategy):
     """
 
     published: ClassVar[bool] = True
-    tasks = ("class",)
+    needs_single_class = True
     n_draws: int = 64
     max_stumps: int | None = 1000
     method: str = "gibbs"
@@ -75,7 +75,7 @@ class SparseActBoost(BaseStrategy):
     """
 
     published: ClassVar[bool] = True
-    tasks = ("class",)
+    needs_single_class = True
     p: int = 8
     n_draws: int = 64
     max_stumps: int | None = 1000
@@ -105,7 +105,7 @@ class QueryByBoosting(BaseStrategy):
     """
 
     published: ClassVar[bool] = True
-    tasks = ("class",)
+    needs_single_class = True
     ties: str = "first"
     n_rounds: int = 100
 

@@ -9,7 +9,6 @@ from typing import Any, Unpack
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.io import limits
 from actboost.io.batches.answers import find_rows
 from actboost.io.batches.compare import check_same_rows
 from actboost.io.cells import MISSING, Table, fold, quote, quote_some
@@ -145,9 +144,7 @@ class Guesser:
             names = self._declare([str(name) for name in data])
             classes = Classes(db)
             for name, text in zip(names, guess_texts(data.values()), strict=True):
-                limits.check_length(text, limits.MAX_DESCRIPTION_LENGTH, "A description")
-                query = "UPDATE classes SET description = ? WHERE id = ?"
-                db.execute(query, (text or None, classes.find_or_add(name)[0]))
+                classes.describe(name, text)
         if names:
             self._guess_from_descriptions()
         return {info.name: info.description for info in self._ledger.state().class_info}

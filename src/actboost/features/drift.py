@@ -25,7 +25,7 @@ _KINDS = {
     "unit": (0.01, 0.2),  # made only where a conversion fits, so it adds few false alarms
     "confidence": (0.01, 0.25),
 }
-OLD_ROWS, _NEW_ROWS = 20_000, 2_000
+OLD_ROWS, _NEW_ROWS = 5_000, 2_000
 _QUANTILES = 256  # kept of each column of numbers
 _LEVELS = 20  # the most common levels of a category, whose shares are compared
 _OLD_TEXTS, _CHARACTERS = 2_000, 1_000

@@ -164,7 +164,7 @@ def test_a_terminal_asks_whose_labels_they_are(
     run, full, monkeypatch, typed, labelled, check, embed
 ):
     monkeypatch.setattr("actboost.cli.create._at_terminal", lambda: True)
-    for module in ("reading", "guesses.service"):
+    for module in ("reading", "guesses.sources"):
         monkeypatch.setattr(f"actboost.project.{module}.embed", fake_embed)
     assert "Whose labels" in run(*full, stdin=typed).err
     project = Project("my pool.actboost")

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -17,7 +17,6 @@ import polars as pl
 
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.integrations.cluster import run_tasks
-from actboost.integrations.picking import Shortlist, shortlist_size
 from actboost.io.read import find_column
 from actboost.io.typed import read_frame
 
@@ -25,6 +24,8 @@ from actboost.io.typed import read_frame
 _MOST_ROWS = 100_000
 _MOST_CELLS = 2_000_000
 _LIST_WIDTH = 512  # A typical embedding; the schema does not give a list's length.
+# A batch is picked from several times its size, so that its rows can differ from each other.
+_CANDIDATES_PER_PICK, _FEWEST_CANDIDATES = 5, 2000
 _SUFFIXES = (".parquet", ".pq", ".parq")
 
 Progress = Callable[[int, int], None] | None
@@ -131,7 +132,7 @@ class Folder:
         self,
         n: int,
         learner: Any,
-        features: Callable[[pl.DataFrame], Any],
+        features: Callable[[pl.DataFrame], pl.DataFrame],
         is_new: Callable[[np.ndarray, pl.DataFrame], np.ndarray],
         *,
         seed: int = 0,
@@ -143,15 +144,14 @@ class Folder:
         Until it has seen two classes, the rows are a random sample. So they are for a number or
         tags, whose picks must speak for the whole table and not for its outliers.
         """
-        size = shortlist_size(n)
+        size = max(_CANDIDATES_PER_PICK * n, _FEWEST_CANDIDATES)
         scorer = None
         if learner.task.single_class and learner.fit_.ready:
             scorer = learner.to_estimator()
         work = partial(_shortlist, size, scorer, features, is_new, seed)
-        best = Shortlist.empty(self.schema)
-        for _, found in self._map(work, progress):
-            best = best.merge(found, size)
-        return best.numbers, best.cells
+        parts = (found for _, found in self._map(work, progress))
+        best = reduce(lambda *both: _least_sure(pl.concat(both), size), parts)
+        return best["number"].to_numpy(), best["cells"].struct.unnest()
 
     def write(
         self,
@@ -210,14 +210,27 @@ def _filled(column: str, part: _Partition) -> np.ndarray:
 
 def _shortlist(
     size: int, scorer: Any, features: Any, is_new: Any, seed: int, part: _Partition
-) -> Shortlist:
+) -> pl.DataFrame:
+    """Score a partition's new rows by their margin, or at random if there is no `scorer`."""
     numbers, cells = part.numbers, part.read()
     keep = is_new(numbers, cells)
     numbers, cells = numbers[keep], cells.filter(keep)
-    if not len(numbers):
-        return Shortlist.empty(part.schema)
-    rng = np.random.default_rng([seed, part.index])
-    return Shortlist.of(numbers, cells, features(cells), scorer, rng).best(size)
+    margins = np.random.default_rng([seed, part.index]).random(len(numbers))
+    digests = pl.Series(dtype=pl.UInt64)
+    if len(numbers):
+        typed = features(cells)
+        digests = typed.hash_rows()
+        if scorer is not None:
+            shares = np.sort(scorer.predict_proba(typed), axis=1).astype(float)
+            margins = shares[:, -1] - shares[:, -2]
+    rows = {"number": numbers, "margin": margins, "digest": digests, "cells": cells.to_struct()}
+    return _least_sure(pl.DataFrame(rows), size)
+
+
+def _least_sure(rows: pl.DataFrame, size: int) -> pl.DataFrame:
+    """Keep the `size` distinct rows of least margin, whatever order they came in."""
+    ranked = rows.sort("margin", "number")
+    return ranked.unique("digest", keep="first", maintain_order=True).head(size)
 
 
 def _write(convert: Any, folder: Path, digits: int, part: _Partition) -> None:

@@ -33,6 +33,7 @@ from actboost.tasks import get_task
 SAMPLE = 50_000
 _WHOLE_FOLDER = 1_000_000
 _ROWS_IN_DIGEST = 200
+_FEW_COPIES = 0.05
 
 
 @runtime_checkable
@@ -167,7 +168,8 @@ def add(
         new = _from_folder(data, *_folder_rows(core, data, pick, progress))
     else:
         new = _from_table(data, reader.names, options)
-    table = reader.align(new.table, required=[id_column] if id_column else [])
+    whole, bare = new, _without_answers(new.table, rows)
+    table = reader.align(bare or new.table, required=[id_column] if id_column else [])
     notify(table.notes[len(new.table.notes) :])
     new = replace(new, table=table)
     if table.cells.is_empty():
@@ -176,11 +178,12 @@ def add(
     if pick is not None:
         new = _unseen(core, new)
     elif id_column is None and not new.partial:
-        rest = _unseen(core, new)
-        if len(rest.numbers) not in (0, len(new.numbers)):  # The others came in through `pick`.
+        seen = new.identity in core.store.setting("offsets")
+        if seen and len((rest := _unseen(core, new)).numbers):  # Others came in through `pick`.
             new = rest
         # With no ids to tell by, point out a table that seems to have been added before.
-        if 2 * (copies := _count_copies(rows, new.table)) > min(len(new.numbers), len(rows)):
+        copies = _count_copies(rows, new.table, seen)
+        if 2 * copies > min(len(new.numbers), len(rows)):
             notes.append(f"{table.name}: added {count(copies, 'row')} equal to rows already there.")
     if not len(new.numbers):
         return 0
@@ -195,6 +198,9 @@ def add(
         new, vectors = new.subset(best), None if vectors is None else vectors[best]
     with core.store.write():
         start = _store_rows(core, new, columns, vectors, findings, progress, options.get("decimal"))
+        if bare:
+            answers = whole.subset(np.searchsorted(whole.numbers, new.numbers)).table
+            _store_labels(core, answers, "label", start, options.get("decimal"), trusted=True)
         core.guesser.extend(start, new.table)
     if findings:
         notes.append(
@@ -220,6 +226,19 @@ def old_labels(core: Core) -> dict[int, Any]:
             label = task.renamed(task.restore(text), names)
             labels.update((first_row + row, label) for row in rows)
     return dict(sorted(labels.items()))
+
+
+def _without_answers(table: Table, rows: Rows) -> Table | None:
+    """If `predict` wrote this table for people, return it without our `row_id` and `label`."""
+    names, own = table.cells.columns, rows.reader.names
+    if "row_id" not in names or "label" not in names or rows.label_column == "label":
+        return None
+    left_out = "label" in rows.guess_columns and "row_id" not in own
+    if "label" in own and "label_original" not in names and not left_out:
+        return None  # The column is the user's own.
+    ours = ["label", *["row_id"] * ("row_id" not in own or "row_id_original" in names)]
+    originals = {f"{name}_original": name for name in ours if name in own}
+    return replace(table, cells=table.cells.drop(ours).rename(originals, strict=False))
 
 
 def _folder_rows(
@@ -258,9 +277,15 @@ def _note_labels_as_features(used: Columns) -> None:
     )
 
 
-def _count_copies(pool: Rows, table: Table) -> int:
-    held = pl.concat(cells.hash_rows() for _, cells in pool.chunks())
-    return int(text_cells(table.cells).hash_rows().is_in(held.implode()).sum())
+def _count_copies(pool: Rows, table: Table, likely: bool) -> int:
+    """Count the rows that the pool has already, unless a sample of it shows that they are few."""
+    new = text_cells(table.cells).hash_rows()
+    for sample in [False] if likely else [True, False]:
+        held = pl.concat(cells.hash_rows() for _, cells in pool.chunks(sample=sample))
+        copies = int(new.is_in(held.implode()).sum())
+        if len(held) == len(pool) or copies < _FEW_COPIES * min(len(new), len(held)):
+            break
+    return copies
 
 
 def _check_choices(strategy: str, seed: int) -> None:
@@ -340,15 +365,8 @@ def _store_rows(
             # Remembered so that a row of this source has one id, whenever it is picked.
             offsets = store.setting("offsets") | {new.identity: offset}
             store.set(numbered=max(numbered, offset + new.size), offsets=offsets)
-        known = ids if id_column is None or not len(pool) else restore_ids(ids, pool.row_ids())
-        taken = known.is_in(pool.row_ids().implode()).arg_true()
-        if len(taken):
-            written, id_ = ids[taken[0]], known[taken[0]]
-            respelled = f", which a spreadsheet saves as {written!r}" * (written != id_)
-            raise ActboostError(
-                f"{table.place(taken[0])}: the project already has a row with the id "
-                f"{id_!r}{respelled} ({len(taken):,} in all). Add only rows with new ids."
-            )
+        if len(pool) and (id_column is not None or new.partial):
+            _refuse_taken(table, ids, pool)
         start = pool.append(
             ids, table.cells, columns, vectors, source=table.name, drift=findings, progress=progress
         )
@@ -357,17 +375,30 @@ def _store_rows(
         if model := pool.reader.embedding_model:  # Its revision is known, now that it has run.
             store.set(embed=model_reference(model))
         if column := pool.label_column or pool.check_column:
-            _store_labels(core, table, column, start, decimal)
+            _store_labels(core, table, column, start, decimal, trusted=bool(pool.label_column))
     return start
 
 
-def _store_labels(core: Core, table: Table, column: str, start: int, decimal: str | None) -> None:
+def _refuse_taken(table: Table, ids: pl.Series, pool: Rows) -> None:
+    known = restore_ids(ids, pool.row_ids()) if pool.id_column else ids
+    if len(taken := known.is_in(pool.row_ids().implode()).arg_true()):
+        written, id_ = ids[taken[0]], known[taken[0]]
+        respelled = f", which a spreadsheet saves as {written!r}" * (written != id_)
+        raise ActboostError(
+            f"{table.place(taken[0])}: the project already has a row with the id "
+            f"{id_!r}{respelled} ({len(taken):,} in all). Add only rows with new ids."
+        )
+
+
+def _store_labels(
+    core: Core, table: Table, column: str, start: int, decimal: str | None, *, trusted: bool
+) -> None:
     """Record a column's labels as answers, or keep them as old labels if they are to be checked."""
     ledger, task = core.ledger, core.ledger.task
     rows, labels, new_classes, notes = task.read_labels(
         table, column, ledger.state().classes, decimal=decimal, closed=ledger.closed
     )
-    if column == core.rows.label_column:
+    if trusted:
         author = Author(from_file=True, undoable=False)
         ledger.record([start + row for row in rows], labels, author, reason="imported")
         notify([*notes, *filter(None, [ledger.measurements_note()])])

@@ -166,9 +166,10 @@ class Rows:
         ]
         return pl.concat(parts)[np.argsort(order)]
 
-    def chunks(self) -> Iterator[tuple[int, pl.DataFrame]]:
-        """Yield each chunk's first position and its cells."""
-        for first in self._bounds()[:-1].tolist():
+    def chunks(self, *, sample: bool = False) -> Iterator[tuple[int, pl.DataFrame]]:
+        """Yield each chunk's first position and its cells. With `sample`, only a few chunks."""
+        bounds = self._bounds()
+        for first in (bounds[_some_chunks(bounds)] if sample else bounds[:-1]).tolist():
             yield first, text_cells(self._chunk(first, keep=first == 0))
 
     def identifiers(self, n_rows: int) -> pl.DataFrame | None:
@@ -190,7 +191,7 @@ class Rows:
     def sample_features(self, size: int) -> pl.DataFrame:
         """Return about `size` rows of `features`, in a time that does not grow with the table."""
         bounds = self._bounds()
-        chosen = np.unique(np.linspace(0, len(bounds) - 2, _SAMPLED_CHUNKS).round().astype(int))
+        chosen = _some_chunks(bounds)
         share = min(1, size / np.diff(bounds)[chosen].sum())
         return pl.concat(self._typed(bounds[chosen], share), how="vertical_relaxed")
 
@@ -321,6 +322,11 @@ class Rows:
             return pl.read_parquet(io.BytesIO(record[0] if record else b""))
         except (pl.exceptions.PolarsError, OSError) as error:
             raise self._store.damaged() from error
+
+
+def _some_chunks(bounds: np.ndarray) -> np.ndarray:
+    """Return the indexes of a few chunks, evenly spread from the first to the last."""
+    return np.unique(np.linspace(0, len(bounds) - 2, _SAMPLED_CHUNKS).round().astype(int))
 
 
 def _conformed(cells: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

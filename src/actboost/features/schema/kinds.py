@@ -73,10 +73,11 @@ def useless(series: pl.Series) -> str | None:
         if not series.has_nulls() and series.min() == series.max():
             return "constant"
         return "identifier" if _numbers_rows(series) else None
-    # The first cells settle it for most columns of text, and tidying them all takes seconds.
+    # The first cells settle it for most columns, and tidying them all can take seconds.
     for cells in (series.head(_FIRST_CELLS), series):
         distinct = tidy(as_strings(_hashable(cells).unique()), "category").unique()
-        if len(distinct) >= _ENOUGH_CELLS and not _only_stop_words(distinct.head(100)):
+        repeats = 1 < distinct.count() < as_strings(cells.head(_FIRST_CELLS)).count() / 5
+        if (repeats or len(distinct) >= _ENOUGH_CELLS) and not _only_stop_words(distinct.head(100)):
             break
     if len(distinct) == 1:
         return "empty" if distinct.has_nulls() else "constant"

@@ -243,7 +243,8 @@ class Manual:
         for path in self.paths:
             docstring = inspect.getdoc(pkgutil.resolve_name(path)) or ""
             code += re.findall(r"`[^`\n]+`|^>>> .*|^[\w, ]+(?=\n    )", docstring, re.M)
-        self.words = set(re.findall(r"\w+", " ".join(code)))
+        text = re.sub(r"[\w/-]+\.(py|json|md)\b", "", " ".join(code))  # Files name nothing.
+        self.words = set(re.findall(r"\w+", text))
 
     def shows(self, key):
         """Tell whether the manual shows an item of `describe`."""

@@ -1,0 +1,144 @@
+"""What `ask` costs: the calls that `--answer` needs, and the gain from several calls at once.
+
+    python benchmarks/ask.py answer --data FOLDER [--seed 0] [TABLE ...]
+    python benchmarks/ask.py some --data FOLDER [--seed 0] [TABLE ...]
+    python benchmarks/ask.py speed
+    python benchmarks/ask.py status
+
+Each CSV file has the truth in `label`, which stands in for the language model.
+
+answer  The share of rows on which the model is called to prove 95%, and the share that is right.
+some    The share right after guesses for 200 rows, chosen as `-n` does or at random.
+speed   The time for 160 rows with 1 and 8 calls at once, against a local server that takes 100 ms.
+status  The CPU time of `actboost status` with 10 sources of guesses, and with none.
+"""
+
+import argparse
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from actboost import Project
+
+MOCK = Path(__file__).parents[1] / "tests/project/mock_server.py"
+GUESSED_ROWS = 200
+
+
+def start(table: pl.DataFrame, path: Path, seed: int) -> tuple[Project, Callable[..., str]]:
+    """Return a project without the labels, and a function that knows them."""
+    truth, X = table["label"], table.drop("label", "guess", "guess_confidence", strict=False)
+
+    def model(prompt: str) -> str:
+        return truth[int(prompt.row_id) - 1]
+
+    return Project.create(X, path, classes=sorted(set(truth)), seed=seed), model
+
+
+def answer(table: pl.DataFrame, folder: Path, seed: int) -> dict[str, float]:
+    """Let the truth answer until 95% is proved."""
+    project, model = start(table, folder / "answer", seed)
+    project.set_goal(accuracy=0.95)
+    calls = project.ask(model, answer=True, calls_at_once=20)["calls"]
+    assert project.goal()["verdict"] == "met"
+    return {"calls": calls / table.height, "right": share_right(project, table)}
+
+
+def some(table: pl.DataFrame, folder: Path, seed: int) -> dict[str, float]:
+    """Compare the rows that `n` chooses with random ones."""
+    chosen, model = start(table, folder / "chosen", seed)
+    chosen.ask(model, n=GUESSED_ROWS, calls_at_once=20)
+    random, _ = start(table, folder / "random", seed)
+    rows = np.random.default_rng(seed).permutation(table.height)[:GUESSED_ROWS].tolist()
+    random.guess({row + 1: table["label"][row] for row in rows})
+    return {"chosen": share_right(chosen, table), "random": share_right(random, table)}
+
+
+def share_right(project: Project, table: pl.DataFrame) -> float:
+    """Return the share of the exported labels that are true."""
+    return float((project.export()["label"] == table["label"]).mean())
+
+
+def speed(folder: Path) -> None:
+    """Print the time of a run with one call at a time, and with eight."""
+    mock = runpy.run_path(str(MOCK))
+    project = Project.create(pl.DataFrame({"x": range(160)}), folder / "p", classes=["a", "b"])
+
+    def respond(request: object) -> object:
+        time.sleep(0.1)
+        return mock["completion"]('{"label": "a"}')
+
+    seconds = {}
+    with mock["MockServer"](respond) as server:
+        project.ask("mock", base_url=server.url, n=1)  # Loads the client.
+        for calls in (1, 8):
+            began = time.perf_counter()
+            project.ask("mock", base_url=server.url, source=str(calls), calls_at_once=calls)
+            seconds[calls] = time.perf_counter() - began
+    print(f"1 call {seconds[1]:.1f} s, 8 calls {seconds[8]:.1f} s: {seconds[1] / seconds[8]:.1f}x")
+
+
+def status(folder: Path) -> None:
+    """Print the time of `status` on 20,000 rows with 5 classes and 200 answers."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 20))
+    truth, seconds = X[:, :5].argmax(axis=1), {}
+    for n_sources in (0, 10):
+        project = Project.create(X, folder / f"{n_sources}.actboost")
+        project.teach(dict(enumerate(truth[:200].tolist(), 1)))
+        for source in range(n_sources):
+            guess = np.where(rng.random(len(X)) < 0.8, truth, rng.integers(5, size=len(X)))
+            table = pl.DataFrame({"label": guess}).with_row_index("row_id", 1)
+            project.guess(table.sample(fraction=0.95, seed=source), source=f"source {source}")
+        times = []
+        for turn in range(4):  # A new answer each time, so that no result is reused.
+            project.teach({201 + turn: truth[200 + turn].item()})
+            before = os.times()
+            command = [sys.executable, "-m", "actboost", "status", project.path]
+            subprocess.run(command, check=True, capture_output=True)
+            times.append(sum(os.times()[2:4]) - sum(before[2:4]))
+        seconds[n_sources] = float(np.median(times[1:]))
+    print(
+        f"plain {seconds[0]:.2f} s, 10 sources {seconds[10]:.2f} s: {seconds[10] / seconds[0]:.2f}x"
+    )
+
+
+def main() -> None:
+    """Run one of the benchmarks. Those on tables print a line for each, and then the means."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=["answer", "some", "speed", "status"])
+    parser.add_argument("only", nargs="*", help="tables")
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    args, results = parser.parse_intermixed_args(), []
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as scratch:
+        if alone := {"speed": speed, "status": status}.get(args.job):
+            alone(Path(scratch))
+            return
+        if args.data is None:
+            parser.error(f"{args.job} needs --data")
+        for path in sorted(args.data.glob("*.csv*")):
+            if (name := path.name.split(".")[0]) in (args.only or [name]):
+                (folder := Path(scratch, name)).mkdir()
+                job, table = (
+                    answer if args.job == "answer" else some,
+                    pl.read_csv(path, infer_schema=False),
+                )
+                results.append(job(table, folder, args.seed))
+                print(name, {k: round(100 * v, 1) for k, v in results[-1].items()}, flush=True)
+    print(
+        "mean", {k: round(100 * v[0], 1) for k, v in pl.DataFrame(results).mean().to_dict().items()}
+    )
+
+
+if __name__ == "__main__":
+    main()

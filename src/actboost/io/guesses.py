@@ -391,13 +391,3 @@ def stray_note(source: str, strays: Mapping[Any, int]) -> str:
         f"since the text is not a class: {quote_some(commonest)}"
         f"{' and others' * (len(strays) > 3)}."
     )
-
-
-def likely_classes(counts: Mapping[Any, int]) -> list[Any]:
-    """Return `ClassReader.likely_classes`."""
-    return ClassReader().likely_classes(counts)
-
-
-def match_guesses(values: Iterable[Any], classes: Sequence[Any]) -> list[int]:
-    """Return the place in `classes` of each guess, or -1."""
-    return [found[0] if found else -1 for found in ClassReader().places(values, classes)]

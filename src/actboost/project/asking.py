@@ -264,8 +264,8 @@ class Asking:
             last = f" The last one was {quote(texts[-1])}." if texts[-1] else ""
             raise ActboostError(
                 f"None of the first {self._misses.total()} replies gave a class "
-                f"({_counts(self._misses)}), so the run has stopped.{last} Check the prompt with "
-                "`dry_run=True`, or try another model."
+                f"({_counts(self._misses)}), so the run has stopped.{last} Change the prompt, "
+                "or try another model."
             )
 
     def _prompts(self, rows: Sequence[int]) -> Iterator[tuple[int, Prompt]]:

@@ -3,6 +3,7 @@
 from actboost.errors import reword
 
 _FIELDS = {
+    "base_url": "Server",
     "classes": "Classes",
     "column_types": "Read as",
     "dates": "Order of dates",
@@ -14,8 +15,11 @@ _FIELDS = {
     "id": "Id column",
     "label": "Labels so far",
     "latest": "Use the latest model",
+    "max_tokens": "Most tokens",
+    "n": "Rows",
     "no_header": "No header",
     "raw": "Write every cell as it is",
+    "source": "Save as",
     "task": "Each row gets",
 }
 _PLACES = {

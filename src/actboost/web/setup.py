@@ -9,7 +9,7 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.features.schema.columns import Column, describe_column, infer_columns
-from actboost.io.guesses import guess_texts, likely_classes, match_guesses
+from actboost.io.guesses import guess_texts, reader_for
 from actboost.io.ids import check_ids
 from actboost.io.read import find_column
 from actboost.project.reading import TableOptions, read
@@ -75,14 +75,21 @@ class Draft:
         _, labels, _, notes = kind.read_labels(self._table, str(name), classes, decimal=decimal)
         return {"counts": Counter(labels).most_common(), "notes": list(map(for_page, notes))}
 
-    def guesses(self, column: str, classes: list[str]) -> Json:
-        """Return how often a column guesses each class, and how many cells have other text."""
-        cells = self._table.cells[find_column(self._table.cells.columns, column)]
-        texts, counts = Counter(filter(None, guess_texts(cells))), Counter[str]()
-        known = classes if len(classes) > 1 else [*classes, *likely_classes(texts)]
-        for (_, n), place in zip(texts.items(), match_guesses(texts, known), strict=True):
-            if place >= 0:
-                counts[known[place]] += n
+    def guesses(self, column: str, classes: list[str], task: str) -> Json:
+        """Return how often a column guesses each label, and how many cells have other text."""
+        cells, kind = (
+            self._table.cells[find_column(self._table.cells.columns, column)],
+            get_task(task),
+        )
+        texts, counts, reader = (
+            Counter(filter(None, guess_texts(cells))),
+            Counter[str](),
+            reader_for(kind),
+        )
+        known = classes if len(classes) > 1 else [*classes, *reader.likely_classes(texts)]
+        for n, label in zip(texts.values(), reader.labels(texts, known), strict=True):
+            if label is not None:
+                counts[kind.format(label)] += n
         return {"counts": counts.most_common(), "stray": texts.total() - counts.total()}
 
     def _is_id(self, name: str) -> bool:

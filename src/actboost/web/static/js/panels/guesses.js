@@ -1,14 +1,16 @@
 // Guesses: the one about the row on show, with a key to accept it, and how good each source is.
 
-import { chip } from "../classes.js";
+import { isTags, labelChip } from "../classes.js";
 import { h, kbd, number, panel, percent, waiting } from "../dom.js";
 import { follow } from "../follow.js";
 import { bindKeys } from "../keys.js";
 import { addStyles, register } from "../registry.js";
 import { store } from "../store.js";
+import "./ask.js";
 
 addStyles("guesses.css");
 
+const LINES_SHOWN = 50;
 const hasGuesses = () => store.tally?.guess_sources > 0;
 /** A row that was queued before a proof began may yet become part of it. */
 export const proving = () => store.tally.goal?.proving && store.tally.goal.verdict === "open";
@@ -17,20 +19,22 @@ const credit = ({ source, confidence }) => (confidence == null ? source : `${sou
 function offer(signal, { card, answer }) {
   const [first, ...others] = card.guesses;
   // The class may have been renamed while the row waited its turn.
-  const accept = (click) => answer({ label: first.label, class_id: first.class_id }, click);
+  const accept = () => answer({ label: first.label, class_id: first.class_id });
+  // With tags, Enter already saves the ones that are ticked.
+  const [key, shown] = isTags() ? ["Alt+Y", "Alt+Y"] : ["enter", "Enter"];
   const agreeing = others.filter(({ label }) => label === first.label);
   const node = h("div.offer", {},
-    h("button", { onclick: accept, "aria-keyshortcuts": "Enter", "aria-label": `Accept the guess ${first.label}` },
-      "Accept the guess", chip(first.label), kbd("Enter")),
+    h("button", { onclick: accept, "aria-keyshortcuts": shown, "aria-label": `Accept the guess ${first.label}` },
+      "Accept the guess", labelChip(first.label), kbd(shown)),
     h("span.note", {}, [first, ...agreeing].map(credit).join("; "),
       others.filter((other) => !agreeing.includes(other)).map(({ source, label }) => `; ${source} says ${label}`)));
   // On a button or a link, Enter keeps its usual meaning.
-  bindKeys(node, (key) => key === "enter" && !document.activeElement.closest("button, a, summary") && (() => accept()), signal);
+  bindKeys(node, (name) => name === key && (isTags() || !document.activeElement.closest("button, a, summary")) && accept, signal);
   return node;
 }
 
 function sourceTable({ text, classes }) {
-  const lines = Object.entries(classes);
+  const lines = Object.entries(classes).slice(0, LINES_SHOWN);
   const columns = [
     ["Rows", (c) => number(c.guesses)],
     ["Seem right (opinion)", (c) => c.opinion != null && percent(c.opinion)],
@@ -39,7 +43,7 @@ function sourceTable({ text, classes }) {
   return h("div.source", {}, h("p", {}, text), lines.length > 0 && h("table", {},
     h("thead", {}, h("tr", {}, ["Guess", ...columns.map(([title]) => title)].map((title) => h("th", { scope: "col" }, title)))),
     h("tbody", {}, lines.map(([name, c]) =>
-      h("tr", {}, h("th", { scope: "row" }, chip(name)), columns.map(([, cell]) => h("td", {}, cell(c))))))));
+      h("tr", {}, h("th", { scope: "row" }, labelChip(name)), columns.map(([, cell]) => h("td", {}, cell(c))))))));
 }
 
 register("row-note", {
@@ -47,8 +51,9 @@ register("row-note", {
   when: ({ place, card }) => place === "label" && card.guesses?.length > 0 && !proving(),
 });
 register("shortcut", { name: "Accept the guess", group: "Answering", order: 15, keys: ["Enter"], when: hasGuesses });
+register("shortcut", { name: "Accept the guess", group: "Answering", keys: ["Alt", "Y"], when: () => hasGuesses() && isTags() });
 register("progress-wide", {
   name: "guesses", order: 5, when: hasGuesses,
   create: (signal) => panel("How good the guesses are", null,
-    follow(h("div.sources", {}, waiting("Asking the model…")), "guesses", ({ sources }) => sources.map(sourceTable), signal, { slow: true })),
+    follow(h("div.sources", {}, waiting("Weighing the guesses…")), "guesses", ({ sources }) => sources.map(sourceTable), signal, { slow: true })),
 });

@@ -16,22 +16,21 @@ function summary({ counts, stray }) {
     (stray ? ` ${count(stray, "cell")} with other text will count as no guess.` : "");
 }
 
-function guessQuestion(signal, { preview, earlier, values }) {
+function guessQuestion(signal, { preview, values }) {
   const names = preview.columns.map(({ name }) => name);
   const choice = (role, pattern) =>
-    select({ name: role }, [["", "None"], ...names.map((name) => [name, name])],
-      (role in earlier ? names.find((name) => name === earlier[role]) : names.find((name) => pattern.test(name))) ?? "");
+    select({ name: role }, [["", "None"], ...names.map((name) => [name, name])], names.find((name) => pattern.test(name)) ?? "");
   const guess = choice("guess", GUESS_NAME);
   const confidence = choice("guess_confidence", CONFIDENCE_NAME);
   const guessField = field("Guesses so far", guess, " ");
-  const confidenceField = field("Their confidence", confidence, "A probability, a percentage or a log-probability.");
+  const confidenceField = field("Their confidence", confidence, "A probability, a percentage, a log-probability, or high, medium and low.");
   const rated = () => (guess.value && confidence.value) || null;
   let asked = null;
 
   async function update() {
     confidenceField.hidden = !guess.value;
-    const { classes } = values();
-    const body = { column: guess.value, classes, reading: preview.reading };
+    const { classes, task } = values();
+    const body = { column: guess.value, classes, task, reading: preview.reading };
     const outline = JSON.stringify(body);
     if (outline === asked) return;
     asked = outline;
@@ -48,4 +47,4 @@ function guessQuestion(signal, { preview, earlier, values }) {
   };
 }
 
-register("setup", { name: "guesses", order: 45, when: ({ values }) => (values().task ?? "class") === "class", create: guessQuestion });
+register("setup", { name: "guesses", order: 45, when: ({ task }) => Boolean(task().choose), create: guessQuestion });

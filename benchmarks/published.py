@@ -27,8 +27,8 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from actboost import ActboostWarning, ActiveLearner
-from actboost.simulation.checkpoint import Checkpoint
 from actboost.simulation.compare import average_score
+from actboost.simulation.driver import Checkpoint
 
 FIRST = 20
 EVERY = 5  # They score after each label; the area hardly changes.

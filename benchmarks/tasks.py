@@ -19,7 +19,7 @@ import pandas as pd
 from sklearn.metrics import r2_score
 
 from actboost import ActiveLearner, Maximize
-from actboost.simulation.replays import REPLAYS
+from actboost.simulation.scoring import scoring_for
 
 PEERS = ("greedy-x", "greedy-target", "regression-tree")
 
@@ -89,7 +89,8 @@ def tags(X, y, seed, picker):
     learner, new, truth = started(X, y, seed, picker, "tags")
     figures = []
     for _ in range(11):
-        figures.append({"f1": REPLAYS["tags"].score("micro-f1", truth, learner.predict(new))})
+        f1 = scoring_for(learner.task).score("micro-f1", truth, learner.predict(new))
+        figures.append({"f1": f1})
         rows = learner.query(10)
         learner.teach(rows, y[rows])
     return figures

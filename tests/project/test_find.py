@@ -93,7 +93,7 @@ def test_simulate_replays_a_search(run, papers):
     table.with_columns(truth=pl.Series(truth.tolist())).write_csv("t.csv")
     common = ("simulate", "t.csv", "--label", "truth", "--trials", 1)
     shown = run(*common, "--find", "YES", "--curves", "c.csv", "-o", "r.html").out
-    assert "would have stopped after" in shown and "Work saved" in shown
+    assert "would have taken" in shown and "Work saved" in shown
     curve = pl.read_csv("c.csv")
     assert (
         curve.filter(read=100)["recall"].item() == 1 == 2 * curve.filter(read=100)["random"].item()

@@ -56,7 +56,7 @@ def test_the_label_is_never_a_feature(capsys, table):
 def test_the_same_command_resumes_a_stopped_run(capsys, monkeypatch):
     words = ["simulate", "t.csv", "--label", "Kind", *QUICK]
     whole = run(capsys, *words)[1]
-    real, calls = simulation.run.run_trial, []
+    real, calls = simulation.strategies.run_trial, []
 
     def interrupted_once(*arguments):
         calls.append(arguments)
@@ -64,7 +64,7 @@ def test_the_same_command_resumes_a_stopped_run(capsys, monkeypatch):
             raise KeyboardInterrupt
         return real(*arguments)
 
-    monkeypatch.setattr(simulation.run, "run_trial", interrupted_once)
+    monkeypatch.setattr(simulation.strategies, "run_trial", interrupted_once)
     code, _, err = run(capsys, *words)
     assert code != 0
     assert "same command" in err
@@ -131,15 +131,24 @@ def test_pictures_fit_the_terminal(encoding, width):
     assert top.endswith(("●", "*"))
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 @pytest.mark.parametrize(
     ("goal", "truth", "least"),
     [
-        pytest.param("finish", r"in fact ([\d.]+)% right", 95, marks=pytest.mark.slow),
-        ("find", r"In fact (\d+) of the 183 threes", 0.95 * 183),
-        ("maximize", r"best so far (\d+)\n\n", 280),
+        slow("finish", r"the table is ([\d.]+)% right", 95),
+        slow("check", r"the table is ([\d.]+)% right", 97),
+        ("find", r"has (\d+) of the 183 threes", 0.95 * 183),
+        slow("precision", r"has (\d+) of the 183 threes", 0.9 * 183),
+        slow("count", r"(?m)^9 +([\d.]+)%", 7),
+        ("compare", r"'depth-(\d)' is (?:within|the most)", 6),
+        slow("audit", r"predictions is ([\d.]+)% to", 60),
+        ("maximize", r"of 50 answers is (\d+)", 280),
     ],
 )
 def test_the_demo_reaches_each_goal(capsys, goal, truth, least):
     code, out, _ = run(capsys, "demo", goal)
     assert code == 0
-    assert float(re.search(truth, out)[1]) >= least
+    assert float(re.findall(truth, out)[-1]) >= least

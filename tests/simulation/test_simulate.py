@@ -13,7 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from actboost import ActboostError, ActboostWarning, simulate
-from actboost.simulation.trial import Design, draw_split
+from actboost.simulation.results import Design
+from actboost.simulation.strategies import draw_split
 
 X, y = make_moons(200, noise=0.2, random_state=0)
 QUICK = {"trials": 2, "budget": 14, "n_jobs": 1}
@@ -105,13 +106,16 @@ def test_another_file_is_not_taken_for_a_checkpoint(tmp_path):
 def test_noise_and_a_biased_start():
     rng = np.random.default_rng(0)
     frame, codes = pl.DataFrame({"x": rng.random(5000)}), rng.integers(0, 3, 5000)
-    plain = draw_split(frame, codes, Design(5000, 3, 50, 1, 0.0, False, "accuracy", 0), 0)
-    rough = draw_split(frame, codes, Design(5000, 3, 50, 1, 0.2, True, "accuracy", 0), 0)
-    assert sorted([*plain.pool, *plain.test]) == list(range(5000))
-    np.testing.assert_array_equal(plain.answers, codes[plain.pool])
-    assert np.mean(rough.answers != codes[rough.pool]) == pytest.approx(0.2, abs=0.03)
-    x = frame["x"].to_numpy()
-    assert np.ptp(x[rough.pool[rough.first]]) < 0.02 < 0.4 < np.ptp(x[plain.pool[plain.first]])
+    options, x = {"task": "class", "column_types": None}, frame["x"].to_numpy()
+    plain = Design(5000, 2000, "", 50, 1, "accuracy")
+    pool, test, first, answers, _ = draw_split(frame, codes, plain, 0, options)
+    assert sorted([*pool, *test]) == list(range(5000))
+    np.testing.assert_array_equal(answers, codes[pool])
+    assert np.ptp(x[pool[first]]) > 0.4
+    rough = Design(5000, 2000, "", 50, 1, "accuracy", label_noise=0.2, biased_start=True)
+    pool, test, first, answers, _ = draw_split(frame, codes, rough, 0, options)
+    assert np.mean(answers != codes[pool]) == pytest.approx(0.2, abs=0.03)
+    assert np.ptp(x[pool[first]]) < 0.02
 
 
 def test_a_small_mixed_table_with_gaps_and_a_start_of_one_class():

@@ -10,12 +10,13 @@ from sklearn import metrics
 
 from actboost.simulation import Simulation
 from actboost.simulation.compare import compare
-from actboost.simulation.replays import REPLAYS
-from actboost.simulation.trial import Design
+from actboost.simulation.results import Design
+from actboost.simulation.scoring import scoring_for
+from actboost.tasks import get_task
 
-score = REPLAYS["class"].score
+score = scoring_for(get_task("class")).score
 
-DESIGN = Design(500, 2, 50, 10, 0.0, False, "accuracy", 0)
+DESIGN = Design(500, 200, "of 2 classes", 50, 10, "accuracy")
 SLOW = np.array([0.60, 0.65, 0.70, 0.75, 0.80])
 FAST = np.array([0.60, 0.81, 0.85, 0.87, 0.88])
 

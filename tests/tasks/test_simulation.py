@@ -6,7 +6,8 @@ from sklearn.metrics import r2_score
 
 from actboost import simulate
 from actboost.errors import ActboostError
-from actboost.simulation.replays import REPLAYS
+from actboost.simulation.scoring import scoring_for
+from actboost.tasks import get_task
 
 X = np.random.default_rng(0).normal(size=(150, 3))
 QUICK = {"trials": 1, "budget": 30, "batch_size": 20, "n_jobs": 1, "progress": False}
@@ -17,7 +18,7 @@ def test_a_number_is_scored_by_r2():
     assert result.scores["auto"][0, -1] > 0.9 > result.scores["extra-trees"][0, -1] > 0.5
     assert result.metric == "R²"
     assert "150 rows with a number" in result.setting()
-    assert REPLAYS["number"].score("r2", X[:, 0], X[:, 0] / 2) == pytest.approx(
+    assert scoring_for(get_task("number")).score("r2", X[:, 0], X[:, 0] / 2) == pytest.approx(
         r2_score(X[:, 0], X[:, 0] / 2)
     )
 
@@ -35,7 +36,7 @@ def test_tags_are_scored_by_f1_and_wrong_answers_cost():
 )
 def test_tag_metrics_by_hand(metric, expected):
     truth, predicted = [["a", "b"], ["a"], []], [["a"], ["a", "c"], []]
-    assert REPLAYS["tags"].score(metric, truth, predicted) == pytest.approx(expected)
+    assert scoring_for(get_task("tags")).score(metric, truth, predicted) == pytest.approx(expected)
 
 
 def test_refuses_what_does_not_apply_before_any_trial():

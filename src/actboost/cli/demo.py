@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from statistics import fmean
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -25,8 +24,7 @@ _BAR = 40
 _Scores = dict[int, tuple[float, float]]  # Accuracy by number of labels: ours, and random's.
 
 
-@dataclass(frozen=True)
-class _Round:
+class _Round(NamedTuple):
     """A batch of rows, their answers, and the scores so far."""
 
     pixels: Any
@@ -35,20 +33,19 @@ class _Round:
     scores: _Scores
 
 
+_Goal = Literal[
+    "finish", "find", "precision", "count", "compare", "check", "audit", "maximize", "minimize"
+]
+_GOALS = ", ".join(get_args(_Goal))
+
+
 def demo(
-    goal: Annotated[
-        Literal["finish", "find", "maximize", "minimize"] | None,
-        Argument(metavar="GOAL", help="A goal to watch: finish, find, maximize or minimize."),
-    ] = None,
+    goal: Annotated[_Goal | None, Argument(metavar="GOAL", help=f"A goal: {_GOALS}.")] = None,
 ) -> None:
     """Watch actboost learn handwritten digits, or reach a goal. Needs no network and no input."""
-    if goal is None:
-        return _learn_digits()
     from actboost.cli import demo_goals
 
-    if goal in ("maximize", "minimize"):
-        return demo_goals.optimise(largest=goal == "maximize")
-    return demo_goals.finish() if goal == "finish" else demo_goals.find()
+    return _learn_digits() if goal is None else demo_goals.run(goal)
 
 
 def _learn_digits() -> None:
@@ -87,6 +84,7 @@ def _play(X: Any, y: Any) -> Iterator[_Round]:
 
     from actboost.errors import ActboostWarning
     from actboost.learner import ActiveLearner
+    from actboost.simulation.driver import play
 
     pool, answers = X[_HELD_OUT:], y[_HELD_OUT:]
     with warnings.catch_warnings():
@@ -94,20 +92,14 @@ def _play(X: Any, y: Any) -> Iterator[_Round]:
         ours = ActiveLearner(pool)
         rivals = [ActiveLearner(pool, "random", random_state=seed) for seed in range(_RANDOM_RUNS)]
 
-    def label(learner: ActiveLearner, n: int) -> Any:
-        rows = learner.query(n)
-        learner.teach(rows, answers[rows])
-        return rows
-
     def accuracy(learner: ActiveLearner) -> float:
         return fmean(learner.predict(X[:_HELD_OUT]) == y[:_HELD_OUT])
 
     scores: _Scores = {}
-    for n_labels in range(_BATCH, _BUDGET + 1, _BATCH):
-        rows = label(ours, _BATCH)
-        if n_labels % _SCORED_EVERY == 0:
+    for rows in play(ours, answers, _BATCH, _BUDGET):
+        if (n_labels := len(ours.labels_)) % _SCORED_EVERY == 0:
             for rival in rivals:
-                label(rival, _SCORED_EVERY)
+                next(play(rival, answers, _SCORED_EVERY))
             scores[n_labels] = accuracy(ours), fmean(map(accuracy, rivals))
         yield _Round(pool[rows], answers[rows], n_labels, dict(scores))
 
@@ -156,6 +148,6 @@ def _conclude(scores: _Scores, console: Console) -> None:
         ("actboost export data.actboost -o out.csv", "predict every row"),
         ("actboost audit data.actboost --target 0.9", "prove the accuracy"),
         ("actboost simulate known.csv --label COL", "or replay known labels"),
-        ("actboost demo finish", "or watch a goal: finish, find, maximize"),
+        ("actboost demo finish", "or watch a goal: finish, find, count, ..."),
         console=console,
     )

@@ -1,109 +1,120 @@
 """`demo GOAL`: a goal reached on a public table, with the true labels playing the person."""
 
+import math
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.datasets import load_diabetes, load_digits
+from sklearn.tree import DecisionTreeClassifier
 
+from actboost import ActiveLearner, Check, Compare, Count, Find, Finish, Maximize, Minimize
+from actboost.cli.charts import text_table
 from actboost.cli.output import out, suggest
 from actboost.errors import ActboostWarning
-from actboost.goals.base import Goal
-from actboost.goals.find.goal import Find
-from actboost.goals.finish import Finish
-from actboost.goals.optimise import Maximize, Minimize
-from actboost.learner import ActiveLearner
+from actboost.goals.accuracy import Accuracy
+from actboost.simulation.driver import play
 
 _DIGITS = "Digits by E. Alpaydin and C. Kaynak (UCI), from scikit-learn."
 _PATIENTS = "Diabetes data of Efron, Hastie, Johnstone and Tibshirani, from scikit-learn."
-_EXPERIMENTS = 50
 
 
-def finish() -> None:
-    """Label digits until the whole table is proved 95% right."""
-    X, y = load_digits(return_X_y=True)
-    _open(f"Here are {len(y):,} handwritten digits. The goal: a table that is 95% right, proved.")
-    goal = Finish(_learner(X), accuracy=0.95)
-    n = _play(goal, y, 20, lambda now: f"{now.stage}, {_floor(now.proved)} proved")
-    truth = f"The table is in fact {np.mean(goal.labels == y):.1%} right, after {n:,} answers."
-    _close(goal, truth, _DIGITS, "data.csv", "--accuracy 0.95")
+class _Demo(NamedTuple):
+    """What to say first, a goal with its true labels, what is in fact so, and the goal's flags."""
+
+    story: str
+    goal: Any
+    truth: np.ndarray
+    in_fact: Callable[[Any], str]
+    flags: str
+    init: str = ""
+    credit: str = _DIGITS
+    batch_size: int = 20
+    budget: float = math.inf
 
 
-def find() -> None:
-    """Read digits until 95% of the threes are proved found."""
-    X, digits = load_digits(return_X_y=True)
-    y = np.where(digits == 3, "three", "other")
-    _open(f"Here are {len(y):,} handwritten digits. The goal: 95% of the threes, proved.")
-    learner = _learner(X)
-    goal = Find(learner, "three", recall=0.95)
-
-    def found() -> int:
-        return list(learner.labels_.values()).count("three")
-
-    n = _play(goal, y, 20, lambda now: f"{found()} found, {_floor(now.proved)} proved")
-    truth = f"In fact {found()} of the {np.sum(digits == 3)} threes are found, in {n:,} rows read."
-    _close(goal, truth, _DIGITS, "data.csv", "--find CLASS")
-
-
-def optimise(largest: bool) -> None:
-    """Seek the patient whose disease advances most, or least, with few measurements."""
-    X, y = load_diabetes(return_X_y=True)
-    end, best = ("most", max) if largest else ("least", min)
-    _open(
-        f"Here are {len(y)} patients with diabetes, and time to follow {_EXPERIMENTS}. The goal: "
-        f"the one whose disease advances {end}."
-    )
-    learner = _learner(X, "number")
-    goal = (Maximize if largest else Minimize)(learner)
-
-    def so_far() -> float:
-        return float(best(learner.labels_.values()))
-
-    _play(goal, y, 5, lambda now: f"best so far {so_far():g}", budget=_EXPERIMENTS)
-    rank = 1 + np.sum(y > so_far() if largest else y < so_far())
-    truth = f"In fact that row ranks {rank} of {len(y)}."
-    _close(
-        goal, truth, _PATIENTS, "data.csv --task number", "--maximize" if largest else "--minimize"
-    )
-
-
-def _learner(X: Any, task: str = "class") -> ActiveLearner:
+def run(name: str) -> None:
+    """Play one goal, and say how it stands after each batch and what is in fact so."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ActboostWarning)  # Some corner pixels are always blank.
-        return ActiveLearner(X, task=task)
-
-
-def _play(
-    goal: Goal, y: Any, batch: int, progress: Callable[[Any], str], budget: float = np.inf
-) -> int:
-    """Answer what the goal asks, say how it stands after each batch, and count the answers."""
-    n = 0
-    while goal.verdict == "open" and n < budget and len(rows := goal.query(batch)):
-        goal.teach(rows, y[rows])
-        n += len(rows)
-        out().print(f"{n:5,} answers: {progress(goal.quick_summary())}")
-    return n
-
-
-def _floor(share: float) -> str:
-    return f"{int(100 * share + 1e-9)}%"
-
-
-def _open(task: str) -> None:
-    out().print(f"\n{task}", style="bold")
-    out().print("actboost picks the rows, and the true labels play your part.\n")
-
-
-def _close(goal: Goal, truth: str, credit: str, data: str, flag: str) -> None:
-    console = out()
-    console.print(f"\n{goal.quick_summary().claim}", style="bold")
-    console.print(truth)
-    console.print(f"One run. Tables differ. {credit}", style="dim")
-    console.print("\nNow try your own table:")
+        demo = _patients(name) if name in ("maximize", "minimize") else _digits(name)
+    goal, console = demo.goal, out()
+    console.print(f"\n{demo.story}\n{goal.quick_summary().title}.", style="bold")
+    console.print("actboost picks the rows, and the true labels play your part.\n")
+    for _ in play(goal, demo.truth, demo.batch_size, demo.budget):
+        now = goal.quick_summary()
+        state = f"{now.stage}, {int(100 * (now.proved or 0) + 1e-9)}% proved"
+        state = now.claim.partition(". ")[0] if now.proved is None else state
+        console.print(f"{len(goal.learner.labels_):5,} answers: {state}", soft_wrap=True)
+    console.print(f"\n{now.claim}", style="bold")
+    for table in now.tables:
+        console.print("", text_table([table.columns, *table.as_text()]), "")
+    console.print(f"In fact, {demo.in_fact(goal)}.")
+    console.print(f"One run. Tables differ. {demo.credit}\n", style="dim")
+    console.print("Now try your own table:")
     suggest(
-        (f"actboost init {data}", "make a project"),
-        (f"actboost goal data.actboost {flag}", "say what you want"),
+        (f"actboost init data.csv {demo.init}".strip(), "make a project"),
+        (f"actboost goal data.actboost {demo.flags}", "say what you want"),
         ("actboost label data.actboost", "answer what is asked"),
         console=console,
     )
+
+
+def _digits(name: str) -> _Demo:
+    X, y = load_digits(return_X_y=True)
+    story, learner = f"Here are {len(y):,} handwritten digits.", ActiveLearner(X)
+
+    def right(goal: Any) -> str:
+        return f"the table is {np.mean(goal.labels == y):.1%} right"
+
+    def shares(goal: Any) -> str:
+        return "the shares are " + ", ".join(f"{share:.1%}" for share in np.bincount(y) / len(y))
+
+    def found(goal: Any) -> str:
+        hits, size = np.sum(y[goal.result] == 3), len(goal.result)
+        return f"the result has {hits} of the {np.sum(y == 3)} threes, among its {size} rows"
+
+    def predicted(goal: Any) -> str:
+        return f"the verdict, {goal.verdict!r}, is {'true' if goal.holds(y) else 'false'}"
+
+    if name == "compare":
+        X, y, seen = X[400:], y[400:], (X[:400], y[:400])
+        trees = {
+            f"depth-{d}": DecisionTreeClassifier(max_depth=d, random_state=0) for d in (4, 6, 9)
+        }
+        guesses = {source: tree.fit(*seen).predict(X) for source, tree in trees.items()}
+        scores = ", ".join(
+            f"{source} is {np.mean(g == y):.1%} right" for source, g in guesses.items()
+        )
+        story = f"Here are {len(y):,} handwritten digits, and the guesses of three decision trees."
+        goal = Compare(ActiveLearner(X, guesses=guesses))
+        return _Demo(story, goal, y, lambda _: scores, "--compare A,B", "--guess A --guess B")
+    if name == "check":
+        rng = np.random.default_rng(0)
+        old = np.where(rng.random(len(y)) < 0.1, rng.permutation(y), y)
+        story += f" Each has an old label, and {np.mean(old != y):.0%} of those were made wrong."
+        return _Demo(
+            story, Check(learner, old, 0.97), y, right, "--accuracy 0.97", "--check COLUMN"
+        )
+    if name in ("find", "precision"):
+        sure = {"recall": 0.9, "precision": 0.9} if name == "precision" else {}
+        flags = " ".join(["--find CLASS", *(f"--{key} {value}" for key, value in sure.items())])
+        threes = np.where(y == 3, "three", "other")
+        return _Demo(story, Find(learner, "three", **sure), threes, found, flags)
+    if name == "count":
+        return _Demo(story, Count(learner), y, shares, "--count")
+    if name == "audit":
+        return _Demo(story, Accuracy(learner, 0.6), y, predicted, "--measure --target 0.9")
+    return _Demo(story, Finish(learner), y, right, "--accuracy 0.95")
+
+
+def _patients(name: str) -> _Demo:
+    X, y = load_diabetes(return_X_y=True)
+    goal = (Maximize if name == "maximize" else Minimize)(ActiveLearner(X, task="number"))
+    story = f"Here are {len(y)} patients, and time to measure how far diabetes advances in 50."
+
+    def rank(goal: Any) -> str:
+        return f"that row ranks {1 + np.sum(goal.sign * (y - goal.best[1]) > 0)} of {len(y)}"
+
+    return _Demo(story, goal, y, rank, f"--{name}", "--task number", _PATIENTS, 5, 50)

@@ -1,13 +1,12 @@
-"""`simulate`: what picking rows would have saved on a table that is already labelled."""
+"""`simulate`: what a goal would cost, or what picking rows would save, on a table with labels."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from actboost.cli import screening
 from actboost.cli.charts import line_chart, text_table
-from actboost.cli.finishing import replay_finish
 from actboost.cli.options import (
     DataPath,
     Embed,
@@ -27,9 +26,11 @@ from actboost.models.named import named_model
 from actboost.strategies import NAMES
 
 if TYPE_CHECKING:
-    from actboost.simulation import Simulation
+    from actboost.project.labelled import LabelledTable
+    from actboost.simulation import GoalSimulation, Simulation
 
 _ROWS_SHOWN = 5
+_FOR_STRATEGIES = ("strategies", "label_noise", "biased_start", "metric", "checkpoint")
 
 
 def _option(name: str, metavar: str, text: str) -> Any:
@@ -64,10 +65,12 @@ def simulate(
         float | None,
         _option("--recall", "SHARE", "With --find: the share to find; 0.95 by default."),
     ] = None,
-    trials: Annotated[int, _option("--trials", "N", "Splits of the table to try.")] = 10,
-    budget: Annotated[int, _option("--budget", "N", "Labels in each trial.")] = 100,
+    trials: Annotated[int, _option("--trials", "N", "How many times to run it.")] = 10,
+    budget: Annotated[
+        int, _option("--budget", "N", "Labels in each trial; a proof has no limit unless given.")
+    ] = 100,
     batch_size: Annotated[
-        int, _option("--batch-size", "N", "Rows asked at once; with --accuracy, 20 unless given.")
+        int, _option("--batch-size", "N", "Rows asked at once; with a goal, 20 unless given.")
     ] = 1,
     label_noise: Annotated[
         float, _option("--label-noise", "SHARE", "The share of wrong answers, such as 0.1.")
@@ -87,6 +90,9 @@ def simulate(
     model: Annotated[
         str | None, _option("--model", "NAME", f"Score every strategy by: {', '.join(MODELS)}.")
     ] = None,
+    check: Annotated[
+        str | None, _option("--check", "COL", "With --accuracy: check this column of old labels.")
+    ] = None,
     task: TaskName = "class",
     guess: Guess = None,
     guess_confidence: GuessConfidence = None,
@@ -105,32 +111,34 @@ def simulate(
     ] = None,
     **reading: Any,
 ) -> None:
-    """Replay a labelled table, to see how many labels each strategy needs on it."""
+    """Replay a labelled table, to see what a goal would cost or how strategies compare."""
     from actboost import simulation
     from actboost.integrations.cluster import connect
     from actboost.io.batches.answers import check_holds_no_answers
     from actboost.io.write import check_destination, write_table
     from actboost.project import read_labelled
 
+    def given(name: str) -> bool:
+        return (
+            source := context.get_parameter_source(name)
+        ) is not None and source.name != "DEFAULT"
+
+    name, settings = None, {}  # FLAGS
+    if accuracy is not None:
+        name, settings = "finish", {"accuracy": accuracy, "tolerance": tolerance}
+    elif find is not None:
+        name, settings = "find", {"wanted": find, "recall": recall or 0.95}
+    if name is None and guess:
+        raise ActboostError("--guess goes with a goal, such as --accuracy. Add one.")
+    if check and name != "finish":
+        raise ActboostError("--check goes with --accuracy. Add that too.")
+    if name and (extra := next(filter(given, _FOR_STRATEGIES), None)):
+        flag = extra.replace("_", "-")
+        raise ActboostError(f"--{flag} is for comparing strategies. Leave it out, or the goal.")
     _check_report(output, data)
-    if find is None and recall is not None:
-        raise ActboostError("--recall goes with --find. Add that too.")
-    if find is not None and (model or label_noise or biased_start or scheduler or checkpoint):
-        raise ActboostError(
-            "--find replays the search as it is. Leave out --model, --label-noise, "
-            "--biased-start, --scheduler and --checkpoint."
-        )
-    if accuracy is None and tolerance is not None:
-        raise ActboostError("--tolerance goes with --accuracy. Add that too.")
-    if guess and accuracy is None and find is None:
-        raise ActboostError("--guess goes with --accuracy or --find. Add one of them.")
-    if accuracy is not None and (find or label_noise or biased_start or scheduler or checkpoint):
-        raise ActboostError(
-            "--accuracy replays the job as it is. Leave out --find, --label-noise, "
-            "--biased-start, --scheduler and --checkpoint."
-        )
     check_destination(curves, [data])
     check_holds_no_answers(curves)
+    sources = [*(guess or ()), *(settings.get("sources") or ()), *filter(None, [check])]
     with progress("Reading") as report:
         table = read_labelled(
             data,
@@ -139,63 +147,75 @@ def simulate(
             column_types=column_types(types),
             embed=embed,
             task=task,
-            guess=guess or [],
+            guess=list(dict.fromkeys(sources)),
             guess_confidence=guess_confidence or [],
             progress=report,
             **reading,
         )
     if table.unused:
         say(f"Not learning from: {', '.join(table.unused)}.")
-    settings: dict[str, Any] = {"trials": trials, "random_state": seed, "n_jobs": jobs}
-    if accuracy is not None:
-        settings |= {"accuracy": accuracy, "tolerance": tolerance, "task": task}
-        settings |= table.guesses
-        if (given := context.get_parameter_source("batch_size")) and given.name != "DEFAULT":
-            settings["batch_size"] = batch_size
-        settings |= {} if model is None else {"model": named_model(model, seed)}
-        replay_finish(table, data, output, curves, **settings)
-        return
-    if find is not None:
-        settings |= {} if recall is None else {"recall": recall}
-        screening.replay(table, find, data, output, curves, task=task, **settings)
-        return
-
+    options: dict[str, Any] = {"trials": trials, "random_state": seed, "n_jobs": jobs, "task": task}
+    options |= {"column_types": table.column_types, "model": model and named_model(model, seed)}
+    options |= {key: context.params[key] for key in ("budget", "batch_size") if given(key)}
     saved = checkpoint or Path(f"{data.name}.simulation.jsonl")
-    if saved.exists():
-        say(f"Resuming from {saved}.")
+    if name:
+        make = partial(_make_goal, "check" if check else name, settings, table, check)
+        run: Any = partial(simulation.simulate_goal, goal=make, **table.guesses)
+    else:
+        named = [each.strip() for each in strategies.split(",") if each.strip()]
+        options |= {"label_noise": label_noise, "biased_start": biased_start, "metric": metric}
+        run = partial(simulation.simulate, strategies=named, checkpoint=saved)
+        if saved.exists():
+            say(f"Resuming from {saved}.")
     try:
         with connect(scheduler), progress("Simulating") as report:
-            result = simulation.simulate(
-                table.X,
-                table.y,
-                [name.strip() for name in strategies.split(",") if name.strip()],
-                model=None if model is None else named_model(model, seed),
-                trials=trials,
-                budget=budget,
-                batch_size=batch_size,
-                label_noise=label_noise,
-                biased_start=biased_start,
-                metric=metric,
-                column_types=table.column_types,
-                random_state=seed,
-                n_jobs=jobs,
-                checkpoint=saved,
-                task=task,
-                progress=report,
-            )
+            result = run(table.X, table.y, progress=report, **options)
     except KeyboardInterrupt:
-        say("Stopped. The same command goes on from the trials that are finished.")
+        if not name:
+            say("Stopped. The same command goes on from the trials that are finished.")
         raise
-    result.model = model
-    _show(result)
+    if name:
+        _show_goal(result)
+    else:
+        result.model = model
+        _show_strategies(result)
+    console = out()
+    for i, finding in enumerate(result.findings()):
+        console.print(plain(finding), style="" if i else "bold", soft_wrap=not console.is_terminal)
     if curves:
         write_table(result.curves, curves, protect=[data])
         say(f"Wrote the curves to {curves}.")
     if output:
         result.save_report(output, title=f"Simulation on {data.name}")
         say(f"Wrote the report to {output}.")
-    if checkpoint is None:
+    if not name and checkpoint is None:
         saved.unlink(missing_ok=True)
+
+
+def _make_goal(
+    name: str, settings: dict[str, Any], table: "LabelledTable", check: str | None, learner: Any
+) -> Any:
+    """Return the goal, with the classes and columns that were typed looked up in the table."""
+    from actboost.goals import goal_class
+    from actboost.io.labels import find_class
+    from actboost.io.read import find_column
+
+    cls, settings, columns = goal_class(name), dict(settings), table.cells.columns
+    for key, kind in ((s.name, s.kind) for s in cls.SETTINGS if settings.get(s.name)):
+        if kind == "class":
+            labels = map(learner.task.restore, dict.fromkeys(filter(None, table.y)))
+            classes = dict.fromkeys(c for y in labels for c in learner.task.classes_in(y))
+            settings[key] = find_class(settings[key], list(classes)) or settings[key]
+        elif kind == "column":
+            settings[key] = table.cells[find_column(columns, settings[key])].to_list()
+        elif kind == "sources":
+            settings[key] = [find_column(columns, source) for source in settings[key]]
+    if check:
+        settings["old_labels"] = learner.guesses_[find_column(columns, check)]
+    goal = cls(learner, **settings)
+    if hasattr(goal, "texts") and table.texts.width:
+        goal.texts = table.texts  # A search uses the words beside their embeddings.
+    return goal
 
 
 def _check_report(output: Path | None, data: Path) -> None:
@@ -210,7 +230,15 @@ def _check_report(output: Path | None, data: Path) -> None:
         raise ActboostError(f"Cannot write {output}. Name a file in a folder that exists.")
 
 
-def _show(result: "Simulation") -> None:
+def _show_goal(result: "GoalSimulation") -> None:
+    console, curve = out(), result.curves
+    if "recall" in curve.columns:
+        lines = {"actboost": curve["recall"].to_numpy(), "random order": curve["random"].to_numpy()}
+        console.print(line_chart(console, curve["read"], lines, "random order", "Found"), "\n")
+    console.print(text_table(result.cells()), "")
+
+
+def _show_strategies(result: "Simulation") -> None:
     console = out()
     means = {name: scores.mean(axis=0) for name, scores in result.scores.items()}
     title = result.metric[0].upper() + result.metric[1:]
@@ -224,5 +252,3 @@ def _show(result: "Simulation") -> None:
     console.print(line_chart(console, result.n_labels, means, result.baseline, title), end="\n\n")
     for cells in tables:
         console.print(text_table(cells), "")
-    for i, finding in enumerate(result.findings()):
-        console.print(plain(finding), style="" if i else "bold", soft_wrap=not console.is_terminal)

@@ -161,15 +161,16 @@ class Compare(SummedGoal):
         codes = encode_labels(self._guesses.ravel())[1].reshape(self._guesses.shape)
         self._differ = codes[:, self._first] != codes[:, self._second]
         self._fingerprint = zlib.crc32(codes.tobytes())  # which a change of names leaves alone
-        self._read_for = self.learner.fit_
+        self._read_for = getattr(self.learner, "fit_", None)
 
     def _known(self) -> list[Known]:
-        if self._read_for is not self.learner.fit_:
+        # New guesses come with a new fit. A verdict in a project is given no fit at all.
+        if self._read_for is not (fit := getattr(self.learner, "fit_", None)):
             guesses, before = self.learner.guesses_, self._fingerprint
             pairs = zip(self._order, self._guesses.T, strict=True)
             if not all(np.array_equal(guesses.get(name), old) for name, old in pairs):
                 self._read_guesses()
-            self._read_for = self.learner.fit_
+            self._read_for = fit
             if self._fingerprint != before:
                 self.restart("the guesses changed")
         return super()._known()
@@ -289,7 +290,11 @@ class Compare(SummedGoal):
             stage="proving" if verdict == "open" else "done",
             claim=f"{claim} They differ on {count(n_differ, 'row')}.",
             confidence=self.confidence,
-            details={"winner": None if unbeaten.any() else name, "rows_that_differ": n_differ},
+            details={
+                "winner": None if unbeaten.any() else name,
+                "rows_that_differ": n_differ,
+                "leader_behind_at_most": max(0.0, float(behind)),
+            },
             tables=(self._table(leader, known),),
         )
 

@@ -16,7 +16,8 @@ class LabelledTable(NamedTuple):
     """A table as a project would give it to its learner, and its labels; None where blank.
 
     `guesses` has the learner's arguments for any guesses, about the labelled rows alone.
-    `texts` has the columns that are embeddings in `X`.
+    `texts` has the columns that are embeddings in `X`, and `cells` has the labelled rows as
+    they were read.
     """
 
     X: pl.DataFrame
@@ -25,6 +26,7 @@ class LabelledTable(NamedTuple):
     unused: list[str]
     guesses: dict[str, Any]
     texts: pl.DataFrame
+    cells: pl.DataFrame
 
 
 def read_labelled(
@@ -46,14 +48,14 @@ def read_labelled(
     guessed = guess_columns(table.cells.columns, guess, guess_confidence, [label])
     roles = [label, *guessed, *filter(None, guessed.values())]
     reader = reader_for(table, roles, ignore, column_types or {}, embed, **options)
-    rows, labels, _, notes = get_task(task).read_labels(
+    rows, labels, classes, notes = get_task(task).read_labels(
         table, label, decimal=options.get("decimal")
     )
     notify([*(note for column in reader.columns for note in column["notes"]), *notes])
     known = dict(zip(rows, labels, strict=True))
     cells = table.cells[list(rows)]
     guesses = {
-        "classes": sorted(set(labels)),
+        "classes": sorted(classes) or None,
         "guesses": {name: guess_texts(cells[name]) for name in guessed},
         "guess_confidence": {name: cells[sure] for name, sure in guessed.items() if sure},
     }
@@ -63,5 +65,6 @@ def read_labelled(
         reader.learner_types,
         [c["name"] for c in reader.columns if c["type"] == "ignore" and c["name"] not in roles],
         guesses if guessed else {},
-        table.cells[:, reader.embedded],
+        table.cells[list(rows), reader.embedded],
+        cells,
     )

@@ -1,8 +1,23 @@
-"""Replay a labelled table to see how many labels each strategy needs."""
+"""Replay a labelled table, to see what a goal would cost or how strategies compare."""
 
-from actboost.simulation.finishing import Finishing, simulate_finish
+from actboost.simulation.goals import (
+    Finishing,
+    GoalSimulation,
+    Screening,
+    simulate_find,
+    simulate_finish,
+    simulate_goal,
+)
 from actboost.simulation.results import Simulation
-from actboost.simulation.run import simulate
-from actboost.simulation.screening import Screening, simulate_find
+from actboost.simulation.strategies import simulate
 
-__all__ = ["Finishing", "Screening", "Simulation", "simulate", "simulate_find", "simulate_finish"]
+__all__ = [
+    "Finishing",
+    "GoalSimulation",
+    "Screening",
+    "Simulation",
+    "simulate",
+    "simulate_find",
+    "simulate_finish",
+    "simulate_goal",
+]

@@ -19,24 +19,11 @@ _COLOURS = ("#0b6fb8", "#d9730d", "#12926f", "#b5509c", "#8a6d00", "#5b4bc4")
 _MARKERS = "osD^vP"
 _GREY = "#6b7280"
 
-_GUIDE = (
-    "A gain is the difference between two curves in percentage points, averaged over all numbers "
-    "of labels. Labels saved are counted to the baseline's final score. Bands, ± and brackets are "
-    "95% intervals over the trials. They cover the luck of the split and of the picks on this "
-    "table, and say nothing about other data."
-)
-
-_PAIRED = (
-    "Percentage points above the baseline. Within a trial every strategy meets the same rows and "
-    "first labels, so these bands can show a gain where the curves above overlap."
-)
-
 # Scoped and without colours of its own, so that it sits in any notebook's theme.
 _SECTION_STYLE = """
 .actboost-simulation { max-width: 48rem; line-height: 1.5 }
-.actboost-simulation :is(p, li) { overflow-wrap: anywhere }
-.actboost-simulation .lead { font-size: 1.2em; font-weight: 600 }
-.actboost-simulation .note { opacity: .75; font-size: .9em }
+.actboost-simulation p { overflow-wrap: anywhere }
+.actboost-simulation > p:first-of-type { font-size: 1.2em; font-weight: 600 }
 .actboost-simulation img { width: 100%; height: auto; border-radius: 6px }
 .actboost-simulation .scroll { overflow-x: auto; margin: 1em 0 }
 .actboost-simulation table { border-collapse: collapse; width: 100%; white-space: nowrap;
@@ -46,9 +33,6 @@ _SECTION_STYLE = """
 .actboost-simulation :is(th, td):first-child { text-align: left }
 .actboost-simulation details { margin: 1.4em 0 }
 .actboost-simulation summary { cursor: pointer; font-size: 1.1em; font-weight: 600 }
-.actboost-simulation dl { display: grid; grid-template-columns: auto 1fr; gap: .2em 1.2em }
-.actboost-simulation dt { font-weight: 600 }
-.actboost-simulation dd { margin: 0 }
 """
 _PAGE_STYLE = """
 :root { color-scheme: light dark }
@@ -101,35 +85,25 @@ def picture(plot: Callable[[Any], Any], description: str) -> str:
 
 
 def section(
-    *,
     findings: list[str],
     picture: str,
-    gains: str,
-    strategies: dict[str, str],
-    summary: list[list[str]],
-    curves: list[list[str]],
-    setting: str,
-    folded: bool,
+    cells: list[list[str]],
+    more: Mapping[str, str] | None = None,
+    *,
+    folded: bool = False,
 ) -> str:
-    """Lay the results out. The pictures are HTML; a table's first row is its header."""
-    others = "".join(f"<li>{escape(finding)}</li>" for finding in findings[1:])
-    terms = "".join(f"<dt>{escape(k)}</dt><dd>{escape(v)}</dd>" for k, v in strategies.items())
-    fold = "<details>" if folded else "<details open>"
-    if gains:
-        gains = f"{fold}<summary>The gain at each step</summary><p>{_PAIRED}</p>{gains}</details>"
-    return f"""<div class="actboost-simulation"><style>{_SECTION_STYLE}</style>
-<p class="lead">{escape(findings[0])}</p>
-<p class="note">{escape(setting)}</p>
-{picture}
-{_table(summary)}
-<ul>{others}</ul>
-{gains}
-{fold}<summary>How to read this</summary><dl>{terms}</dl><p>{_GUIDE}</p></details>
-{fold}<summary>The curves as a table</summary>{_table(curves)}</details></div>"""
+    """Lay out the first finding, a picture, a table, the other findings, and `more` HTML."""
+    parts = [paragraphs(findings[:1]), picture, table(cells), paragraphs(findings[1:])]
+    for title, body in (more or {}).items():
+        parts.append(
+            f"<details{'' if folded else ' open'}><summary>{title}</summary>{body}</details>"
+        )
+    return f'<div class="actboost-simulation"><style>{_SECTION_STYLE}</style>{"".join(parts)}</div>'
 
 
-def page(title: str, body: str) -> str:
-    return f"""<!doctype html>
+def save(path: str | os.PathLike[str], title: str, body: str) -> None:
+    """Write a page that needs no other file."""
+    page = f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{escape(title)}</title><style>{_PAGE_STYLE}</style></head>
@@ -137,19 +111,19 @@ def page(title: str, body: str) -> str:
 {body}
 </main></body></html>
 """
-
-
-def save(path: str | os.PathLike[str], title: str, findings: list[str], picture: str) -> None:
-    """Write a page with the first finding, a picture, and the other findings."""
-    first, *rest = (f"<p>{escape(finding)}</p>" for finding in findings)
-    body = "\n".join([first, picture.replace("<img ", '<img style="width: 100%" '), *rest])
     try:
-        Path(path).write_text(page(title, body), encoding="utf-8")
+        Path(path).write_text(page, encoding="utf-8")
     except OSError as error:
         raise ActboostError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _table(rows: list[list[str]]) -> str:
+def paragraphs(texts: list[str]) -> str:
+    """Return each text as a paragraph."""
+    return "".join(f"<p>{escape(text)}</p>" for text in texts)
+
+
+def table(rows: list[list[str]]) -> str:
+    """Return a table whose first row is its header."""
     head = "".join(f'<th scope="col">{escape(cell)}</th>' for cell in rows[0])
     body = "\n".join(
         "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows[1:]

@@ -1,5 +1,6 @@
-"""What a simulation found, as tables and in words."""
+"""What a comparison of strategies found, as tables and in words."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,51 @@ import polars as pl
 
 from actboost.simulation import report
 from actboost.simulation.compare import Comparison, average_score, compare, mean_and_margin
-from actboost.simulation.replays import METRICS
-from actboost.simulation.trial import EXTRA_TREES, Design
+from actboost.simulation.scoring import EXTRA_TREES, METRICS
 
+_FIRST_LABELS = 10  # given before the first query
+_MOST_POINTS = 20  # on a learning curve; each costs a prediction of the test rows
 _MEANINGS = {
     "auto": "actboost's own choice of rows.",
     "margin": "The rows about which the model is least sure.",
     "random": "Rows drawn at random.",
-    EXTRA_TREES: "scikit-learn's extra-trees, {}.",
+    EXTRA_TREES: "scikit-learn's extra-trees, which ask where they are least sure.",
     "actboost": "The published algorithm, which samples the version space of boosted stumps.",
     "actboost-sparse": "The published algorithm, on sparse combinations of stumps.",
     "qbb": "Query by boosting.",
 }
+_GUIDE = (
+    "A gain is the difference between two curves in percentage points, averaged over all numbers "
+    "of labels. Within a trial every strategy meets the same rows and first labels, so a gain can "
+    "show where the curves overlap. Labels saved are counted to the baseline's final score. Bands, "
+    "± and brackets are 95% intervals over the trials. They say nothing about other data."
+)
+
+
+@dataclass(frozen=True)
+class Design:
+    """What all trials of a simulation share."""
+
+    n_rows: int
+    n_test: int
+    contents: str
+    budget: int
+    batch_size: int
+    metric: str
+    label_noise: float = 0.0
+    biased_start: bool = False
+    seed: int = 0
+
+    @property
+    def n_first(self) -> int:
+        return min(_FIRST_LABELS, self.budget - 1)
+
+    @property
+    def n_labels(self) -> np.ndarray:
+        """The numbers of labels at which a trial is scored, each at the end of a batch."""
+        batches = -(-(self.budget - self.n_first) // self.batch_size)
+        stride = self.batch_size * -(-batches // _MOST_POINTS)
+        return np.append(np.arange(self.n_first, self.budget, stride), self.budget)
 
 
 class Simulation:
@@ -76,7 +110,9 @@ class Simulation:
                 rows.append([*row, None, None, None, None, "baseline"])
             else:
                 c = self._compare(name, self.baseline)
-                rows.append([*row, c.gain, c.low, c.high, c.saved, _verdict(c)])
+                rows.append(
+                    [*row, c.gain, c.low, c.high, c.saved, "gain" if c.is_gain else "no gain"]
+                )
         numbers = dict.fromkeys(["final", "average", "gain", "gain_low", "gain_high"], float)
         schema = {"strategy": str, **numbers, "labels_saved": int, "verdict": str}
         return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
@@ -109,7 +145,7 @@ class Simulation:
         title
             The page's heading.
         """
-        Path(path).write_text(report.page(title, self._html(notebook=False)), encoding="utf-8")
+        report.save(path, title, self._repr_html_(notebook=False))
 
     def __repr__(self) -> str:
         rows = self.summary_cells()
@@ -117,25 +153,17 @@ class Simulation:
         table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         return "\n".join([self.setting(), "", *table, "", *self.findings()])
 
-    def _repr_html_(self) -> str:
-        return self._html(notebook=True)
-
-    def _html(self, notebook: bool) -> str:
-        paired = len(self.scores) > 1 and not notebook
-        return report.section(
-            findings=self.findings(),
-            picture=report.picture(self.plot, f"Learning curves: {self.metric} against labels"),
-            gains=report.picture(self._plot_gains, f"Gain on {self.baseline}") if paired else "",
-            strategies={
-                name: _MEANINGS[name].format(self._design.replay.baseline)
-                for name in self.scores
-                if name in _MEANINGS
-            },
-            summary=self.summary_cells(),
-            curves=self.curve_cells(),
-            setting=self.setting(),
-            folded=notebook,
-        )
+    def _repr_html_(self, notebook: bool = True) -> str:
+        meanings = [f"{name}: {_MEANINGS[name]}" for name in self.scores if name in _MEANINGS]
+        more = {
+            "How to read this": report.paragraphs([*meanings, _GUIDE]),
+            "The curves as a table": report.table(self.curve_cells()),
+        }
+        if len(self.scores) > 1 and not notebook:
+            more["The gain at each step"] = report.picture(self._plot_gains, "Gain on the baseline")
+        picture = report.picture(self.plot, f"Learning curves: {self.metric} against labels")
+        findings = [*self.findings(), self.setting()]
+        return report.section(findings, picture, self.summary_cells(), more, folded=notebook)
 
     def _plot_gains(self, ax: Any) -> None:
         bands = {}
@@ -156,10 +184,9 @@ class Simulation:
         design = self._design
         start = "from one corner of the table" if design.biased_start else "at random"
         batch = "one" if design.batch_size == 1 else f"{design.batch_size:,}"
-        contents = design.replay.contents.format(design.n_classes)
         text = (
             f"{self._n_trials:,} trial{'s' * (self._n_trials > 1)} on {design.n_rows:,} rows "
-            f"{contents}, scored on {design.n_test:,} held-out rows. "
+            f"{design.contents}, scored on {design.n_test:,} held-out rows. "
             f"{design.n_first} first labels {start}, then {batch} at a time up to "
             f"{design.budget:,}."
         )
@@ -217,10 +244,6 @@ class Simulation:
 
 def _ends(mean: np.ndarray, margin: np.ndarray) -> np.ndarray:
     return np.clip([mean - margin, mean + margin], 0, 1)
-
-
-def _verdict(c: Comparison) -> str:
-    return "gain" if c.is_gain else "no gain"
 
 
 def _gain(c: Comparison, unit: str = "") -> str:

@@ -10,7 +10,7 @@ from actboost.errors import ActboostError
 from actboost.io.batches.answers import read_answers
 from actboost.io.cells import Table
 from actboost.io.ids import check_ids
-from actboost.io.labels import fold_labels, known_labels
+from actboost.io.labels import known_labels, read_labels
 from actboost.io.write import write_table
 
 CLASSES = ["yes", "no"]
@@ -25,6 +25,10 @@ def teach(tmp_path):
         return read_answers(tmp_path / name, pl.Series(ids), classes, **options)
 
     return teach
+
+
+def fold_labels(*arguments):
+    return read_labels(*arguments)[:2]
 
 
 def test_labels_fold_by_case_and_padding():
@@ -228,7 +232,10 @@ def test_label_studio_tasks_go_out_and_come_back(teach, tmp_path):
     [
         ([annotation("yes"), annotation("no")], "record 1: .*Keep one of the two"),
         ([annotation("yes", "no")], "record 1: .*a row takes one label"),
-        ([{"result": [{"type": "rating", "value": {"rating": 3}}]}], "Label with a Choices tag"),
+        (
+            [{"result": [{"value": {"start": 0, "end": 3, "labels": ["a"]}}]}],
+            "Label with a Choices",
+        ),
     ],
 )
 def test_a_doubtful_label_studio_task_is_refused(teach, annotations, message):
@@ -244,7 +251,7 @@ def test_label_studio_flat_exports(teach, tmp_path, name, tag):
     )
     write_table(export, tmp_path / name)
     assert teach(None, name=name, columns=["x"])[:2] == ([2], ["no"])
-    write_table(export.with_columns(pl.lit('{"choices": ["a"]}').alias(tag)), tmp_path / name)
+    write_table(export.with_columns(pl.lit('{"choices": ["a", "b"]}').alias(tag)), tmp_path / name)
     with pytest.raises(ActboostError, match="several choices"):
         teach(None, name=name, columns=["x"])
 

@@ -134,7 +134,8 @@ def test_a_rejected_annotation_is_passed_over(tmp_path):
     assert "2 annotations that a review rejected" in answers.notes[0]
 
 
-def test_a_rating_in_a_flat_export_is_refused(read):
-    table = read('row_id,annotator,annotation_id,stars\n0,1,5,"[{""rating"": 3}]"\n')
-    with pytest.raises(ActboostError, match=r"line 2: .* is a rating"):
-        read_answers(table, pl.Series(["0"]), [])
+def test_a_rating_in_a_flat_export_is_a_label_and_a_region_is_not(read):
+    export = 'row_id,annotator,annotation_id,stars\n0,1,5,"[{""rating"": 3}]"\n'
+    assert read_answers(read(export), pl.Series(["0"]), []).labels == ["3"]
+    with pytest.raises(ActboostError, match=r"line 2: .* is a region"):
+        read_answers(read(export.replace("rating", "start")), pl.Series(["0"]), [])

@@ -14,7 +14,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from actboost.errors import ActboostError
+from actboost import ActboostError, ActboostWarning, Project
 from actboost.io.read import align_columns, read_table
 
 PARQUET = Path(__file__).with_name("parquet")
@@ -249,3 +249,34 @@ def test_sentences_under_other_names_and_numbers_between_spaces(read):
     assert read(json.dumps(lines), "t.json").cells["text"].to_list() == lines
     assert read("Name?, Why?\nAnn, It broke.\nBo, Too late.\n").cells.width == 2
     assert '`delimiter="space"`' in read("a b c\n1 2 x\n3 4 y\n5 6 x\n7 9 y\n", "t.dat").notes[0]
+
+
+def test_surveymonkeys_second_header_names_the_parts_of_a_question(read):
+    rows = [
+        ["Respondent ID", "Collector ID", "Happy?", "Which fruit?", "", "Why?"],
+        ["", "", "Response", "Apple", "Pear", "Open-Ended Response"],
+        ["101", "7", "Yes", "Apple", "", "It is good"],
+    ]
+    names = ["Respondent ID", "Collector ID", "Happy?", "Which fruit?: Apple", "Which fruit?: Pear"]
+    for table in (read("\n".join(map(",".join, rows))), read(sheet(rows), "t.xlsx")):
+        assert (table.cells.columns, table.cells.rows()) == ([*names, "Why?"], [tuple(rows[2])])
+        assert "2 as a survey's second header line" in table.notes[0]
+    assert read("Respondent ID,age\n1,30\n2,40\n").cells.height == 2
+
+
+def test_a_format_may_change_far_down_a_column(read):
+    book = openpyxl.load_workbook(io.BytesIO(sheet([["a"], *[[0.5]] * 300], {"A": "0%"})))
+    book.active["A301"].number_format = "0.00"
+    book.save(data := io.BytesIO())
+    assert read(data.getvalue(), "t.xlsx").cells["a"].to_list()[-2:] == ["50%", "0.5"]
+
+
+def test_a_rows_id_is_its_place_though_a_lone_cell_is_blank(tmp_path):
+    lines = ["It came too late.", "", "Where is it now?", '""', "It is all broken."]
+    (path := tmp_path / "t.csv").write_text("\n".join(["text", *lines, ""]))
+    assert read_table([path, path]).numbers.to_list() == [1, 3, 5, 6, 8, 10]
+    assert read_table(pl.DataFrame({"a": [1, None, 2]})).numbers.to_list() == [1, 3]
+    with pytest.warns(ActboostWarning):
+        project = Project.create(path, column_types={"text": "text"})
+        project.add(pl.DataFrame({"text": ["Thank you so much."]}))
+    assert project.rows.row_ids().to_list() == ["1", "3", "5", "6"]

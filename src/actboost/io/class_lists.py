@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from actboost.io.formats.base import File
-from actboost.io.labels import listed
+from actboost.io.lists import listed
 from actboost.io.read import load
 
 _LIST_FILES = (".txt", ".csv", ".tsv", ".json")

@@ -11,7 +11,8 @@ OWN_COLUMNS = frozenset(
     {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
     | {"agreement", "history", "last_action", "reviews"}
 )
-_ANSWERS = {"choices", "number"}  # the values of its Choices and Number tags
+# The keys under which its tags keep an answer. The later ones are read only for want of the others.
+_ANSWERS = ({"choices", "number"}, {"rating", "taxonomy"})
 ANNOTATOR = "annotator"
 _ALL_CELLS = "cells"
 _TASK_KEYS = {"id", "data", "meta", "predictions"}
@@ -20,7 +21,7 @@ Record = dict[str, Any]
 
 
 def make_task(row: dict[str, Any], answers: Iterable[str]) -> dict[str, Any]:
-    """A batch's row as a task, without the empty columns `answers`.
+    """Return a batch's row as a task, without the empty columns `answers`.
 
     Each cell is a field, for tags such as Text and Image. The field `cells` holds them all again,
     because the Table tag shows one object.
@@ -33,7 +34,7 @@ def make_task(row: dict[str, Any], answers: Iterable[str]) -> dict[str, Any]:
 
 
 def is_task(record: Any) -> bool:
-    """Whether a JSON value is a task, or an annotation with its task inside."""
+    """Tell whether a JSON value is a task, or an annotation with its task inside."""
     if not isinstance(record, dict):
         return False
     if isinstance(record.get("task"), dict) and "result" in record:
@@ -47,7 +48,7 @@ def is_task(record: Any) -> bool:
 def task_rows(
     records: Iterable[tuple[int, Record]], name: str, *, by_person: bool = False
 ) -> tuple[list[tuple[int, Record]], str | None, list[str]]:
-    """A row for each different answer to each task, the tag that was read, and notes.
+    """Return a row for each different answer to each task, the tag that was read, and notes.
 
     With `by_person`, each annotator's answer has a row, which names them as a flat export does.
     """
@@ -88,12 +89,12 @@ def task_rows(
 
 
 def is_export(names: Iterable[str]) -> bool:
-    """Whether a table with these columns came from Label Studio."""
+    """Tell whether a table with these columns came from Label Studio."""
     return {"annotation_id", ANNOTATOR} <= set(names)
 
 
 def answer_column(names: Iterable[str], known: Iterable[str]) -> str | None:
-    """In a flat export, the column named after the Choices tag: the one nothing else explains."""
+    """Return a flat export's column of answers: the only one that nothing else explains."""
     names = set(names)
     if not is_export(names):
         return None
@@ -104,7 +105,7 @@ def answer_column(names: Iterable[str], known: Iterable[str]) -> str | None:
     if len(rest) > 1:
         raise ActboostError(
             f"The labels in this Label Studio export could be in {quote_some(rest)}. "
-            'Name the Choices tag "label", or rename that column.'
+            'Name the tag "label", or rename that column.'
         )
     return rest[0] if rest else None
 
@@ -117,7 +118,7 @@ def _as_task(record: Record) -> Record:
 
 
 def _annotator(annotation: Record) -> str:
-    """The annotator's email address, or else their number, as a flat export has it."""
+    """Return the annotator's email address, or else their number, as a flat export has it."""
     person = annotation.get("completed_by")
     return cell_text(
         person.get("email") or person.get("id") if isinstance(person, dict) else person
@@ -143,21 +144,34 @@ def _results(annotation: Record) -> list[Record]:
 
 
 def _label_tag(annotations: list[Record], name: str) -> str | None:
-    """The Choices tag that holds the labels: the one named "label", or the only one."""
+    """Return the tag that holds the labels: the one named "label", or else the only one."""
     results = [result for annotation in annotations for result in _results(annotation)]
-    tags = {result.get("from_name") for result in results if _ANSWERS & set(result["value"])}
+    if any(r.get("from_name") == "label" and answers_in(r["value"]) for r in results):
+        return "label"
+    kinds = ({r.get("from_name") for r in results if keys & set(r["value"])} for keys in _ANSWERS)
+    tags = next(filter(None, kinds), set())
     if results and not tags:
-        raise ActboostError(f"{name}: no annotation has a choice. Label with a Choices tag.")
-    if len(tags) > 1 and "label" not in tags:
+        raise ActboostError(
+            f"{name}: no annotation has an answer. Label with a Choices, Number or Rating tag."
+        )
+    if len(tags) > 1:
         raise ActboostError(
             f"{name}: the labels could be in the tags {quote_some(sorted(map(str, tags)))}. "
             'Name the right one "label".'
         )
-    return "label" if "label" in tags else next(iter(tags), None)
+    return next(iter(tags), None)
 
 
-def _choices(annotation: Record, tag: str | None) -> list[Any]:
+def _choices(annotation: Record, tag: str | None) -> list[str]:
     results = (result for result in _results(annotation) if result.get("from_name") == tag)
-    values = [result["value"] for result in results]
-    numbers = [value["number"] for value in values if "number" in value]
-    return [choice for value in values for choice in value.get("choices", [])] + numbers
+    return [answer for result in results for answer in answers_in(result["value"]) or ()]
+
+
+def answers_in(value: Record) -> list[str] | None:
+    """Return the answers in the value of one of Label Studio's tags, or None if it is not one."""
+    keys = ("choices", "number", "rating", "taxonomy", *(["text"] if len(value) == 1 else []))
+    if (found := next((value[key] for key in keys if key in value), None)) is None:
+        return None
+    # A taxonomy gives the path to each choice.
+    items = found if isinstance(found, list) else [found]
+    return [cell_text(item[-1] if item and isinstance(item, list) else item) for item in items]

@@ -1,11 +1,9 @@
-"""From text that someone typed to a class. Every front end and every file comes through here."""
+"""Turn text that someone typed into a class, for every front end and every file."""
 
-import ast
 import difflib
-import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -15,6 +13,8 @@ from actboost.errors import ActboostError
 from actboost.io import limits
 from actboost.io.cells import FLAGS, MISSING, Table, cell_text, count, fold, quote, quote_some
 from actboost.io.exports import predicted_rows
+from actboost.io.formulas import unguard
+from actboost.io.lists import listed
 from actboost.io.numerals import parse_numbers
 from actboost.io.typed import as_text
 
@@ -38,18 +38,18 @@ class Labels(NamedTuple):
 
 
 def class_key(text: str) -> str:
-    """What all spellings of a class share: no case, padding, Unicode variants, "." or ".0"."""
+    """Return what all spellings of a class share: it has no case, padding, "." or ".0"."""
     key = _FULL_STOP.sub("", fold(text))
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else key
 
 
 def class_name(text: str) -> str:
-    """The name that a new class gets from the text that first gives it."""
+    """Return the name that a new class gets from the text that first gives it."""
     return unicodedata.normalize("NFC", text).strip()
 
 
 def find_class(text: str, classes: Iterable[str]) -> str | None:
-    """The class that `text` names, or None if it would be a new one.
+    """Return the class that `text` names, or None if it would be a new one.
 
     Examples
     --------
@@ -66,7 +66,7 @@ def find_class(text: str, classes: Iterable[str]) -> str | None:
 
 
 def suggest_class(text: str, classes: Iterable[str]) -> str | None:
-    """The class that `text` may be a slip for."""
+    """Return the class that `text` may be a slip for."""
     by_key = {fold(name): name for name in classes}
     alike = _same_value(text, by_key.values())
     close = difflib.get_close_matches(fold(text), by_key, n=1)
@@ -74,7 +74,7 @@ def suggest_class(text: str, classes: Iterable[str]) -> str | None:
 
 
 def not_a_class(text: str, classes: Sequence[str], place: str = "") -> ActboostError:
-    """The error for a label outside a closed list of classes."""
+    """Return the error for a label outside a closed list of classes."""
     close = suggest_class(text, classes)
     return ActboostError(
         f"{place}{': ' * bool(place)}{quote(text)} is not one of the classes, and their list is "
@@ -84,7 +84,7 @@ def not_a_class(text: str, classes: Sequence[str], place: str = "") -> ActboostE
 
 
 def read_labels(texts: Iterable[str | None], classes: Iterable[str] = ()) -> Labels:
-    """Each text as its class, for texts that may have been through a spreadsheet.
+    """Return each text's class. The texts may have been through a spreadsheet.
 
     Besides the spellings that `find_class` accepts, a number or a flag joins the one class in
     `classes` that a spreadsheet would have saved so: 1 for 01, 0.5 for 0.50, WAHR for true.
@@ -109,13 +109,6 @@ def read_labels(texts: Iterable[str | None], classes: Iterable[str] = ()) -> Lab
                 'for measurements, use `task="number"`.'
             )
     return result._replace(labels=[found[text] for text in texts])
-
-
-def fold_labels(
-    texts: Iterable[str | None], classes: Iterable[str] = ()
-) -> tuple[list[str | None], list[str]]:
-    """`read_labels` without its notes."""
-    return read_labels(texts, classes)[:2]
 
 
 def _respelled_or_new(text: str, classes: list[str], result: Labels) -> str:
@@ -145,26 +138,6 @@ def _decimals(number: str) -> int:
     return len(number.replace(",", ".").partition(".")[2])
 
 
-def listed(text: str) -> list[str] | None:
-    """The items of a cell that holds a list as JSON or Python writes it, or else None.
-
-    Examples
-    --------
-    >>> listed('["a", "b"]'), listed("[]"), listed("[draft]")
-    (['a', 'b'], [], None)
-    """
-    if not (text.startswith("[") and text.endswith("]")):
-        return None
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            items = parse(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-        if isinstance(items, list):
-            return [cell_text(item) for item in items if item is not None]
-    return None
-
-
 class KnownLabels(NamedTuple):
     """The positions of the labelled rows, their labels, the classes that are new, and notes."""
 
@@ -174,56 +147,70 @@ class KnownLabels(NamedTuple):
     notes: list[str]
 
 
-def known_labels(
-    table: Table, column: str, classes: Sequence[str] = (), *, closed: bool = False
-) -> KnownLabels:
-    """The labelled rows of a column.
+def filled_cells(
+    table: Table, column: str, classes: Sequence[str] = ()
+) -> tuple[list[int], pl.Series, list[str]]:
+    """Return the positions and texts of a column's answers, and notes on the cells passed over.
 
-    A spelling of a missing value, such as NA or ?, is no label unless it is among `classes`. Nor is
-    a prediction in an export. With `closed`, a label outside `classes` is an error.
+    A spelling of a missing value, such as NA or ?, is no answer unless it is among `classes`. Nor
+    is a prediction in an export.
     """
-    text, notes = label_texts(table, column, classes), []
+    text, notes = typed_labels(table, column, classes), []
     if fold(column) == "label" and (predicted := predicted_rows(table.cells)).any():
         text = text.set(predicted, "")
         notes.append(
             f"{table.name}: took no label from {count(int(predicted.sum()), 'row')} whose source "
-            "is 'predicted' or 'model-labelled'."
+            "is 'predicted'."
         )
     # A lone minus is a class where there is a plus to go with it.
     kept = set(map(fold, classes)) | ({"-"} if "+" in classes or (text == "+").any() else set())
     absent = text.str.to_lowercase().is_in([word for word in MISSING if word not in kept])
-    spelled = text.filter(absent & (text != ""))
-    if len(spelled):
+    if len(spelled := text.filter(absent & (text != ""))):
         notes.append(
             f"{table.name}: took {count(len(spelled), 'row')} marked "
-            f"{quote_some(spelled.unique(maintain_order=True))} as not labelled. "
-            "If that is a class, name it in `classes=` when you make the project."
+            f"{quote_some(spelled.unique(maintain_order=True))} as not labelled."
         )
-    positions = (~absent).arg_true()
-    labels, new, doubts = read_labels(text.gather(positions).to_list(), classes)
-    if closed and new:
-        raise not_a_class(new[0], classes, table.place(positions[labels.index(new[0])]))
-    pairs = [(row, label) for row, label in zip(positions, labels, strict=True) if label]
-    notes += [f"{table.name}: {doubt[0].lower()}{doubt[1:]}" for doubt in doubts]
-    return KnownLabels([row for row, _ in pairs], [label for _, label in pairs], new, notes)
+    return (~absent).arg_true().to_list(), text.filter(~absent), notes
 
 
-def label_texts(table: Table, column: str, classes: Collection[str] = ()) -> pl.Series:
-    """A column's labels as typed. A list of one item, as labelling tools write, is that item."""
+def typed_labels(table: Table, column: str, classes: Sequence[str] = ()) -> pl.Series:
+    """Return a column's cells as they were typed, without padding or a guarding apostrophe."""
     cells = as_text(table.cells[column])
     if cells.dtype != pl.String:
         cells = pl.Series(column, [cell_text(value) for value in cells.to_list()], pl.String)
     text = cells.str.strip_chars()
-    bracketed = text.filter(text.str.contains(r'^(?:\[|\{\s*")')).unique(maintain_order=True)
+    return text.zip_with(text.is_in(list(classes)), unguard(text))
+
+
+def known_labels(
+    table: Table, column: str, classes: Sequence[str] = (), *, closed: bool = False
+) -> KnownLabels:
+    """Return the rows of a column that have a class. With `closed`, a new class is an error."""
+    rows, texts, notes = filled_cells(table, column, classes)
+    if notes and notes[-1].endswith("as not labelled."):
+        notes[-1] += " If that is a class, name it in `classes=` when you make the project."
+    labels, new, doubts = read_labels(single_labels(table, rows, texts, classes), classes)
+    if closed and new:
+        raise not_a_class(new[0], classes, table.place(rows[labels.index(new[0])]))
+    pairs = [(row, label) for row, label in zip(rows, labels, strict=True) if label]
+    notes += [f"{table.name}: {doubt[0].lower()}{doubt[1:]}" for doubt in doubts]
+    return KnownLabels([row for row, _ in pairs], [label for _, label in pairs], new, notes)
+
+
+def single_labels(
+    table: Table, rows: list[int], texts: pl.Series, classes: Sequence[str] = ()
+) -> pl.Series:
+    """Replace each list of one item, as labelling tools write a label, by that item."""
+    bracketed = texts.filter(texts.str.contains(r'^(?:\[|\{\s*"|c\(")')).unique(maintain_order=True)
     lists = {cell: listed(cell) for cell in bracketed if cell not in classes}
     # Pairs of numbers in a text file, such as [0, 10], are the names of intervals.
     if not table.typed and all(_is_interval(items) for items in lists.values()):
         lists = dict.fromkeys(lists)
     for cell, items in lists.items():
         if problem := _not_one_label(cell, items):
-            raise ActboostError(f"{table.place((text == cell).arg_true()[0])}: {problem}")
+            raise ActboostError(f"{table.place(rows[(texts == cell).arg_true()[0]])}: {problem}")
     single = {cell: "".join(items).strip() for cell, items in lists.items() if items is not None}
-    return text.replace(single) if single else text
+    return texts.replace(single) if single else texts
 
 
 def _is_interval(items: list[str] | None) -> bool:
@@ -231,21 +218,21 @@ def _is_interval(items: list[str] | None) -> bool:
 
 
 def _not_one_label(cell: str, items: list[str] | None) -> str | None:
-    if cell.startswith('{"choices":') or len(items or ()) > 1:
+    if len(items or ()) > 1:
         return (
             f"{quote(cell)} holds several choices, but a row takes one label. Keep one; or, to "
             'give rows several, make the project with `task="tags"`.'
         )
     if (items[0] if items else cell).startswith("{"):
         return (
-            f"{quote(cell)} is a rating, a region or another record, and not a class. "
-            "In Label Studio, label with a Choices tag."
+            f"{quote(cell)} is a region or another record, and not a label. "
+            "In Label Studio, label with a Choices, Number or Rating tag."
         )
     return None
 
 
 def measurements_note(labels: Sequence[str]) -> str | None:
-    """A warning, if these labels look like measurements or tags, and not like classes."""
+    """Return a warning if these labels look like measurements or tags, and not like classes."""
     distinct = pl.Series(list(dict.fromkeys(labels)), dtype=pl.String)
     if len(distinct) <= _MOST_FRACTIONAL_CLASSES:
         return None

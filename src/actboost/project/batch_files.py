@@ -1,21 +1,32 @@
 """The form of a batch: rows laid out to be labelled, and the labels read back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import polars as pl
 
-from actboost.io.batches.answers import Answers, find_id_column, read_answers
-from actboost.io.cells import Table, fold
+from actboost.errors import ActboostError
+from actboost.io import label_studio
+from actboost.io.batches.answers import Answers, find_id_column, names_people, read_answers
+from actboost.io.cells import Table, fold, quote, quote_some
+from actboost.io.labels import find_class
 from actboost.io.read import find_column
-from actboost.project import reading, renames
+from actboost.project import reading
 from actboost.project.layout import OutputLayout
 from actboost.project.ledger import Ledger
 from actboost.project.reading import FileOptions
 from actboost.project.rows import Rows
 
 _ANSWER = ("row_id", "label")
+
+
+class _Typed(Table):
+    """Labels that came in no file. `lines` has the id of each one's row."""
+
+    def place(self, row: int) -> str:
+        return self.line(row).replace("row", "Row", 1)
 
 
 class BatchFiles:
@@ -38,12 +49,57 @@ class BatchFiles:
 
     def answers(self, table: Table) -> Answers:
         """Return the rows and labels in a filled-in batch, with each class by its present name."""
-        classes = self._ledger.state().classes
+        classes, task = self._ledger.state().classes, self._ledger.task
         found = self._read(table, classes)
-        if names := renames.outdated_names(self._ledger, found):
+        if names := self._outdated_names(found):
             found = self._read(table, [*classes, *names])
-            return renames.with_new_names(self._ledger.task, table, found, names)
+            found.labels[:] = [
+                task.format(task.renamed(task.restore(y), names)) for y in found.labels
+            ]
+            found.notes.extend(
+                f"{table.name}: took {quote(old)} for {quote(new)}, as it is now called. To have "
+                "both, add it with `set_classes()` and teach the file again."
+                for old, new in names.items()
+            )
+        ours = has(table, "source") or is_review(table) or is_conflicts(table)
+        if not (
+            ours or has(table, "action", "undone") or label_studio.is_export(table.cells.columns)
+        ):
+            known = set(map(fold, self._rows.reader.names))
+            added = [name for name in self.added_columns(table) if fold(name) not in known]
+            if unread := [name for name in added if not names_people(name)]:
+                found.notes.append(f"{table.name}: passed over the columns {quote_some(unread)}.")
         return found
+
+    def typed(self, labels: Mapping[Any, Any]) -> tuple[list[Any], list[str]]:
+        """Return the labels given by `row_id`, each text read as a batch's would be, and notes."""
+        task, classes = self._ledger.task, self._ledger.state().classes
+        texts = {k: str(y) for k, y in labels.items() if task.single_class or isinstance(y, str)}
+        cells = pl.DataFrame({"label": texts.values()}, {"label": pl.String})
+        table = _Typed(cells, "Your answers", pl.Series(map(str, texts), dtype=pl.String))
+        rows, read, _, notes = task.read_labels(table, "label", classes, earlier=self.earlier())
+        ids = list(texts)
+        found = {ids[row]: label for row, label in zip(rows, read, strict=True)}
+        for row_id, label in labels.items():
+            try:
+                if row_id not in texts:
+                    found[row_id] = task.check(label)
+                elif row_id not in found:
+                    raise ActboostError(
+                        f"{quote(str(label))} spells a missing value, and is no label. To leave "
+                        "the row without one, use `skip()`."
+                        + f" If it is a {task.nouns[0]}, add it with `set_classes()`."
+                        * task.has_classes
+                    )
+            except ActboostError as error:
+                raise ActboostError(f"Row {row_id}: {error}") from None
+        return [found[row_id] for row_id in labels], notes
+
+    def earlier(self) -> Iterator[tuple[str, Any]]:
+        """Yield the labels in force, each as it was written and as it was read."""
+        state = self._ledger.state()
+        for row, value in state.values.items():
+            yield state.answers[row].given or "", value
 
     def _read(self, table: Table, classes: Sequence[str]) -> Answers:
         task = self._ledger.task
@@ -55,8 +111,29 @@ class BatchFiles:
             cells_of=self.frame,
             handed_out=self._ledger.state().pending,
             closed=self._ledger.closed,
-            labels_in=None if task.single_class else task.read_labels,
+            labels_in=partial(task.read_labels, earlier=self.earlier()),
+            noun=task.nouns[0] if task.has_classes else None,
         )
+
+    def _outdated_names(self, found: Answers) -> dict[str, str]:
+        """Return today's name for each class that is new in a file only because it is old.
+
+        An old name may also be used again on purpose. So it counts as outdated only if the file
+        gives it to a row that has the renamed class, or that was in a batch during the rename.
+        """
+        renames, task, state = self._ledger.renames(), self._ledger.task, self._ledger.state()
+        batch_of = {held.row: held.batch for held in state.reserved}
+        outdated = {}
+        for name in found.new_classes:
+            if (former := find_class(name, renames)) is None:
+                continue
+            today, batches = renames[former]
+            answers = zip(found.rows, map(task.restore, found.labels), strict=True)
+            rows = [row for row, label in answers if name in task.classes_in(label)]
+            has_it = (today in task.classes_in(state.values[r]) for r in rows if r in state.values)
+            if any(has_it) or any(batch_of.get(row) in batches for row in rows):
+                outdated[name] = today
+        return outdated
 
     def shows_rows(self, table: Table) -> bool:
         """Tell whether a table has any of the rows' own columns, as all that we write do."""

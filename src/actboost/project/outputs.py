@@ -1,4 +1,4 @@
-"""The one way by which a project writes a file, and the files that it must not write over."""
+"""Write a project's files, and refuse to write over one that must be kept."""
 
 import hashlib
 import os
@@ -71,15 +71,15 @@ class Outputs:
         raw: bool = False,
         batch: bool = False,
     ) -> None:
-        """Write a table, or with `batch` one whose `label` column offers the classes.
+        """Write a table, or with `batch` one whose `label` column is to be filled in.
 
         Call `check` before the slow work. This checks again, as a file can be saved meanwhile.
         """
         if output is None:
             return
         self.check(output)
-        one_of = batch and self._ledger.task.single_class
-        choices = {"label": self._ledger.state().classes} if one_of else None
+        offered = self._ledger.state().classes if self._ledger.task.single_class else []
+        choices = {"label": offered} if batch else None
         write_table(frames, output, protect=self._protected(), raw=raw, choices=choices)
         if output != "-" and (file := Path(output)).is_file():
             written.remember_file(self._store, written.name_of(file), _digest(file))

@@ -1,6 +1,7 @@
 """Saving the answers in a file, a frame or a mapping."""
 
 import os
+import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from actboost.errors import ActboostError
 from actboost.io import label_studio
 from actboost.io.batches.answers import Answers
 from actboost.io.cells import Table, count, quote_some
-from actboost.io.labels import read_labels
+from actboost.io.number_answers import EarlierNumbers
 from actboost.project import edits
 from actboost.project.batch_files import has, is_conflicts, is_review
 from actboost.project.core import Core
@@ -23,6 +24,7 @@ from actboost.project.storage.answers import RULING, Author
 from actboost.project.team.consensus import Opinions
 
 _QUESTIONS_SHOWN = 10
+_LABEL_STUDIO = "label-studio:"  # It begins the key of each step that came from there.
 _LATEST_WINS = (
     "where people differ, the last answer in the file is in force. All are kept, and `team()` "
     "weighs them instead."
@@ -38,10 +40,11 @@ def teach(
         return _teach_mapping(core, answers, who)
     table = core.files.table(answers, **options)
     found = edits.answers_in(core.store, core.rows, core.ledger, core.files, table)
-    notes = found.notes
     if not who and (who := _holder(core, table, found)):
-        notes = [*notes, f"This batch was handed to {who}, so the answers are saved as theirs."]
+        found.notes.append(f"This batch was handed to {who}, so the answers are saved as theirs.")
     guarded = not overrule and isinstance(answers, str | os.PathLike)
+    if not overrule:
+        _check_unit(core, table, found)
     scores = core.model.expected(found.rows)
     try:
         with core.store.write():
@@ -53,11 +56,22 @@ def teach(
             "in the file; to replace it, add `overrule=True`."
         ) from error
     notify(
-        notes
+        found.notes
         + _questions(core, found.rows, found.labels, scores)
         + _not_counted(core, [who, *found.who])
     )
     return recorded
+
+
+def _check_unit(core: Core, table: Table, found: Answers) -> None:
+    """Refuse a batch of numbers that is plainly in another unit than the earlier answers."""
+    if not core.ledger.task.ordered:
+        return
+    if cause := EarlierNumbers(core.files.earlier()).other_unit(np.array(found.labels, float)):
+        raise ActboostError(
+            f"Nothing in {table.name} was saved: {cause}. Convert them; or, if they are right, "
+            "add `overrule=True`."
+        )
 
 
 def _holder(core: Core, table: Table, found: Answers) -> str | None:
@@ -108,23 +122,67 @@ def _record(
     if written_after is not None:
         seen = _seen(core, found.rows, people, written_after, rules=reason == RULING)
 
-    total = Recorded(unchanged=sum(row in known for row in found.rows))
+    passed = {i for i, row in enumerate(found.rows) if row in known}
+    if exported := label_studio.is_export(table.cells.columns):
+        passed |= _old_annotations(core, table, found, people, seen)
+        seen = {}
+
+    total = Recorded(unchanged=len(passed))
     for person, positions in _as_steps(found.rows, people, ordered=not is_team):
-        kept = [i for i in positions if found.rows[i] not in known]
+        kept = [i for i in positions if i not in passed]
         rows = [found.rows[i] for i in kept]
+        key = f"{_LABEL_STUDIO}{uuid.uuid4()}" if exported else None
         recorded = ledger.record(
             rows,
             [found.labels[i] for i in kept],
-            Author(person, from_file=True, part_of=total.step),
+            Author(person, key=key, from_file=True, part_of=total.step),
             reason=reason,
             texts={found.rows[i]: found.typed[i] for i in kept},
             # The file's own earlier steps are not news to it.
             seen={row: seen.pop(row) for row in rows if row in seen},
         )
         total.add(recorded)
+    for row, person in found.skipped:
+        if row not in ledger.state().labels:
+            author = Author(
+                ledger.spelling(person) if person else who, from_file=True, part_of=total.step
+            )
+            total.add(ledger.record([row], [None], author))
     if not is_team and _people_differ(found):
         notify([f"{table.name}: {_LATEST_WINS}"])
     return total
+
+
+def _old_annotations(
+    core: Core, table: Table, found: Answers, people: list[str], seen: dict[int, int]
+) -> set[int]:
+    """Return the positions of the answers in a Label Studio export that are not news.
+
+    Each export repeats the answers of the last, and must not undo what was corrected here since.
+    Nor does a first answer replace one that was given here after the row went out, as in `seen`.
+    """
+    ledger = core.ledger
+    history = [answer for answer in reversed(ledger.history()) if not answer.undone]
+    direct = ledger.given_directly({answer.step for answer in history})
+    with core.store.read() as db:
+        query = "SELECT id FROM steps WHERE key LIKE ? || '%'"
+        exported = {step for (step,) in db.execute(query, (_LABEL_STUDIO,))}
+    # A person's latest answer from Label Studio, or else from any file.
+    history.sort(key=lambda answer: answer.step in exported)
+    last = {(a.row, a.who): (a.label, a.given) for a in history if a.step not in direct}
+    stale = {row for row, version in ledger.versions(seen).items() if version > seen[row]}
+    old = {
+        i
+        for i, (row, who, label) in enumerate(zip(found.rows, people, found.labels, strict=True))
+        if (label in last[row, who] if (row, who) in last else row in stale)
+    }
+    given, labels = set(zip(found.rows, found.labels, strict=True)), ledger.state().labels
+    if kept := sorted({r for i in old if (r := found.rows[i], labels.get(r)) not in given}):
+        found.notes.append(
+            f"{table.name}: kept the later answer given here to {count(len(kept), 'row')}: "
+            f"{quote_some(core.rows.row_ids(kept))}. To change it, teach that row by itself."
+        )
+    return old
 
 
 def _people(core: Core, table: Table, found: Answers, who: str | None) -> list[str]:
@@ -142,21 +200,13 @@ def _people(core: Core, table: Table, found: Answers, who: str | None) -> list[s
 
 
 def _teach_mapping(core: Core, answers: Mapping[Any, Any], who: str | None) -> Recorded:
-    given, task = {k: v for k, v in answers.items() if not _blank(v)}, core.ledger.task
-    labels: list[Any] = []
-    notes: list[str] = []
-    if task.single_class:
-        labels, _, notes = read_labels(map(str, given.values()), core.ledger.state().classes)
-    for row_id, label in given.items() if not labels else ():
-        try:
-            task.check(label)
-        except ActboostError as error:
-            raise ActboostError(f"Row {row_id}: {error}") from None
+    given = {k: v for k, v in answers.items() if not _blank(v)}
+    labels, notes = core.files.typed(given)
     rows = core.rows.find(given)
     texts = dict(zip(rows, map(str, given.values()), strict=True))
     scores = core.model.expected(rows)
-    recorded = core.ledger.record(rows, labels or given.values(), Author(who), texts=texts)
-    notify(notes + _questions(core, rows, given.values(), scores) + _not_counted(core, [who]))
+    recorded = core.ledger.record(rows, labels, Author(who), texts=texts)
+    notify(notes + _questions(core, rows, labels, scores) + _not_counted(core, [who]))
     return recorded
 
 

@@ -7,14 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.io.cells import MISSING, Table, cell_text, count, fold, quote_some
-from actboost.io.exports import predicted_rows
-from actboost.io.formulas import unguard
-from actboost.io.labels import KnownLabels
-from actboost.io.typed import as_text
+from actboost.io.cells import Table
+from actboost.io.labels import KnownLabels, filled_cells
 from actboost.tasks.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -131,11 +127,12 @@ class Task(ABC):
         *,
         closed: bool = False,
         decimal: str | None = None,
+        earlier: Iterable[tuple[str, Any]] = (),
     ) -> KnownLabels:
         """Return the labelled rows of a table's column, with each label's standard text.
 
         `classes` are the project's so far, `closed` refuses others, and `decimal` is the decimal
-        mark if the user named one.
+        mark if the user named one. `earlier` has the labels so far, as written and as read.
         """
         rows, texts, notes = filled_cells(table, column)
         labels = []
@@ -314,26 +311,6 @@ class Task(ABC):
     def to_estimator(self, fit: Any) -> Any:
         """Return one of this task's fits as a scikit-learn estimator that takes raw frames."""
         raise ActboostError(f"The task {self.name!r} has no scikit-learn estimator.")
-
-
-def filled_cells(
-    table: Table, column: str, classes: Sequence[str] = ()
-) -> tuple[list[int], pl.Series, list[str]]:
-    """Return the positions and texts of a column's answers, and notes on the cells passed over."""
-    cells, notes = as_text(table.cells[column]), []
-    if cells.dtype != pl.String:
-        cells = pl.Series(column, [cell_text(value) for value in cells.to_list()], pl.String)
-    text = unguard(cells.fill_null("").str.strip_chars()).alias(column)
-    if fold(column) == "label" and (predicted := predicted_rows(table.cells)).any():
-        text = text.set(predicted, "")
-        n_rows = count(int(predicted.sum()), "row")
-        source = "whose source is 'predicted' or 'model-labelled'"
-        notes.append(f"{table.name}: took no label from {n_rows} {source}.")
-    absent = text.str.to_lowercase().is_in(list(set(MISSING) - set(map(fold, classes))))
-    if len(spelled := text.filter(absent & (text != ""))):
-        marks = quote_some(spelled.unique(maintain_order=True))
-        notes.append(f"{table.name}: took {count(len(spelled), 'row')} marked {marks} as blank.")
-    return (~absent).arg_true().to_list(), text.filter(~absent), notes
 
 
 def place_of(table: Table, row: int) -> str:

@@ -79,6 +79,7 @@ class Classes(Task):
         *,
         closed: bool = False,
         decimal: str | None = None,
+        earlier: Iterable[tuple[str, Any]] = (),
     ) -> KnownLabels:
         return known_labels(table, column, classes, closed=closed)
 

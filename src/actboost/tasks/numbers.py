@@ -14,9 +14,10 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io.cells import Table, quote
-from actboost.io.labels import KnownLabels
+from actboost.io.labels import KnownLabels, filled_cells, single_labels
+from actboost.io.number_answers import EarlierNumbers
 from actboost.io.numerals import number_parts, parse_numbers
-from actboost.tasks.base import Input, Task, filled_cells, place_of
+from actboost.tasks.base import Input, Task, place_of
 from actboost.tasks.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 LARGEST = 1e100  # sums of squares of larger numbers overflow
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?")
-_LABEL_STUDIO = r'^\[?\{\s*"number":\s*([^,}]*)\}\]?$'  # its Number tag, in a flat export
 # Dollars and pounds take no decimal comma, whatever other answers do.
 _THOUSANDS = r"^(-?[$£] ?[1-9][0-9]{0,2}),([0-9]{3})$"
 _ROUNDING = 1e-9  # so that 1.1 is within 0.1 of 1.0, as floats alone would deny
@@ -196,26 +196,31 @@ class Numbers(Task):
         *,
         closed: bool = False,
         decimal: str | None = None,
+        earlier: Iterable[tuple[str, Any]] = (),
     ) -> KnownLabels:
         from actboost.features.schema.spelling import Spelling
 
         rows, texts, notes = filled_cells(table, column)
-        answered = texts != "[]"  # Label Studio's annotation without an answer
-        rows = pl.Series(rows, dtype=pl.Int64).filter(answered).to_list()
-        texts = texts.filter(answered).str.replace(_LABEL_STUDIO, "$1")
+        texts = single_labels(table, rows, texts)
+        rows = [row for row, text in zip(rows, texts, strict=True) if text]  # It was an empty list.
+        texts, before = texts.filter(texts != ""), EarlierNumbers(earlier)
         plain = texts.str.replace(_THOUSANDS, "${1}${2}")
+        decimal = decimal or before.decimal_mark(plain, table.decimal)
         spelling = Spelling(table, decimal, None).of_numbers(plain, {})
-        labels, values = [], parse_numbers(plain, spelling["decimal"])
+        values = parse_numbers(plain, spelling["decimal"])
         for row, text, value in zip(rows, texts, values, strict=True):
             try:
-                labels.append(self.format(require_number(value, text)))
+                require_number(value, text)
             except ActboostError as error:
-                raise ActboostError(f"{place_of(table, row)}: {error}") from None
+                advice = " If the row has no result, leave it blank, or write skip in a batch."
+                raise ActboostError(f"{place_of(table, row)}: {error}{advice}") from None
+        scaled, changes = before.on_one_scale(plain, values.to_numpy())
+        notes += [f"{table.name}: {change}" for change in changes]
         # A batch has no option for its decimal mark, so the advice to use one is left off.
         notes += [
             note.partition(" Use `decimal=")[0].rstrip(".") + "." for note in spelling["notes"]
         ]
-        return KnownLabels(rows, labels, [], notes)
+        return KnownLabels(rows, [self.format(value + 0.0) for value in scaled], [], notes)
 
     def to_stored(self, label: Any, ids: Mapping[Any, int], newest: int) -> float:
         return float(label)

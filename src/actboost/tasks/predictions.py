@@ -9,7 +9,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io.cells import Table
 from actboost.io.exports import MODEL_LABELLED
-from actboost.io.labels import fold_labels
+from actboost.io.labels import read_labels
 
 # A spreadsheet may save a confidence with two decimals.
 _ROUNDING = 0.0052
@@ -127,7 +127,7 @@ def _differing(both: pl.DataFrame) -> set[int]:
     return {
         line
         for line, label, sent in pairs.select("line", "label", "label_sent").iter_rows()
-        if fold_labels([label], [sent])[0] != [sent]
+        if read_labels([label], [sent]).labels != [sent]
     }
 
 

@@ -1,6 +1,5 @@
 """Any number of tags for each row, or none."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
@@ -12,9 +11,10 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io.cells import Table, fold, quote
 from actboost.io.formulas import unguard
-from actboost.io.labels import KnownLabels, find_class, listed, not_a_class, read_labels
+from actboost.io.labels import KnownLabels, filled_cells, not_a_class, read_labels
+from actboost.io.lists import listed, split_at_punctuation
 from actboost.io.read import find_column
-from actboost.tasks.base import Input, Review, Task, filled_cells
+from actboost.tasks.base import Input, Review, Task
 from actboost.tasks.classes import Classes
 from actboost.tasks.predictions import Predictions, rounded
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 SEPARATOR = "|"
 NO_TAGS = "(none)"
-_CHOICES = re.compile(r'\{ ?"choices": ?(.*?) ?\}')
 _NO_TAGS = {NO_TAGS, "none", "no tag", "no tags", "no tag applies"}
 _PREFIX = "tag_"  # of an export's column for one tag
 _UNMARKED = r"(?i)^\s*(?:0+(?:[.,]0*)?|false)?\s*$"
@@ -197,7 +196,7 @@ class Tags(Task):
         text = _tidy(text)
         if text.lower() in _NO_TAGS and text not in self.declared:
             return TagList()
-        parts = _listed(text)
+        parts = None if text in self.declared else _listed(text)
         tags = TagList(filter(None, map(_tidy, text.split(SEPARATOR) if parts is None else parts)))
         if not tags and parts is None:
             raise ActboostError(f"The answer is blank. Write {NO_TAGS} if no tag applies.")
@@ -226,15 +225,27 @@ class Tags(Task):
         *,
         closed: bool = False,
         decimal: str | None = None,
+        earlier: Iterable[tuple[str, Any]] = (),
     ) -> KnownLabels:
         rows, texts, notes = filled_cells(table, column, classes)
-        task, parsed = Tags(classes), {}
+        task, parsed = Tags(classes), dict[str, list[str]]()
         for row, text in zip(rows, texts, strict=True):
             try:
                 if text not in parsed:
-                    parsed[text] = [t for tag in task.parse(text) for t in _split(tag, classes)]
+                    parsed[text] = task.parse(text)
             except ActboostError as error:
                 raise ActboostError(f"{table.place(row)}: {error}") from None
+        plain = {text: tags[0] for text, tags in parsed.items() if tags == [_tidy(text)]}
+        known = [*classes, *(tag for text in parsed if text not in plain for tag in parsed[text])]
+        split = split_at_punctuation(plain.values(), known)
+        for text, tag in plain.items():
+            if tag not in split:
+                raise ActboostError(
+                    f"{table.place(rows[texts.to_list().index(text)])}: {quote(tag)} could be one "
+                    f"tag or several. Separate several with {SEPARATOR}; or, if it is one, write a "
+                    f"{SEPARATOR} after it."
+                )
+            parsed[text] = split[tag]
         typed = list(dict.fromkeys(tag for tags in parsed.values() for tag in tags))
         names, new, doubts = read_labels(typed, classes)
         name = dict(zip(typed, names, strict=True))
@@ -242,8 +253,8 @@ class Tags(Task):
         if closed and new:
             row = next(r for r, text in zip(rows, texts, strict=True) if new[0] in standard[text])
             raise not_a_class(new[0], classes, table.place(row))
-        if joined := [tag for tag in new if "," in tag or ";" in tag]:
-            doubts.append(f"took {joined[0]!r} as one tag. Separate several with |.")
+        if several := next((text for text in plain if len(parsed[text]) > 1), None):
+            doubts.append(f"took {quote(several)} for {len(parsed[several])} tags.")
         labels = [task.format(standard[text]) for text in texts]
         return KnownLabels(rows, labels, new, notes + [f"{table.name}: {d}" for d in doubts])
 
@@ -359,17 +370,15 @@ class Tags(Task):
 
 
 def _listed(text: str) -> list[str] | None:
-    """Return the items of a list as JSON, Python or Label Studio writes it, or else None."""
-    items = listed(choices[1] if (choices := _CHOICES.fullmatch(text)) else text)
-    return None if items is None else [part for item in items for part in item.split(SEPARATOR)]
+    """Return the tags in a text that is a list as some program writes it, or else None."""
+    if (items := listed(text, bare=True)) is None:
+        return None
+    if any(item.startswith("{") for item in items):
+        raise ActboostError(f"{quote(text)} holds records, and not tags. List the tags' names.")
+    if len(set(items)) < len(items) and set(items) <= {"0", "1", "0.", "1.", "true", "false"}:
+        raise ActboostError(f"{quote(text)} has a flag for each tag. List the tags' names instead.")
+    return [part for item in items for part in item.split(SEPARATOR)]
 
 
 def _tidy(text: str) -> str:
     return " ".join(text.split())
-
-
-def _split(tag: str, classes: Sequence[str]) -> list[str]:
-    """Return the tags in a text that has commas or semicolons for |, if all of them are known."""
-    parts = [part.strip() for part in tag.replace(";", ",").split(",") if part.strip()]
-    known = not find_class(tag, classes) and all(find_class(part, classes) for part in parts)
-    return parts if parts and known else [tag]

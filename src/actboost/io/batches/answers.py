@@ -1,5 +1,6 @@
 """Read a filled-in batch: which rows were given which labels."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,22 +11,30 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io import label_studio
 from actboost.io.batches.compare import CellsOf, agreeing_rows, check_same_rows
-from actboost.io.batches.people import names_in, people_column
 from actboost.io.cells import Table, count, fold, quote, quote_some
-from actboost.io.exports import predicted_rows
+from actboost.io.exports import added_columns, predicted_rows
 from actboost.io.formulas import unguard
 from actboost.io.ids import id_candidates, looks_intact
-from actboost.io.labels import KnownLabels, known_labels, label_texts, suggest_class
+from actboost.io.labels import KnownLabels, known_labels, suggest_class, typed_labels
+from actboost.io.lists import listed
 from actboost.io.read import align_columns, find_column, read_table
 
 _MOST_CANDIDATES = 10_000
+_ROWS_COMPARED = 200
+_SKIP = ("skip", "skipped")
+# The name of a column of people, in lower case and without spaces or punctuation.
+_PEOPLE = re.compile(
+    r"(?:annotator|rater|coder|label+er|tagger|reviewer|screener|assessor|evaluator|grader|judge"
+    r"|scorer|observer|worker|contributor|person|user)(?:id|name|email|initials)?"
+    r"|(?:annotated|label+ed|rated|coded|tagged|reviewed|screened|answered|completed)by"
+)
 
 
 class Answers(NamedTuple):
     """Positions in the pool, their labels, the classes that are new, and notes.
 
     `typed` has each label as it stood in the file, and `who` the person, if the file says. A row
-    comes once for each person.
+    comes once for each person. `skipped` has the row and the person of each "skip".
     """
 
     rows: list[int]
@@ -34,6 +43,7 @@ class Answers(NamedTuple):
     notes: list[str]
     typed: list[str]
     who: list[str | None]
+    skipped: list[tuple[int, str | None]]
 
 
 def read_answers(
@@ -45,7 +55,8 @@ def read_answers(
     cells_of: CellsOf | None = None,
     handed_out: Collection[int] = (),
     closed: bool = False,
-    labels_in: Callable[..., KnownLabels] | None = None,
+    labels_in: Callable[..., KnownLabels] = known_labels,
+    noun: str | None = "class",
     **reading: Any,
 ) -> Answers:
     """Read the columns `row_id` and `label`. Any doubt about any row is an error.
@@ -66,7 +77,9 @@ def read_answers(
     closed
         Refuse a label that is not among `classes`.
     labels_in
-        Reads the labels in the place of `known_labels`, if they are not classes.
+        Reads the column of labels.
+    noun
+        What the `classes` are called. If it is None labels have no names, so "skip" skips a row.
     reading
         Passed to `read_table`.
     """
@@ -75,21 +88,20 @@ def read_answers(
         table = align_columns(table, ["row_id", "label"] if table.cells.width == 2 else columns)
     id_column, label_column = _answer_columns(table, columns)
     table = _without_predictions(table)
-    if labels_in is None:
-        written = label_texts(table, label_column, classes)
-        written = written.zip_with(written.is_in(list(classes)), unguard(written))
-        lines, labels, new, notes = known_labels(
-            replace(table, cells=written.to_frame()), label_column, classes, closed=closed
-        )
-        notes += _check_tag(table, table.label_tag or label_column, labels, classes)
-    else:
-        lines, labels, new, notes = labels_in(table, label_column, classes, closed=closed)
-        written = pl.repeat("", table.cells.height, eager=True).scatter(lines, labels)
-        named = [name for label in labels for name in label.split("|")]
-        notes += _check_tag(table, table.label_tag or label_column, named, classes)
+    written = typed_labels(table, label_column, classes)
+    skips = written.str.to_lowercase().is_in([] if noun else _SKIP)
+    filled = replace(table, cells=table.cells.with_columns(written.set(skips, "")))
+    lines, labels, new, notes = labels_in(
+        filled if skips.any() else table, label_column, classes, closed=closed
+    )
+    named = [name for label in labels for name in (label, *label.split("|"))]
+    notes += _check_tag(table, table.label_tag or label_column, named, classes)
+    lines, labels = lines + skips.arg_true().to_list(), labels + [_SKIP[0]] * int(skips.sum())
     rows, changed = find_rows(table, id_column, lines, ids, cells_of, set(handed_out))
-    who_column = people_column(table, lines, rows, cells_of)
-    people = names_in(table, who_column, lines) if who_column else [None] * len(lines)
+    who_column = _people_column(table, lines, rows, columns, cells_of)
+    people = _names_in(table, who_column, lines) if who_column else [None] * len(lines)
+    if who_column and fold(who_column) != "who" and not label_studio.is_export(table.cells.columns):
+        notes.append(f"{table.name}: took the column {quote(who_column)} to say who answered.")
     if cells_of is not None and rows:
         ours = [id_column, label_column, *filter(None, [who_column])]
         others = replace(table, cells=table.cells.drop(ours))
@@ -106,7 +118,8 @@ def read_answers(
         elif label != first_label:
             raise ActboostError(
                 f"{table.place(line)}: row_id {quote(ids[row])} is labelled {quote(label)} here "
-                f"and {quote(first_label)} on {table.line(first_line)}. Keep one of the two."
+                f"and {quote(first_label)} on {table.line(first_line)}. Keep one of the two; "
+                "or, if two people gave them, name the people in a column called who."
             )
     notes = table.notes + notes + changed
     if revised:
@@ -118,13 +131,65 @@ def read_answers(
         close = suggest_class(name, classes)
         line = next(at for at, y in zip(lines, labels, strict=True) if name in (y, *y.split("|")))
         notes.append(
-            f"{table.place(line)}: {quote(name)} is a new {'tag' if labels_in else 'class'}."
+            f"{table.place(line)}: {quote(name)} is a new {noun}."
             + (f" Is it a slip for {quote(close)}?" if close else "")
         )
-    typed = written.gather(pl.Series([line for line, _ in answers.values()], dtype=pl.UInt32))
+    skipped = [key for key, (_, label) in answers.items() if label == _SKIP[0] and not noun]
+    for key in skipped:
+        del answers[key]
+    texts = written.gather(pl.Series([line for line, _ in answers.values()], dtype=pl.UInt32))
     labels = [label for _, label in answers.values()]
+    typed = [text if listed(text) is None else y for text, y in zip(texts, labels, strict=True)]
     rows, people = [row for row, _ in answers], [who for _, who in answers]
-    return Answers(rows, labels, new, notes, typed.to_list(), people)
+    return Answers(rows, labels, new, notes, typed, people, skipped)
+
+
+def names_people(column: str) -> bool:
+    """Tell whether a column's name is one that is given to the people who answered."""
+    return fold(column) == "who" or bool(_PEOPLE.fullmatch(re.sub(r"[\W_]", "", fold(column))))
+
+
+def _people_column(
+    table: Table, lines: list[int], rows: list[int], known: Sequence[str], cells_of: CellsOf | None
+) -> str | None:
+    """Return the column that names the people, given the pool's `rows` on the table's `lines`.
+
+    One of the `known` columns is data and names no one, unless it is a `who` with other cells.
+    """
+    cells = table.cells.select(pl.selectors.string())
+    if column := find_column(cells.columns, "who", required=False):
+        ours = cells_of(rows[:_ROWS_COMPARED]) if cells_of and rows else pl.DataFrame()
+        own = find_column(ours.columns, "who", required=False)
+        if own is None or not _mostly_same(ours[own], cells[column].gather(lines[:_ROWS_COMPARED])):
+            return column
+    if label_studio.is_export(cells.columns):
+        return label_studio.ANNOTATOR
+    if added_columns(cells):
+        return None  # An export has columns that no batch has, such as the old labels.
+    found = [c for c in cells if names_people(c.name) and fold(c.name) not in map(fold, known)]
+    found = [c for c in found if (c.str.strip_chars() != "").any()]
+    # A number and a name for the same people are no conflict.
+    if found and any(pl.DataFrame(found).n_unique() > column.n_unique() for column in found):
+        raise ActboostError(
+            f"{table.name}: who answered could be in {quote_some(c.name for c in found)}. "
+            "Rename the right column to who."
+        )
+    return min((c.name for c in found), key=lambda name: fold(name).endswith("id"), default=None)
+
+
+def _names_in(table: Table, column: str, lines: list[int]) -> list[str | None]:
+    """Return the name on each line, or None where it is blank. One name has one spelling."""
+    spellings: dict[str, str] = {}
+    cells = unguard(table.cells[column].gather(pl.Series(lines, dtype=pl.UInt32)))
+    return [spellings.setdefault(fold(name), " ".join(name.split())) or None for name in cells]
+
+
+def _mostly_same(ours: pl.Series, theirs: pl.Series) -> bool:
+    if ours.dtype != pl.String:
+        return True
+    # A spreadsheet respells numbers and accents, so only the plain letters are compared.
+    a, b = (cells.str.replace_all("[^A-Za-z]", "").str.to_lowercase() for cells in (ours, theirs))
+    return 2 * int((a == b).sum()) >= len(a)
 
 
 def check_holds_no_answers(path: Path | None) -> None:
@@ -141,7 +206,7 @@ def check_holds_no_answers(path: Path | None) -> None:
 
 
 def find_id_column(names: Sequence[str], known: Sequence[str]) -> str | None:
-    """The column `row_id`. "Row ID" is ours retyped, unless it is among the `known` columns."""
+    """Return the column `row_id`. "Row ID" is ours retyped, unless it is a `known` column."""
     found = find_column(names, "row_id", required=False)
     if found is None and "row id" not in map(fold, known):
         return find_column(names, "row id", required=False)
@@ -163,7 +228,7 @@ def _answer_columns(table: Table, known: Sequence[str]) -> tuple[str, str]:
 
 
 def _without_predictions(table: Table) -> Table:
-    """An export without its predicted rows, which would turn guesses into given labels."""
+    """Drop an export's predicted rows, which would turn predictions into given labels."""
     predicted = predicted_rows(table.cells)
     if not predicted.any():
         return table
@@ -194,7 +259,7 @@ def find_rows(
     cells_of: CellsOf | None,
     handed_out: set[int],
 ) -> tuple[list[int], list[str]]:
-    """The pool position for each of the table's rows `lines`, and a note on changed ids."""
+    """Return the pool position for each of the table's rows `lines`, and a note on changed ids."""
     all_given = table.cells[id_column].str.strip_chars()
     given = all_given.gather(pl.Series(lines, dtype=pl.UInt32))
     intact = looks_intact(all_given)

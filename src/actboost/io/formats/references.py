@@ -15,7 +15,7 @@ import polars as pl
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.io.cells import Table, cell_text, count, quote_some
 from actboost.io.formats.base import File, Format, ReadOptions, WriteOptions
-from actboost.io.labels import listed
+from actboost.io.lists import listed
 from actboost.io.references import COLUMNS, OTHER, TAGS, columns_for
 
 Fields = list[tuple[str, str]]  # A reference's tags and values, in order.

@@ -10,7 +10,7 @@ from actboost.errors import ActboostError
 from actboost.io.cells import fold, quote_some
 from actboost.project.core import Core
 from actboost.project.ledger import Recorded
-from actboost.project.reading import FilePath
+from actboost.project.reading import FilePath, notify
 from actboost.project.storage import answers
 from actboost.project.storage.answers import RULING
 from actboost.project.team.consensus import Consensus, save_votes
@@ -88,9 +88,10 @@ class ProjectTeam:
         labels
             The right label for each `row_id`.
         """
-        return self._core.ledger.record(
-            self._core.rows.find(labels), labels.values(), reason=RULING
-        )
+        rows, (read, notes) = self._core.rows.find(labels), self._core.files.typed(labels)
+        notify(notes)
+        texts = dict(zip(rows, map(str, labels.values()), strict=True))
+        return self._core.ledger.record(rows, read, reason=RULING, texts=texts)
 
     def set_aside(self, name: str) -> None:
         """Stop counting the answers of the person `name`. They are kept for `restore`."""

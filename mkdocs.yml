@@ -55,6 +55,7 @@ nav:
       - how-to/terminal.md
       - how-to/spreadsheet.md
       - how-to/guesses.md
+      - how-to/ask.md
       - how-to/team.md
       - how-to/revise.md
   - Reach a goal:

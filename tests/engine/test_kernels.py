@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from scipy.spatial.distance import cdist
 
+from actboost import ActiveLearner
+from actboost.engine.members.committee import FastCommittee
 from actboost.features.encoder import Encoder
 from actboost.version_space.kernels import distance_gradient, distances, stump_kernel
 
@@ -56,3 +58,16 @@ def test_the_stump_kernel_is_the_mean_agreement_of_stumps():
     A = np.random.default_rng(2).normal(size=(25, 3))
     votes = np.hstack([np.where(column[:, None] > column, 1, -1) for column in A.T])
     np.testing.assert_allclose(stump_kernel(A, A), votes @ votes.T / votes.shape[1], atol=1e-6)
+
+
+@pytest.mark.parametrize(("n_labels", "tolerance"), [(40, 1e-4), (200, 0.01)])
+def test_fast_prediction_is_near_the_exact_one_and_ignores_batching(n_labels, tolerance):
+    cells = np.random.default_rng(3).normal(size=(700, 5))
+    learner = ActiveLearner(cells)
+    learner.teach(range(n_labels), cells[:n_labels, :3].argmax(axis=1))
+    committee, rows = learner.fit_.kernels.committee, learner.fit_.context.pool.sample
+    fast = FastCommittee(committee, rows)
+    together = fast.predict_proba(rows)
+    assert np.abs(together - committee.predict_proba(rows)).max(axis=1).mean() < tolerance
+    alone = np.vstack([fast.predict_proba(rows[[row]]) for row in range(250, 260)])
+    np.testing.assert_allclose(alone, together[250:260], atol=1e-12)

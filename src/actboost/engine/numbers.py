@@ -21,7 +21,7 @@ from actboost.engine.members.process import (
     fit_process,
     prior_kernel,
 )
-from actboost.engine.scales import Scale, is_wild, scales_for, tame, weigh_scales
+from actboost.engine.scales import Scale, believe_groups, is_wild, scales_for, tame, weigh_scales
 from actboost.errors import ActboostError
 from actboost.features.arrays import Features
 
@@ -46,18 +46,23 @@ def check_level(level: object) -> None:
         raise ActboostError(f"{level!r} is not a level. Give a share between 0 and 1, such as 0.9.")
 
 
-def _likeliest_kernel(X: Features, y: np.ndarray) -> SumKernel:
-    scales = scales_for(y)
-    targets = np.column_stack([scale.forward(y) for scale in scales])
-    weights = weigh_scales(scales, targets, Process.fit(prior_kernel(X), X).precision @ targets)
-    return fit_kernel(X, targets * np.sqrt(weights))
-
-
 def _choose_kernel(X: Features, y: np.ndarray) -> SumKernel:
-    """Fit a kernel to all the answers, and again if it cannot explain some wild ones."""
-    kernel = _likeliest_kernel(X, y)
-    tamed = tame(y, Process.fit(kernel, X).precision)
-    return kernel if np.array_equal(tamed, y) else _likeliest_kernel(X, tamed)
+    """Return the likeliest kernel, once wild answers are tamed.
+
+    The prior kernel finds those, because a fitted one would bend to excuse them. Only a fitted one
+    can tell whether they are a group of similar rows, though.
+    """
+    prior = Process.fit(prior_kernel(X), X).precision
+
+    def likeliest(answers: np.ndarray) -> SumKernel:
+        scales = scales_for(answers)
+        targets = np.column_stack([scale.forward(answers) for scale in scales])
+        return fit_kernel(X, targets * np.sqrt(weigh_scales(scales, targets, prior @ targets)))
+
+    kernel, tamed = likeliest(y), tame(y, prior)
+    if np.array_equal(tamed, y):
+        return kernel
+    return likeliest(believe_groups(y, tamed, Process.fit(kernel, X).precision))
 
 
 class NumberKernels(Member):
@@ -66,7 +71,7 @@ class NumberKernels(Member):
     Attributes
     ----------
     y
-        The answers, with wild ones brought back to the edge of what the others allow.
+        The answers, with wild ones brought back near what the others predict.
     scale, noise
         The likeliest scale, and the noise's deviation on it.
     coverage
@@ -80,7 +85,7 @@ class NumberKernels(Member):
     def __init__(self, training: Training) -> None:
         self.process, seen = fit_process(training, _choose_kernel)
         precision, self.y = self.process.precision, training.y.copy()
-        self.y[seen] = y = tame(self.y[seen], precision)
+        self.y[seen] = y = believe_groups(self.y[seen], tame(self.y[seen], precision), precision)
         self.coverage, self._scales = len(seen) / len(self.y), scales_for(y)
         targets = np.column_stack([scale.forward(y) for scale in self._scales])
         self._alpha = precision @ targets

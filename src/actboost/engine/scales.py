@@ -7,8 +7,10 @@ import numpy as np
 _SHARPNESS = 0.5  # of the scales' weights: 1 would take the evidence at its word
 # A wild answer is this many deviations from its prediction, and this many times larger or smaller.
 _WILD_DEVIATIONS, _WILD_FACTOR = 4.5, 4.0
-_TAMED_DEVIATIONS = 2.0  # where it is put instead, so that it still pulls the right way
+_TAMED_DEVIATIONS = 1.0  # where it is put instead, so that it still pulls the right way
 _FEWEST_ANSWERS, _MOST_WILD = 10, 0.1
+# A group's members predict each other with these weights at least, at its core and at its edge.
+_SMALLEST_GROUP, _CORE_SUPPORT, _EDGE_SUPPORT = 3, 0.6, 0.15
 
 
 @dataclass(frozen=True)
@@ -53,32 +55,54 @@ def weigh_scales(scales: list[Scale], targets: np.ndarray, alpha: np.ndarray) ->
     return weights / weights.sum()
 
 
+def _differ_in_size(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return (np.abs(a) > _WILD_FACTOR * np.abs(b)) | (np.abs(b) > _WILD_FACTOR * np.abs(a))
+
+
 def is_wild(answers: np.ndarray, predicted: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     """Tell which answers look like a slip of the unit or the decimal point. Zero never does."""
-    sizes = np.abs([answers, predicted])
-    other_size = (sizes.max(axis=0) > _WILD_FACTOR * sizes.min(axis=0)) & (answers != 0)
-    return other_size & (np.abs(deviations) > _WILD_DEVIATIONS)
+    far = np.abs(deviations) > _WILD_DEVIATIONS
+    return far & _differ_in_size(answers, predicted) & (answers != 0)
 
 
 def tame(y: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """Return the answers, with the wild ones brought back to the edge of what the others allow.
+    """Return the answers, with each wild one brought back near what the others predict.
 
     `precision` is that of a Gaussian process at the answered rows. An answer that is large on the
     plain scale may be ordinary on the logarithmic one, so the scale that suits the rest decides.
     """
-    # Where most answers are equal, as with zeros, the few others are the signal.
-    if len(y) < _FEWEST_ANSWERS or np.unique_counts(y).counts.max() > len(y) / 2:
+    values, counts = np.unique_counts(y)
+    if len(y) < _FEWEST_ANSWERS or len(values) == 1:
         return y
+    if counts.max() > len(y) / 2:  # as with many zeros, beside which any other answer looks wild
+        others, tamed = y != values[counts.argmax()], y.copy()
+        tamed[others] = tame(y[others], _among(others, precision))
+        return tamed
     versions = [_tame_on(scale, y, precision) for scale in scales_for(y)]
-    if not (suspects := np.any(np.not_equal(versions, y), axis=0)).any():
+    if (rest := np.all(np.equal(versions, y), axis=0)).all():
         return y
-    rest = ~suspects
-    among_rest = precision[np.ix_(rest, rest)] - precision[
-        np.ix_(rest, suspects)
-    ] @ np.linalg.solve(precision[np.ix_(suspects, suspects)], precision[np.ix_(suspects, rest)])
     scales = scales_for(y[rest])[: len(versions)]
     targets = np.column_stack([scale.forward(y[rest]) for scale in scales])
-    return versions[weigh_scales(scales, targets, among_rest @ targets).argmax()]
+    return versions[weigh_scales(scales, targets, _among(rest, precision) @ targets).argmax()]
+
+
+def believe_groups(y: np.ndarray, tamed: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Undo `tame` for answers that similar rows bear out, such as those of a rare, costly kind."""
+    rows = np.flatnonzero(tamed != y)
+    # The weight of each such answer in the held-out prediction of each other one.
+    weights = np.eye(len(rows)) - precision[np.ix_(rows, rows)] / precision[rows, rows, None]
+    alike = ~_differ_in_size(y[rows, None], y[rows])
+    support = np.sum(weights * alike, axis=1)
+    # Two slips often lie side by side by chance, so a group needs more members than that.
+    in_group = np.sum(alike & (support > _CORE_SUPPORT), axis=1) >= _SMALLEST_GROUP
+    believed = rows[in_group & (support > _EDGE_SUPPORT)]
+    return np.where(np.isin(np.arange(len(y)), believed), y, tamed)
+
+
+def _among(kept: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Return the precision of the `kept` rows alone, which is a Schur complement."""
+    cross = precision[~kept][:, kept]
+    return precision[kept][:, kept] - cross.T @ np.linalg.solve(precision[~kept][:, ~kept], cross)
 
 
 def _tame_on(scale: Scale, y: np.ndarray, precision: np.ndarray) -> np.ndarray:
@@ -87,34 +111,30 @@ def _tame_on(scale: Scale, y: np.ndarray, precision: np.ndarray) -> np.ndarray:
     The answer with the largest held-out error is left out, again and again, so that one wild answer
     cannot hide another. All are suspect up to the last that is wild beside those that remain.
     """
-    n, z = len(y), scale.forward(y)
-    z = z - np.median(z)
-    kept, diagonal = np.ones(n, bool), precision.diagonal().copy()
+    z, most = scale.forward(y), int(_MOST_WILD * len(y))
+    alpha, diagonal = precision @ (z - np.median(z)), precision.diagonal().copy()
     # Leaving out a row lowers the precision by the outer product of a row of `factors`.
-    factors, order, n_suspects = np.zeros((int(_MOST_WILD * n), n)), [], 0
-    alpha = precision @ z
-    for k in range(len(factors)):
-        row = int(np.argmax(np.where(kept, alpha**2 / np.maximum(diagonal, 1e-12), -1)))
-        residual, spread = alpha[row] / diagonal[row], diagonal[row] ** -0.5
-        factors[k] = (precision[row] - factors[:, row] @ factors) * spread
-        alpha -= factors[k] * residual / spread
-        diagonal -= factors[k] ** 2
-        kept[row] = False
-        order.append(row)
-        noise = np.sqrt(np.mean(alpha[kept] ** 2 / diagonal[kept])) + 1e-150
-        predicted = scale.backward(scale.forward(y[row]) - residual)
-        if is_wild(y[row], predicted, residual / spread / noise):
-            n_suspects, wild_noise = k + 1, noise
-    if not n_suspects:
+    factors, kept = np.zeros((most, len(y))), np.ones(len(y), bool)
+    order, (errors, residuals, noises) = np.empty(most, int), np.empty((3, most))
+    for k in range(most):
+        order[k] = row = np.argmax(np.where(kept, alpha**2 / np.maximum(diagonal, 1e-12), -1))
+        residuals[k], errors[k] = alpha[row] / diagonal[row], alpha[row] / np.sqrt(diagonal[row])
+        factors[k] = (precision[row] - factors[:, row] @ factors) / np.sqrt(diagonal[row])
+        alpha, diagonal, kept[row] = (
+            alpha - errors[k] * factors[k],
+            diagonal - factors[k] ** 2,
+            False,
+        )
+        noises[k] = np.sqrt(np.mean(alpha[kept] ** 2 / diagonal[kept])) + 1e-150
+    found = np.flatnonzero(is_wild(y[order], scale.backward(z[order] - residuals), errors / noises))
+    if not len(found):
         return y
-    rows = order[:n_suspects]
+
+    rows, tamed = order[: found[-1] + 1], y.copy()
     covariance = np.linalg.inv(precision[np.ix_(rows, rows)])
-    residuals, spreads = (
-        covariance @ (precision[rows] @ z),
-        wild_noise * covariance.diagonal() ** 0.5,
-    )
-    means, tamed = scale.forward(y[rows]) - residuals, y.copy()
-    edges = scale.backward(means + np.sign(residuals) * _TAMED_DEVIATIONS * spreads)
+    residuals = covariance @ precision[rows] @ (z - np.median(z))
+    means, spreads = z[rows] - residuals, noises[found[-1]] * np.sqrt(covariance.diagonal())
     wild = is_wild(y[rows], scale.backward(means), residuals / spreads)
-    tamed[rows] = np.where(wild, edges.clip(y.min(), y.max()), y[rows])
+    edges = scale.backward(means + np.sign(residuals) * _TAMED_DEVIATIONS * spreads)
+    tamed[rows[wild]] = edges[wild].clip(y.min(), y.max())
     return tamed

@@ -222,9 +222,9 @@ class Finish(FrozenGoal):
         return len(self._groups)
 
     @property
-    def _part_confidence(self) -> float:
+    def _risks(self) -> np.ndarray:
         # Each batch has a claim of its own, so that the hundredth costs no more than the first.
-        return self.confidence if is_by_batch(self.by) else super()._part_confidence
+        return super()._risks * (self._n_parts if is_by_batch(self.by) else 1)
 
     def _allowed(self, sizes: np.ndarray) -> np.ndarray:
         return self._allowed_at(self.accuracy)

@@ -5,7 +5,7 @@ were chosen on the tables of the benchmark for `Finish`.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,7 +116,7 @@ def unforeseen(n_answers: int) -> float:
 
 
 def forecast(
-    sample: Sample, p_wrong: np.ndarray, allowed: Sequence[int], confidence: float
+    sample: Sample, p_wrong: np.ndarray, allowed: np.ndarray, risks: np.ndarray
 ) -> Forecast:
     """Return the cheapest mix of further learning and a proof from the start.
 
@@ -126,8 +126,8 @@ def forecast(
         The sample, and the probability to plan with that each of its predictions is wrong.
     allowed
         How many predictions may be wrong in the end, in each part of the table.
-    confidence
-        The confidence of each part's proof.
+    risks
+        The chance that each part's bound may fail.
     """
     n_open, n_answers = sample.n_open, sample.n_answers
     order = np.argsort(p_wrong, kind="stable")[np.arange(n_open) * len(p_wrong) // max(n_open, 1)]
@@ -140,7 +140,7 @@ def forecast(
         rest = p_wrong[: n_open - more] * (1 + growth) ** -_LEARNING_EXPONENT
         rest = np.maximum(rest - unforeseen(n_answers), 0) + unforeseen(n_answers + more)
         cost = more + sum(
-            _fresh_proof(rest[parts[: len(rest)] == part], allowed[part], confidence)
+            _fresh_proof(rest[parts[: len(rest)] == part], int(allowed[part]), risks[part])
             for part in np.unique(parts)
         )
         if cost >= best.cost:
@@ -149,9 +149,9 @@ def forecast(
     return best
 
 
-def _fresh_proof(p_wrong: np.ndarray, allowed: int, confidence: float) -> float:
+def _fresh_proof(p_wrong: np.ndarray, allowed: int, risk: float) -> float:
     free = np.ones(len(p_wrong), bool)
-    return plan(p_wrong, np.zeros(len(free)), free, ~free, -math.log1p(-confidence), allowed).cost
+    return plan(p_wrong, np.zeros(len(free)), free, ~free, -math.log(risk), allowed).cost
 
 
 def likely_range(cost: float, most: int) -> tuple[int, int]:

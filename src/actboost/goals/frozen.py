@@ -32,6 +32,8 @@ class FrozenGoal(ProvedGoal):
     """
 
     freezes_predictions = True
+    # How far answers may shift and tilt the log-odds of the model's error probabilities.
+    _PRIOR_SPREAD = (0.6, 0.2)
 
     def __init__(self, learner: Any, confidence: float = 0.95, random_state: Any = None) -> None:
         super().__init__(learner, confidence, random_state)
@@ -68,9 +70,9 @@ class FrozenGoal(ProvedGoal):
         """The number of parts."""
 
     @property
-    def _part_confidence(self) -> float:
-        """The confidence of each part's bound, such that all hold together at the goal's."""
-        return 1 - (1 - self.confidence) / self._n_parts
+    def _risks(self) -> np.ndarray:
+        """The chance that each part's bound may fail, such that all hold together."""
+        return np.full(self._n_parts, (1 - self.confidence) / self._n_parts)
 
     def _open_rows(self) -> np.ndarray:
         """Return a mask of the rows whose predictions can still change the outcome."""
@@ -106,8 +108,10 @@ class FrozenGoal(ProvedGoal):
     def _bounds(self) -> np.ndarray:
         """Return the most wrong predictions that there can be among each part's unanswered rows."""
         answered, errors = self._answered(), self._errors(self._proof.stakes() != 0)
-        confidence = self._part_confidence
-        return np.array([self._proof.bound(answered, errors, confidence, p) for p in self._parts()])
+        parts = zip(self._parts(), self._risks, strict=True)
+        return np.array(
+            [self._proof.bound(answered, errors, 1 - risk, rows) for rows, risk in parts]
+        )
 
     # Asking
 
@@ -175,21 +179,19 @@ class FrozenGoal(ProvedGoal):
             predictions = predictions.copy()
             stakes[replaced[0]], predictions[replaced[0]] = 0, replaced[1]
         free = free & ~self._mask(self.drawn)
-        stuck, parts, confidence = (
-            ~askable & ~answered,
-            self._parts(predictions),
-            self._part_confidence,
-        )
+        stuck, parts = ~askable & ~answered, self._parts(predictions)
         evidence = stakes * np.where(askable & ~free, p_wrong, errors)
         allowed = self._allowed(self._sizes(parts)) if allowed is None else allowed
         # A lone part is planned even if it is met, to see what a change of predictions would cost.
-        is_open = [True] if len(parts) == 1 or replaced else self._bounds() > allowed
+        wanted = list(range(len(parts)))
+        if len(parts) > 1 and not replaced:
+            wanted = np.flatnonzero(self._bounds() > allowed).tolist()
         plans = []
-        for rows, most, wanted in zip(parts, allowed, np.resize(is_open, len(parts)), strict=True):
-            if wanted:
-                shortfall = -math.log1p(-confidence) - evidence[rows].sum()
-                known = p_wrong[rows], stakes[rows], free[rows], stuck[rows]
-                plans.append((rows, _cheapest_plan(*known, shortfall, int(most))))
+        for part in wanted:
+            rows = parts[part]
+            shortfall = -math.log(self._risks[part]) - evidence[rows].sum()
+            known = p_wrong[rows], stakes[rows], free[rows], stuck[rows]
+            plans.append((rows, _cheapest_plan(*known, shortfall, int(allowed[part]))))
         return plans
 
     def _rest_of_proof(self, allowed: np.ndarray | None = None) -> float:
@@ -210,7 +212,7 @@ class FrozenGoal(ProvedGoal):
         key = () if allowed is None else tuple(allowed.tolist())
         if key not in self._forecasts:
             p_wrong = self._calibrated(sample.p_wrong)
-            best = forecast(sample, p_wrong, planned.tolist(), self._part_confidence)
+            best = forecast(sample, p_wrong, planned, self._risks)
             if self.proving and _RESUME * (rest := self._rest_of_proof(allowed)) <= best.cost:
                 best = Forecast(rest, 0)
             self._forecasts[key] = best
@@ -271,7 +273,7 @@ class FrozenGoal(ProvedGoal):
         if planning:
             p_wrong, seen = self._sample.adjusted(p_wrong), self._sample.adjusted(seen)
         p_wrong, seen = (floor + (1 - floor) * p for p in (p_wrong, seen))
-        return recalibrate(p_wrong, seen, wrong, weights)
+        return recalibrate(p_wrong, seen, wrong, weights, self._PRIOR_SPREAD)
 
     # Freezing
 

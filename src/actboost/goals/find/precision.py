@@ -15,6 +15,7 @@ from actboost.goals.records import ExportPlan, Summary
 from actboost.goals.wording import exact_percent, opinion, percent
 
 _INCLUDED = 1  # the part of the table that is included; the other rows are part 0
+_INCLUDED_RISK = 0.25  # its share of the risk; it is usually the smaller part, and cheap to sample
 _FIRST_FOUND = 10  # wanted rows to find before the model's probabilities are planned with
 _LONGEST_SEARCH = 400  # answers after which a plan is made however few were found
 
@@ -23,12 +24,13 @@ class FindUnread(FrozenGoal):
     """Freezes whether each unread row is included, and bounds the mistakes of both kinds.
 
     `Find` returns one of these, and has the parameters. The unwanted rows among those included and
-    the wanted rows among the rest each get a bound, at half the risk. Together those bound the
+    the wanted rows among the rest each get a bound, and share the risk. Together those bound the
     precision and the recall.
     """
 
     name, question, SETTINGS = "find", "Find the rows of one kind", wanted_class.SETTINGS
     freezes_predictions = False  # Its result is a column of its own, whatever the labels are.
+    _PRIOR_SPREAD = (1.0, 0.5)
 
     def __init__(
         self,
@@ -143,6 +145,10 @@ class FindUnread(FrozenGoal):
     def _n_parts(self) -> int:
         return 2
 
+    @property
+    def _risks(self) -> np.ndarray:
+        return (1 - self.confidence) * np.array([1 - _INCLUDED_RISK, _INCLUDED_RISK])
+
     def _allowed(self, sizes: np.ndarray) -> np.ndarray:
         size = len(self.found) + sizes[_INCLUDED]
         false = math.floor((1 - self.precision) * size + 1e-9)
@@ -163,6 +169,13 @@ class FindUnread(FrozenGoal):
         return searched and super()._can_plan()
 
     def _learn(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
+        """Return rows to learn from. Their answers also calibrate the model's probabilities."""
+        rows = self._informative(n, free, pending)
+        if self._can_plan() and len(fresh := rows[self._proof.stakes()[rows] == 0]):
+            self._freeze(fresh, *self._predict(fresh))
+        return rows
+
+    def _informative(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
         """Ask the likeliest rows until a few are found, and then those nearest the threshold.
 
         With two classes the learner's own picks serve better, as all its doubt is about this one.

@@ -52,6 +52,7 @@ nav:
   - tutorial.md
   - Label:
       - how-to/page.md
+      - how-to/notebook.md
       - how-to/terminal.md
       - how-to/spreadsheet.md
       - how-to/guesses.md

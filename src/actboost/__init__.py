@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from actboost.project import Project
     from actboost.simulation import simulate
     from actboost.version_space.samplers import sample_version_space
+    from actboost.web import label
 
 __version__ = "0.2.0"
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "Maximize",
     "Minimize",
     "Project",
+    "label",
     "models",
     "sample_version_space",
     "simulate",
@@ -56,6 +58,7 @@ _HOMES = {
     "Maximize": "goals.optimise",
     "Minimize": "goals.optimise",
     "Project": "project",
+    "label": "web",
     "sample_version_space": "version_space.samplers",
     "simulate": "simulation",
 }

@@ -67,7 +67,7 @@ def test_every_class_gets_a_key_that_is_no_command(table):
 
     assert keys("cat", "dog") == {"1": "cat", "2": "dog"}
     assert keys("10", "0", "1") == {"a": "10", "0": "0", "1": "1"}
-    assert keys("Y", "N", "S") == {"y": "Y", "n": "N", "1": "S"}
+    assert keys("Y", "N", "S") == {"1": "Y", "2": "N", "3": "S"}
     many = keys(*(f"class {i}" for i in range(50)))
     assert len(many) == 29
     assert not set(many) & set("fgnqrsu")

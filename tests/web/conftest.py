@@ -134,9 +134,16 @@ def command():
     """Run `actboost label`, after the code `before`, and return the process and its address."""
     processes = []
 
-    def start(target, port=0, before=""):
+    def start(target, port=0, before="", flags=(), browser=False):
         script = f"{before}\nfrom actboost.cli import main; main()"
-        arguments = ["label", str(target), "--no-browser", "--port", str(port)]
+        arguments = [
+            "label",
+            target,
+            "--port",
+            str(port),
+            *flags,
+            *["--no-browser"] * (not browser),
+        ]
         process = subprocess.Popen(
             [sys.executable, "-c", script, *arguments],
             stdout=subprocess.PIPE,
@@ -154,13 +161,22 @@ def command():
         process.communicate()
 
 
+@pytest.fixture(scope="session")
+def program():
+    """Find the first of some programs. Without it the test is skipped, or in CI it fails."""
+
+    def find(*names):
+        path = next(filter(None, map(shutil.which, names)), None)
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        return path or stop(f"This test needs `{names[0]}` on the PATH.")
+
+    return find
+
+
 # By module: while Playwright runs, it occupies this thread's event loop.
 @pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if path is None:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("The browser tests need `chromium` on the PATH.")
+def browser(program):
+    path = program(*BROWSERS)
     expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)

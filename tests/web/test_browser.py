@@ -165,7 +165,7 @@ def test_progress_follows_a_command_and_renames(taught, served, page, labels_in)
     page.keyboard.press("Enter")
     expect(page.locator(".legend")).to_contain_text("small")
     assert labels_in(taught.path)["r0"] == "small"
-    page.get_by_role("application", name="Map of the pool").press("ArrowDown")
+    page.get_by_role("application", name="Map of the rows").press("ArrowDown")
     row = page.locator(".tip b").inner_text()
     page.keyboard.press("Enter")
     expect(page.get_by_role("dialog", name=row)).to_be_visible()

@@ -28,7 +28,7 @@ def long_rows(tmp_path):
             ],
         }
     ).write_csv(tmp_path / "letters.csv")
-    return Project.create(tmp_path / "letters.csv", id="id", classes=["ay", "be"], ignore=["text"])
+    return Project.create(tmp_path / "letters.csv", id="id", classes=["a", "b"], ignore=["text"])
 
 
 def test_space_after_a_click_scrolls_and_paging_hides_no_line(long_rows, serve, page, person):
@@ -36,8 +36,8 @@ def test_space_after_a_click_scrolls_and_paging_hides_no_line(long_rows, serve, 
     page.goto(serve(long_rows.path).url)
     first = person.row()
     person.pause()
-    page.get_by_role("button", name="ay, 0 labelled").click()
-    expect(page.get_by_role("button", name="ay, 1 labelled")).to_be_visible()
+    page.get_by_role("button", name="a, 0 labelled").click()
+    expect(page.get_by_role("button", name="a, 1 labelled")).to_be_visible()
     second = person.row()
     person.pause()
     page.keyboard.press("Space")
@@ -150,7 +150,7 @@ def test_undone_rows_come_back_in_their_order(project, served, page, person, lab
     assert again == rows
 
     page.keyboard.press("Alt+p")
-    page.get_by_role("application", name="Map of the pool").press("Control+z")
+    page.get_by_role("application", name="Map of the rows").press("Control+z")
     person.sees("Took back")
     expect(page.locator(".figure b").first).to_have_text("3")
     assert list(labels_in(project.path)) == rows[:3]
@@ -162,7 +162,7 @@ def test_second_look_shows_its_suggestion_and_can_confirm(taught, served, page, 
     taught.teach({"r30": "high"})
     page.set_viewport_size({"width": 340, "height": 640})
     page.goto(served.url + "#review/doubtful")
-    suggestion = page.locator(".suggestion .clip")
+    suggestion = page.locator(".suggestion .name")
     expect(suggestion).to_have_text(name)
     assert suggestion.evaluate("node => node.scrollWidth <= node.clientWidth")
     page.locator(".rows button").click()

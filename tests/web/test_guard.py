@@ -80,6 +80,25 @@ def test_the_command_prints_its_address_and_stops_quietly(project, command):
     assert process.returncode == 0
 
 
+def test_the_browser_is_opened_through_a_private_file(project, command, browser, tmp_path):
+    launcher = (
+        f"import os, webbrowser; os.environ['HOME'] = {str(tmp_path)!r}\n"
+        "webbrowser.open = lambda url: print(url, flush=True)"
+    )
+    process, address = command(project.path, before=launcher, browser=True)
+    opened = process.stdout.readline().strip()
+    (file,) = tmp_path.glob("actboost-*.html")
+    assert opened == file.as_uri()
+    assert file.stat().st_mode & 0o077 == 0
+    with browser.new_page() as tab:
+        tab.goto(opened, wait_until="commit")
+        tab.wait_for_selector(".card h1")
+        assert tab.url == address
+    process.send_signal(signal.SIGINT)
+    process.wait(60)
+    assert not file.exists()
+
+
 def test_the_command_stops_in_the_middle_of_a_fit(project, command):
     endless_fit = (
         "import time; from actboost.web.presenter import Presenter\n"

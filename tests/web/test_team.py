@@ -1,23 +1,16 @@
 """A shared server, on 127.0.0.1 alone: who may do what, and two people in browsers."""
 
 import re
-import shutil
-import ssl
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx2
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
 from actboost import Project
-from actboost.errors import ActboostError
 from actboost.web import guard
 from actboost.web.app import create_app
-from actboost.web.exposure import Exposure
 
 
 def token_for(project, name):
@@ -119,55 +112,6 @@ def test_a_killed_server_loses_and_doubles_no_answer(table, tmp_path, monkeypatc
     assert not lost and not extra
 
 
-# `Exposure` only judges its settings. It opens no socket and looks up no name.
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        ({"host": "192.0.2.1"}, "without TLS"),
-        ({"public_url": "http://label.example.org"}, "without TLS"),
-        ({"public_url": "https://label.example.org"}, "needs TLS"),
-        ({"behind_proxy": True}, "the proxy's address"),
-        ({"host": "::", "no_tls": True}, "every address"),
-        ({"public_url": "https://example.org/label", "behind_proxy": True}, "no path"),
-        ({"ssl_certfile": Path("missing.pem")}, "a file is missing"),
-    ],
-)
-def test_unsafe_or_incomplete_settings_are_refused(settings, message):
-    with pytest.raises(ActboostError, match=message):
-        Exposure(**settings)
-
-
-def test_a_proxy_may_keep_or_replace_the_host():
-    origins = Exposure(public_url="https://Label.example.org:443/", behind_proxy=True).origins(80)
-    assert origins["label.example.org"] == {"https://label.example.org"}
-    assert origins["127.0.0.1"] == {"http://127.0.0.1", "https://label.example.org"}
-    assert Exposure("192.0.2.1", no_tls=True).address(81) == "http://192.0.2.1:81"
-
-
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-def test_a_link_made_earlier_works_over_tls(project, tmp_path):
-    certificate, key, token = tmp_path / "c.pem", tmp_path / "k.pem", token_for(project, "ann")
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext"
-    files = ["-out", certificate, "-keyout", key]
-    subprocess.run(
-        [*make.split(), "subjectAltName=IP:127.0.0.1", *files], check=True, capture_output=True
-    )
-    command = [sys.executable, "-m", "actboost", "label", project.path, "--no-browser", "--port=0"]
-    command += ["--host", "127.0.0.1", "--ssl-certfile", certificate, "--ssl-keyfile", key]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            origin = next(x for x in server.stdout if x.startswith("https")).partition("/?")[0]
-            trust = ssl.create_default_context(cafile=certificate)
-            with httpx2.Client(verify=trust, trust_env=False, timeout=60) as http:
-                url, own = f"{origin}/api/project", {"Authorization": f"Bearer {token}"}
-                assert http.get(url, headers=own | {"Origin": origin}).json()["labeller"] == "ann"
-                for header in ({"Origin": origin.replace("https", "http")}, {"Host": "other"}):
-                    assert http.get(url, headers=own | header).status_code == 403
-        finally:
-            server.kill()
-    assert Project(project.path).team().invite("bob").startswith(origin)
-
-
 def test_two_people_label_disagree_and_settle_it(project, served, page, person, person_at):
     project.team(1)
     page.goto(f"{served.url}#team")
@@ -205,3 +149,42 @@ def test_two_people_label_disagree_and_settle_it(project, served, page, person, 
     person.sees_status("Saved")
     assert project.labels == {rows[0]: "high"}
     assert project.team().report()["rulings"] == 1
+
+
+def test_an_invited_person_is_told_the_task_and_stops_when_revoked(project, served, page, person):
+    page.goto(f"http://127.0.0.1:{served.port}/?token={token_for(project, 'ann')}")
+    person.sees("For each row, answer this: Which class?")
+    person.label()
+    person.sees("Your answers are saved as ann")
+    person.sees_status("Saved")
+    project.team().revoke("ann")
+    person.catch_up()
+    person.sees("This tab takes no more answers")
+    person.pause()
+    page.keyboard.press("1")
+    expect(page.get_by_role("alert")).to_contain_text("Your link no longer works. Ask")
+    expect(page.get_by_text("Your answers are saved")).to_have_count(0)
+    person.sees_status("")
+
+
+def test_an_invited_persons_wild_number_is_queried(table, serve, page, person):
+    project = Project.create(table, id="id", task="number", team=True)
+    project.teach({f"r{row}": 100 + 50 * (row % 2) + row % 7 for row in range(40)})
+    page.goto(f"http://127.0.0.1:{serve(project.path).port}/?token={token_for(project, 'ann')}")
+    person.row()
+    page.keyboard.type("15000\n")
+    person.sees("Correct it, or keep it.")
+
+
+def test_the_owner_is_asked_before_others_answers_are_cleared(project, served, page, person):
+    project.team()
+    project.teach({"r0": "low"}, who="ann")
+    page.goto(f"{served.url}#review")
+    page.locator(".rows button").click()
+    for choice, left in [("Cancel", 1), ("Clear them all", 0)]:
+        person.pause()
+        page.get_by_role("button", name="Clear the answer").click()
+        person.pause()
+        page.get_by_role("button", name=choice).click()
+        expect(page.locator(".rows li")).to_have_count(left)
+        assert len(project.labels) == left

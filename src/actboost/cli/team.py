@@ -119,7 +119,7 @@ def _settle(project: "Project") -> None:
         ):
             said = "; ".join(f"{a.who}: {a.label}" for a in found.opinions.counted[rows[0]])
             header = f"{count(len(rows), 'conflict')} left. {said}"
-            reply = terminal.ask(session, rows[0], header=header, note=note)
+            reply = terminal.ask(session, rows[0], header=header, note=note, ruling=True)
             if reply.action == "quit":
                 break
             if reply.action == "skip":

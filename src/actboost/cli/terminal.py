@@ -191,7 +191,9 @@ class _Form:
         if not self.line and not self._awaited:
             if key in _ARROWS:
                 return Reply(_ARROWS[key])
-            if key in self._by_key or (key in ("=", "/") and self._input.choose):
+            if key in self._by_key:
+                return self._choose(self._by_key[key])
+            if key in ("=", "/") and self._input.choose:
                 return self.send(key)
         if key == keyboard.ESCAPE:
             self.line, self._awaited = "", None
@@ -226,19 +228,19 @@ class _Form:
 
     def _command(self, line: str) -> str | None:
         """Return the action that a line stands for. At a keyboard, a class's name comes first."""
-        word, names = line.lower(), map(str.lower, self._names)
-        if word in self._by_key or (keyboard.interactive() and word in names):
+        word = line.lower()
+        if word in map(str.lower, self._names) and (keyboard.interactive() or word == "n"):
             return None
         if word in ("n", "/") and self._input.choose:
             return f"new {self._noun}"
-        spelled_out = word in self._commands.values() and word not in map(str.lower, self._names)
-        return word if spelled_out and keyboard.interactive() else self._commands.get(word)
+        spelled_out = keyboard.interactive() and word in self._commands.values()
+        return word if spelled_out else self._commands.get(word)
 
     def _completed(self, line: str) -> str | None:
         """Return the class that a line names. At a keyboard, its first letters are enough."""
         from actboost.io.labels import find_class
 
-        if name := self._by_key.get(line.lower()) or find_class(line, self._names):
+        if name := find_class(line, self._names) or self._by_key.get(line.lower()):
             return name
         starts = (name for name in self._names if _unaccented(name).startswith(_unaccented(line)))
         return min(starts, key=len, default=None) if keyboard.interactive() else None
@@ -247,7 +249,7 @@ class _Form:
         many = self._input.choose == "many"
         if many and not keyboard.interactive():
             parts = [part.strip() for part in line.split(self._input.separator)]
-            self._chosen.update(self._by_key.get(part.lower(), part) for part in parts)
+            self._chosen.update(self._completed(part) or part for part in parts)
             return self._confirm()
         if name := self._completed(line):
             return self._choose(name)

@@ -1,5 +1,5 @@
 """The labelling page. Its routes serve the page alone, and are not a public interface."""
 
-from actboost.web.server import serve
+from actboost.web.server import Page, label, serve
 
-__all__ = ["serve"]
+__all__ = ["Page", "label", "serve"]

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from secrets import compare_digest
+from secrets import compare_digest, token_urlsafe
 
 from fastapi import FastAPI
 from starlette.concurrency import run_in_threadpool
@@ -17,6 +17,9 @@ from actboost.web.exposure import Exposure
 
 MAX_BODY = 1_000_000
 _THIS_COMPUTER = Exposure()
+_TICKET_SECONDS = 600
+# Jupyter on this computer, and the notebooks of VS Code.
+_NOTEBOOKS = "http://127.0.0.1:* http://localhost:* vscode-webview: vscode-file:"
 
 _HEADERS = {
     # Trusted types with no policy make `innerHTML` and its kin throw, so a cell cannot become
@@ -79,26 +82,45 @@ class Guard:
     of the project, need no token.
 
     `token` is the owner's. An invited person's token opens only the routes in `LABELLER`,
-    and their name reaches those as ``request.state.labeller``.
+    and their name reaches those as ``request.state.labeller``. A `framed` page may be shown
+    inside a notebook.
     """
 
     def __init__(
-        self, app: FastAPI, *, port: int, token: str, exposure: Exposure = _THIS_COMPUTER
+        self,
+        app: FastAPI,
+        *,
+        port: int,
+        token: str,
+        exposure: Exposure = _THIS_COMPUTER,
+        framed: bool = False,
     ) -> None:
         self._app = app
         self._token = token.encode()
         self._origins, self._address = exposure.origins(port), exposure.address(port)
-        self._rate = RateLimit()
+        self._rate, self._headers = RateLimit(), dict(_HEADERS)
+        self._tickets: dict[str, float] = {}  # each with the time when it lapses
+        if framed:
+            policy = _HEADERS["Content-Security-Policy"]
+            self._headers["Content-Security-Policy"] = policy.replace(
+                "frame-ancestors 'none'", f"frame-ancestors {_NOTEBOOKS}"
+            )
+
+    def new_ticket(self) -> str:
+        """Return a ticket, which the page can exchange once for the owner's token."""
+        ticket = token_urlsafe()
+        self._tickets[ticket] = time.monotonic() + _TICKET_SECONDS
+        return ticket
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(self._headers)
             await send(message)
 
         request = Request(scope, receive)
-        if refusal := await self._refusal(request):
-            return await refusal(scope, receive, send_with_headers)
+        if reply := await self._own_reply(request):
+            return await reply(scope, receive, send_with_headers)
 
         # Counted as it arrives, since a chunked request declares no length.
         body = bytearray()
@@ -117,19 +139,25 @@ class Guard:
 
         return await self._app(scope, replay, send_with_headers)
 
-    async def _refusal(self, request: Request) -> Response | None:
+    async def _own_reply(self, request: Request) -> Response | None:
+        """Return a refusal, or the token for a ticket. None lets the request through."""
         origins = self._origins.get(request.headers.get("host", "").lower())
         if origins is None:
             return _refuse(request, 403, "actboost answers only at its own address and port.")
         if "origin" in request.headers and request.headers["origin"] not in origins:
             return _refuse(request, 403, "actboost answers only its own page, not other sites.")
         path = request.scope["path"]
-        if path.startswith("/static/"):
+        if path.startswith("/static/") or (
+            path == "/" and request.query_params.get("ticket") in self._tickets
+        ):
             return None
         if path == "/":
             offered = request.query_params.get("token", "")
         else:
             offered = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if path == "/api/ticket" and time.monotonic() < self._tickets.get(offered, 0):
+            self._tickets[offered] = 0
+            return JSONResponse({"token": self._token.decode()})
         request.state.address, request.state.labeller = self._address, None
         if compare_digest(offered.encode(), self._token):
             return None
@@ -143,7 +171,8 @@ class Guard:
                 request,
                 403,
                 "The token is missing or out of date. Open the whole address that `actboost label` "
-                "printed in the terminal or, if you were invited, ask for a new link.",
+                "printed in the terminal or, if you were invited, ask for a new link. In a "
+                "notebook, run the cell again.",
             )
         request.state.labeller = name
         return self._labellers_refusal(request, name)

@@ -5,7 +5,7 @@ from typing import Literal
 from actboost.web.cards import Json
 from actboost.web.presenter import Presenter
 
-Kind = Literal["history", "skipped", "doubtful", "search"]
+Kind = Literal["history", "skipped", "doubtful", "unasked", "search"]
 
 
 def page(
@@ -24,6 +24,8 @@ def page(
             if doubt.disputed
         }
         rows = list(remarks)
+    elif kind == "unasked":
+        rows = list(session.unasked(label or None))
     elif kind == "skipped":
         rows = [row for row, answer in answers.items() if answer.label is None]
     else:

@@ -1,13 +1,16 @@
-"""Listen, by default on this computer only, and open the page."""
+"""Listen, by default on this computer only, and show the page in a browser or a notebook."""
 
 import errno
+import html
 import os
 import secrets
 import socket
 import sys
+import tempfile
 import threading
 import webbrowser
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import FrameType
 from typing import Unpack
@@ -24,7 +27,8 @@ from actboost.web.guard import Guard
 # A fixed port lets a tab that outlived its server find the next one, along with its unsaved
 # answers: a browser keeps its storage by port.
 _USUAL_PORTS = range(8642, 8662)
-_SECONDS_TO_FINISH = 2.0
+_TOKEN_BYTES = 24
+_SECONDS_TO_OPEN, _SECONDS_TO_FINISH = 30.0, 2.0
 # An answer gives up Python's lock at every SQL statement. During a fit it would wait the usual 5 ms
 # each time to get it back.
 _SWITCH_SECONDS = 0.0001
@@ -36,13 +40,15 @@ class _Server(uvicorn.Server):
     Leaving abruptly loses nothing: an answer is either committed or still kept by its browser.
     """
 
-    def __init__(self, config: uvicorn.Config) -> None:
+    def __init__(self, config: uvicorn.Config, tidy_up: Callable[[], None]) -> None:
         super().__init__(config)
+        self._tidy_up = tidy_up
         self._deadline = threading.Timer(_SECONDS_TO_FINISH, os._exit, [0])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if not self.should_exit:
             self.should_exit = True
+            self._tidy_up()
             self._deadline.start()
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
@@ -81,29 +87,122 @@ def serve(
         How to read `data`.
     """
     exposure = Exposure(host, public_url, ssl_certfile, ssl_keyfile, behind_proxy, no_tls)
-    with _listen(port, host) as listener, suppress(KeyboardInterrupt):
-        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+    with _listen(port, host) as listener, ExitStack() as tidying, suppress(KeyboardInterrupt):
+        port, token = listener.getsockname()[1], secrets.token_urlsafe(_TOKEN_BYTES)
         app = Guard(create_app(project, data, **options), port=port, token=token, exposure=exposure)
-        config = uvicorn.Config(
-            app,
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            ssl_certfile=ssl_certfile,
-            ssl_keyfile=ssl_keyfile,
-        )
         address = f"{exposure.address(port)}/?token={token}"
         if project.exists():
             _note_address(Project(project), exposure, port)
         print(f"Label in your browser at this address. Ctrl-C stops.\n{address}", flush=True)
         if open_browser:
-            # Some browsers' launchers do not return until the window closes.
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            tidying.enter_context(_opened_in_browser(address))
         sys.setswitchinterval(_SWITCH_SECONDS)
-        _Server(config).run(sockets=[listener])
+        _Server(_config(app, exposure), tidying.close).run(sockets=[listener])
+
+
+class Page:
+    """The labelling page of `label`. As the value of a notebook's cell, it shows itself there.
+
+    Attributes
+    ----------
+    url
+        The page's address, for a tab of its own. Whoever has it can read and label the project.
+    """
+
+    def __init__(self, project: Path, port: int | None, height: int) -> None:
+        app, token = create_app(project, None), secrets.token_urlsafe(_TOKEN_BYTES)
+        listener = _listen(port)
+        port = listener.getsockname()[1]
+        self._guard = Guard(app, port=port, token=token, framed=True)
+        self._origin, self._height = Exposure().address(port), height
+        self.url = f"{self._origin}/?token={token}"
+        self._server = uvicorn.Server(_config(self._guard, Exposure()))
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Stop serving the page. Every answer that it showed as saved is in the project."""
+        self._server.should_exit = True
+        self._thread.join()
+
+    def __repr__(self) -> str:
+        return f"<The labelling page at {self._origin}; open its `url` in a browser>"
+
+    def _repr_html_(self) -> str:
+        # The notebook's file will hold this text, so it has a ticket in place of the token.
+        return (
+            f'<iframe src="{self._origin}/?ticket={self._guard.new_ticket()}" title="actboost" '
+            f'width="100%" height="{self._height}" style="border: 0"></iframe>'
+        )
+
+
+_pages: dict[Path, Page] = {}
+
+
+def label(
+    project: Project | str | os.PathLike[str], *, port: int | None = None, height: int = 640
+) -> Page:
+    """Show the labelling page in a notebook's cell, while the other cells stay free to run.
+
+    The page is served on 127.0.0.1 until the kernel stops, `close` is called, or the same project
+    is shown again.
+
+    Parameters
+    ----------
+    project
+        A `Project`, or the path of its file.
+    port
+        By default the first free one from 8642.
+    height
+        The page's height in the cell, in pixels.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     page = label(Project.create([[0.1], [0.5], [0.9]], f"{folder}/p.actboost"))
+    ...     page.close()
+    >>> page.url.startswith("http://127.0.0.1:")
+    True
+    """
+    path = (project if isinstance(project, Project) else Project(project)).path.resolve()
+    if earlier := _pages.pop(path, None):
+        earlier.close()
+    _pages[path] = Page(path, port, int(height))
+    return _pages[path]
+
+
+def _config(app: Guard, exposure: Exposure) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ssl_certfile=exposure.ssl_certfile,
+        ssl_keyfile=exposure.ssl_keyfile,
+    )
+
+
+@contextmanager
+def _opened_in_browser(address: str) -> Iterator[None]:
+    """Open the address through a private file, since other users can read a command line."""
+    # A browser that is installed as a snap can read neither /tmp nor a hidden folder.
+    folder = Path.home() if os.access(Path.home(), os.W_OK) else None
+    descriptor, name = tempfile.mkstemp(".html", "actboost-", folder)
+    with os.fdopen(descriptor, "w") as file:
+        file.write(f'<meta http-equiv="refresh" content="0; url={html.escape(address)}">')
+    removal = threading.Timer(_SECONDS_TO_OPEN, Path(name).unlink, [True])
+    removal.start()
+    # Some browsers' launchers do not return until the window closes.
+    threading.Thread(target=webbrowser.open, args=(Path(name).as_uri(),), daemon=True).start()
+    try:
+        yield
+    finally:
+        removal.cancel()
+        Path(name).unlink(missing_ok=True)
 
 
 def _note_address(project: Project, exposure: Exposure, port: int) -> None:

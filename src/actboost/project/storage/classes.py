@@ -9,11 +9,9 @@ from actboost.io import limits
 from actboost.io.cells import fold
 from actboost.io.labels import class_name, find_class, not_a_class
 
-# The letters leave out the commands of the page and the terminal.
+# Only digits answer with one press. Letters serve piped input, and leave out its commands.
 _DIGITS = "1234567890"
 _LETTERS = "".join(letter for letter in string.ascii_lowercase if letter not in "fgnqrsu")
-# A class called N may take the key for "new class", which / stands in for.
-_OWN_KEYS = {*_DIGITS, *_LETTERS, "n"}
 _USED = """SELECT id FROM classes WHERE declared
     OR EXISTS (SELECT 1 FROM current_answers WHERE class = classes.id)
     OR id IN (SELECT tag.value FROM current_answers AS a, json_each(a.value, '$.tags') AS tag
@@ -151,9 +149,10 @@ class Classes:
         keys = dict(self._db.execute("SELECT id, key FROM classes WHERE key NOT NULL").fetchall())
         waiting = {id_: self._name[id_].lower() for id_ in sorted(self._live - keys.keys())}
         for id_, name in waiting.items():
-            if name in _OWN_KEYS and name not in keys.values():
+            if len(name) == 1 and name in _DIGITS and name not in keys.values():
                 keys[id_] = name
-        for id_, name in waiting.items():
+        # A name of one letter is quick to type, so it is the last to need a digit.
+        for id_, name in sorted(waiting.items(), key=lambda item: len(item[1]) == 1):
             # Pressing 2 for the class "10" would invite mistakes.
             choices = _LETTERS + _DIGITS if name.lstrip("+-").isdigit() else _DIGITS + _LETTERS
             keys.setdefault(id_, next((key for key in choices if key not in keys.values()), ""))

@@ -3,7 +3,8 @@
 import { toast } from "./dom.js";
 import { emit, local, store } from "./store.js";
 
-let token = new URLSearchParams(location.search).get("token");
+const address = new URLSearchParams(location.search);
+let token = address.get("token");
 
 /** A request that needs no model is overdue after this many milliseconds, and given up after that many. */
 const OVERDUE = 5000;
@@ -17,7 +18,7 @@ export let connection = "up";
 let overdue = 0;
 
 /** Whether answers that are given here may never be saved: the link was revoked, or the project is another. */
-export const isShutOut = () => connection === "replaced" || (connection === "restarted" && Boolean(store.project.labeller));
+export const isShutOut = () => connection === "replaced" || (connection === "restarted" && Boolean(store.project?.labeller));
 
 /** Show a failure that has no other place. The banner already tells of a server that is away. */
 export function report(error) {
@@ -90,7 +91,7 @@ export async function request(path, body, { quick = false } = {}) {
   if (response.status === 403 && !forbidden) {
     if (used !== token || adoptToken()) return request(path, body, { quick });
     setConnection("restarted");
-    throw new RequestError("Open the address that actboost printed in the terminal.", 0);
+    throw new RequestError((await response.json().catch(() => ({}))).error ?? "The server refused this page.", 0);
   }
   if (response.status === 412) {
     setConnection("replaced");
@@ -103,6 +104,17 @@ export async function request(path, body, { quick = false } = {}) {
   // A fault in the server is shown even if the caller has no place for it. Answers have the banner.
   if (response.status >= 500 && !quick) report(error);
   throw error;
+}
+
+/** In a notebook the address has a ticket, which buys the token once. The browser keeps that for a reload. */
+export async function redeemTicket() {
+  if (token || !address.has("ticket")) return;
+  const key = `ticket:${address.get("ticket")}`;
+  token = local.get(key) ?? address.get("ticket");
+  if (local.get(key)) return;
+  ({ token } = await api("ticket", {}));
+  for (const old of local.keys("ticket:").slice(20)) local.remove(old);
+  local.set(key, token);
 }
 
 export const api = async (path, body, options) => (await request(path, body, options)).json();

@@ -1,9 +1,8 @@
 // One row, laid out for reading: pinned columns, prose, the columns that matter, then the rest.
 
-import { breakable, h, percent, svg } from "./dom.js";
-import { pinned } from "./pins.js";
+import { breakable, dialog, h, icon, percent, put, svg } from "./dom.js";
 import { isReferences, reference } from "./reference.js";
-import { store } from "./store.js";
+import { emit, local, store } from "./store.js";
 
 const TILES = 12;
 /** A cell longer than this is set as prose, whatever its column's type. */
@@ -87,7 +86,7 @@ export function cardBody(card) {
   const short = order.filter((i) => columns[i].type !== "text");
   const tiles = short.length <= TILES + 3 ? short.length : TILES;
   const unused = [...columns.keys()].filter((i) => columns[i].role === "ignored" && !pins.includes(i) && !paper?.shown(i));
-  const leading = store.ranking && tiles < short.length ? "Most telling so far" : null;
+  const leading = store.ranking && tiles < short.length ? "The columns that matter most so far" : null;
   return [
     group("tiles", "Pinned", pins, tile),
     paper?.node,
@@ -114,4 +113,52 @@ export function shortTitles(cards) {
     const own = long.includes(String(card.id)) && words.slice(start, words.length - end).join("");
     return own ? `Row ${start ? "…" : ""}${own}${end ? "…" : ""}` : rowTitle(card);
   });
+}
+
+// Pinned columns are those that the user wants to see first, whatever the model thinks of them.
+
+const storageKey = () => `pins:${store.project.id}`;
+const shownColumns = () => store.project.columns.filter(({ role }) => role === "feature" || role === "ignored");
+
+let names = null;
+const pinnedNames = () => (names ??= local.get(storageKey(), []));
+
+/** Positions of the pinned columns, in the order in which they were pinned. */
+const pinned = () =>
+  pinnedNames().map((name) => store.project.columns.findIndex((c) => c.name === name)).filter((i) => i >= 0);
+
+function toggle(name) {
+  const others = pinnedNames().filter((other) => other !== name);
+  names = others.length < names.length ? others : [...names, name];
+  local.set(storageKey(), names);
+  emit("pins");
+}
+
+export function choosePins() {
+  const list = h("div.choices");
+  const search = h("input", {
+    type: "text", autofocus: true, placeholder: "Find a column", "aria-label": "Find a column",
+    oninput: draw,
+    onkeydown: (event) => {
+      if (event.key !== "Enter") return;
+      list.querySelector("input")?.click();
+      search.select();
+    },
+  });
+
+  function draw() {
+    const wanted = search.value.trim().toLowerCase();
+    const exact = ({ name }) => name.toLowerCase() === wanted;
+    const found = shownColumns().filter(({ name }) => name.toLowerCase().includes(wanted));
+    put(list, found.sort((a, b) => exact(b) - exact(a)).map(({ name }) =>
+      h("label.check", {},
+        h("input", { type: "checkbox", checked: pinnedNames().includes(name), onchange: () => toggle(name) }),
+        h("span", { dir: "auto" }, name))),
+    !found.length && h("p.note", {}, "No column has that in its name."));
+  }
+
+  draw();
+  dialog("pins", "Pin columns", h("div.stack.tight", {},
+    h("p.note", {}, "Pinned columns are always shown first. This does not change the model."),
+    h("div.search", {}, icon("search"), search), list));
 }

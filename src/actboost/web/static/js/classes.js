@@ -59,8 +59,8 @@ export const mark = (index) =>
 
 /** A class's name behind its mark. */
 export const chip = (name) =>
-  h("span.chip", { title: name }, mark(classList().find((c) => c.name === name)?.index ?? -1),
-    h("span.clip", { dir: "auto" }, name));
+  h("span.chip", {}, mark(classList().find((c) => c.name === name)?.index ?? -1),
+    h("span.name", { dir: "auto" }, name));
 
 /** A number with its thousands grouped, to at most `digits` significant digits. */
 export const figureText = (value, digits = 15) =>

@@ -2,7 +2,7 @@
 
 import "./features.js";
 
-import { api, report, shareToken } from "./api.js";
+import { api, redeemTicket, report, shareToken } from "./api.js";
 import { startConflicts } from "./conflicts.js";
 import { empty, h, put, waiting } from "./dom.js";
 import { bindKeys } from "./keys.js";
@@ -61,6 +61,7 @@ async function catchUp() {
 const heartbeat = () => setTimeout(() => catchUp().then(heartbeat), HEARTBEAT);
 
 async function open() {
+  await redeemTicket();
   const project = await api("project");
   document.getElementById("project-name").textContent = project.name;
   if (project.setup) {

@@ -39,6 +39,9 @@ function trouble() {
         "Ask the project’s owner for a new link, and open it in this browser."]
       : [h("b", {}, "The server is not answering. "), `${kept} The page keeps trying.`];
   }
+  if (window !== top && ["gone", "restarted"].includes(connection)) {
+    return [h("b", {}, "This page has been closed. "), store.project && `${kept} `, "Run the notebook’s cell again."];
+  }
   if (connection === "gone") {
     return [h("b", {}, "actboost has stopped. "), store.project && `${kept} `,
       "Run ", h("code", {}, "actboost label"), " again as before",

@@ -1,4 +1,4 @@
-// The map of the pool: a mark for each row, in its predicted class's colour and shape.
+// The map of the rows: a mark for each row, in its predicted class's colour and shape.
 
 import { onResize } from "../charts.js";
 import { chip, classList, colourName, shape } from "../classes.js";
@@ -29,7 +29,7 @@ function poolMap(points, signal) {
 
   const area = h("div.map", {
     tabindex: 0, role: "application",
-    "aria-label": "Map of the pool. Arrow keys step through the rows, most doubtful first; Enter opens one.",
+    "aria-label": "Map of the rows. Arrow keys step through the rows, most doubtful first; Enter opens one.",
     onpointermove: (event) => choose(nearest(event)),
     onpointerleave: () => choose(null),
     onblur: () => choose(null),
@@ -116,7 +116,7 @@ function poolMap(points, signal) {
 register("progress-wide", {
   name: "map", order: 10,
   create: (signal) =>
-    panel("Map of the pool", "Rows by predicted class, with similar ones close together. Open any row to label it.",
+    panel("Map of the rows", "Rows by predicted class, with similar ones close together. Open any row to label it.",
       follow(h("div.stack.tight.atlas", {}, waiting("Drawing the map…")), "map",
         ({ points }) => poolMap(points, signal), signal, { slow: true })),
 });

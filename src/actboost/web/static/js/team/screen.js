@@ -40,31 +40,32 @@ const revoke = async (name) =>
   (await confirmed(`Revoke the link of ${name}?`, "It stops working at once. Their answers stay.", "Revoke")) && invite(name, true);
 
 function agreement({ alpha, alpha_interval: interval, compared, disputed, conflicts, rulings, outvoted, answers, rows }) {
-  const span = interval ? `95% interval ${interval.map((end) => end.toFixed(2)).join(" to ")}` : "1 is full agreement, 0 chance";
+  const span = interval ? `; probably ${interval.map((end) => end.toFixed(2)).join(" to ")}` : "";
   return h("section.panel", {},
     h("dl.figures", {},
       figure(number(answers), "Answers", `on ${count(rows, "row")}`),
-      figure(alpha == null ? "–" : alpha.toFixed(2), "Krippendorff’s alpha", span),
+      figure(alpha == null ? "–" : alpha.toFixed(2), "Agreement", `1 is full agreement and 0 is chance${span}`),
       figure(compared ? percent(disputed / compared) : "–", "Disagreement", `of ${count(compared, "row")} answered twice or more`),
-      figure(number(conflicts), "Conflicts", `${number(rulings)} settled`)),
-    outvoted > 0 && h("p.note", {}, `The model outweighs the only answer of ${count(outvoted, "row")}. These are predicted until someone answers again.`),
+      figure(number(conflicts), "Conflicts", `wait for your ruling; ${number(rulings)} settled`)),
+    outvoted > 0 && h("p.note", {}, `The model doubts the only answer of ${count(outvoted, "row")}. These are predicted until someone answers again.`),
     conflicts > 0 && h("div.row", {}, h("a.button.primary", { href: "#team/conflicts" }, "Settle the conflicts")));
 }
 
-function person({ name, answers, skipped, accuracy, agreement: agrees, set_aside: aside, invited }) {
-  const counting = aside ? "Count again" : "Set aside";
+function person({ name, you, answers, skipped, accuracy, agreement: agrees, set_aside: aside, invited }) {
+  const counting = aside ? "Count again" : "Stop counting";
   return h(aside ? "tr.set-aside" : "tr", {},
-    h("th", { scope: "row" }, h("bdi", {}, name), aside && " (set aside)"),
+    h("th", { scope: "row" }, h("bdi", {}, name), you && " (you)", aside && " (not counted)"),
     [number(answers), number(skipped), share(accuracy), share(agrees)].map((text) => h("td.amount", {}, text)),
     h("td", {}, h("div.row", {},
       invited && button("Revoke", () => revoke(name), `Revoke the link of ${name}`),
       button(counting, () => change("team/people", { name, set_aside: !aside }), `${counting}: ${name}`))));
 }
 
-const people = (list) => panel("People", "Accuracy is an estimate, from the rows on which others or the model can check a person.",
+const people = (list) => panel("People", "Both shares are of the rows that someone else answered too. " +
+  "If you stop counting a person, their answers are kept but no longer decide any label.",
   list.length ? h("div.scrolls", {}, h("table", {},
     h("thead", {}, h("tr", {}, h("th", {}, "Name"),
-      ["Answers", "Skipped", "Estimated accuracy", "Agrees with others"].map((title) => h("th.amount", {}, title)),
+      ["Answers", "Skipped", "Probably right", "Agrees with others"].map((title) => h("th.amount", {}, title)),
       h("th", {}, h("span.hidden", {}, "Actions")))),
     h("tbody", {}, list.map(person)))) : h("p", {}, "Nobody yet. Invite someone below."));
 
@@ -84,13 +85,13 @@ function teamView(signal, part) {
   if (part === "conflicts") return settleView(signal);
   const name = h("input", { type: "text", required: true, maxlength: 100 });
   const overlap = h("input", { type: "number", required: true, min: 0, max: 100, step: "any", value: +(100 * store.tally.team.overlap).toFixed(4) });
-  const setOverlap = async () => (await change("team", { overlap: overlap.value / 100 })) && toast("Saved the overlap.");
+  const setOverlap = async () => (await change("team", { overlap: overlap.value / 100 })) && toast("Saved.");
   return h("div.stack.team", {}, h("div.heading", {}, h("h1", {}, "Team")),
     follow(h("div.stack"), "team", (found) => [agreement(found), people(found.people), confused(found.confused)], signal),
     h("div.pair", {},
       panel("Invite someone", null, form("Their name", name, "Make a link", () => inviteAnew(name.value).then(() => (name.value = "")),
         "They can label and undo, and see no one else’s answers.")),
-      panel("Overlap", null, form("Rows answered twice, in %", overlap, "Save", setOverlap,
+      panel("Second opinions", null, form("Rows answered twice, in %", overlap, "Save", setOverlap,
         "The second person does not see the first answer."))),
     live(h("div.row"), () => [describeButton(),
       button("Download every answer", () => download("team/answers", {}, `${store.project.name}-answers.csv`).catch(complain))], signal));

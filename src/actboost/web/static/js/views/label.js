@@ -2,10 +2,11 @@
 
 import { answering } from "../answering.js";
 import { api, connection, isShutOut } from "../api.js";
+import { choosePins } from "../card.js";
 import { labelChip } from "../classes.js";
-import { empty, h, iconButton, keyButton, percent, put, waiting } from "../dom.js";
+import { empty, h, iconButton, keyButton, percent, problem, put, waiting } from "../dom.js";
+import { live } from "../follow.js";
 import { bindKeys, letters } from "../keys.js";
-import { choosePins } from "../pins.js";
 import { answerRow, isRowDue, isSecondOpinion, queue, refill, undoAndSay } from "../queue.js";
 import { register } from "../registry.js";
 import { on, store } from "../store.js";
@@ -85,3 +86,24 @@ register("view", { name: "Label", order: 10, create: labelView });
 for (const [name, ...keys] of [
   ["Skip the row", "→"], ["Undo", "←"], ["Show the model’s prediction", "Alt", "G"], ["Pin columns", "Alt", "C"],
 ]) register("shortcut", { name, group: "Answering", order: 20, keys });
+
+/** The notice about useless columns goes away after this many labels. */
+const NOTICE_LABELS = 5;
+
+function notices() {
+  const { labelled, skipped, goal } = store.tally;
+  const unused = Object.entries(queue.leftOut).map(([name, reason]) => `${name} (${reason})`);
+  return [
+    unused.length > 0 && labelled < NOTICE_LABELS &&
+      h("p.notice.calm", {}, `The model cannot use ${unused.join(", ")}.`),
+    // Skipped rows can keep a goal from being met, which the person must know before reading on.
+    skipped > 0 && goal?.verdict === "open" && goal.notes.length > 0 && h("p.notice.calm", {},
+      h("span", {}, goal.notes.join(" "), " ", h("a", { href: "#review/skipped" }, "Revisit the skipped rows"))),
+    queue.error && problem(`The model failed, so rows come at random. ${queue.error}`),
+  ];
+}
+
+register("banner", {
+  name: "model", order: 20, when: ({ place }) => place === "label",
+  create: (signal) => live(h("div.stack"), notices, signal, ["row", "tally"]),
+});

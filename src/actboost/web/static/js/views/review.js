@@ -1,8 +1,8 @@
-// Lists of rows: the history, the skipped, the doubtful labels, and a search of the pool.
+// Lists of rows: the history, the skipped, the doubtful labels, and a search of every row.
 
 import { api } from "../api.js";
 import { columnOrder, shortTitles } from "../card.js";
-import { answerChip, classList, labelChip, nouns } from "../classes.js";
+import { answerChip, classList, isTags, labelChip, nouns } from "../classes.js";
 import { count, empty, h, icon, kbd, number, percent, problem, put, select, waiting } from "../dom.js";
 import { bindKeys } from "../keys.js";
 import { parts, register } from "../registry.js";
@@ -111,7 +111,7 @@ function reviewView(signal, part) {
 
   const view = h("div.stack", {},
     h("h1.hidden", {}, "Review"),
-    h("div.toolbar", {}, tabs, ["history", "doubtful"].includes(kind) && filter,
+    h("div.toolbar", {}, tabs, ["history", "doubtful", "unasked"].includes(kind) && filter,
       kind === "search" && h("div.search", {}, icon("search"), search, kbd("/"))),
     h("p.note.purpose", {}, purpose), body);
   const neighbour = (by) => () => {
@@ -150,8 +150,12 @@ register("list", {
   name: "doubtful", order: 30, title: "Second look", nothing: "No label looks doubtful",
   purpose: "Labels that disagree with your other labels, the most doubtful first. Correct the slips, and confirm the rest.",
   aside: ({ suggested, belief }) =>
-    h("span.aside.note.suggestion", { title: belief != null && `It gives your label ${percent(belief)}.` },
+    h("span.aside.note.suggestion", { title: belief != null && `The model gives your label a probability of ${percent(belief)}.` },
       "the model says", labelChip(suggested)),
+});
+register("list", {
+  name: "unasked", order: 40, title: "Not asked", nothing: "Every answer covers every tag", when: isTags,
+  purpose: "These rows were answered before a tag was added, so nobody has said whether it applies. Open a row to say.",
 });
 register("list", {
   name: "search", order: 90, title: "Search", nothing: "No row holds that text",

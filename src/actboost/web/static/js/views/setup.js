@@ -1,8 +1,11 @@
 // The set-up of a new table. Its questions come from the registry.
 
 import { api } from "../api.js";
-import { count, h, problem, put, toast } from "../dom.js";
-import { mount, valuesOf } from "../registry.js";
+import { confirmed, count, h, problem, put, toast } from "../dom.js";
+import { unsaved } from "../outbox.js";
+import { queue } from "../queue.js";
+import { mount, register, valuesOf } from "../registry.js";
+import { session, store } from "../store.js";
 
 /** What the user has entered, oldest first, by the name of its control. It outlasts a new preview. */
 const entered = new Map();
@@ -25,17 +28,16 @@ function enterAgain(form) {
   }
 }
 
-/** The form for one reading of the table. `readAgain(reading, earlier)` asks for another. */
-function setupForm(signal, preview, earlier, { readAgain, done }) {
+/** The form for one reading of the table. `readAgain(reading)` asks for another. */
+function setupForm(signal, preview, { readAgain, done }) {
   const outcome = h("div", { hidden: true });
   const submit = h("button.primary", {}, "Start labelling");
   let questions = null;
   const context = {
-    preview, earlier,
-    values: () => (questions ? valuesOf(questions) : earlier),
+    preview, readAgain,
+    values: () => (questions ? valuesOf(questions) : {}),
     task: () => preview.tasks.find(({ name }) => name === context.values().task) ?? preview.tasks[0],
     roles: () => Object.assign({}, ...(questions?.items() ?? []).map((item) => item.roles?.())),
-    readAgain: (reading) => readAgain(reading, context.values()),
   };
   questions = mount("setup", signal, context);
 
@@ -75,25 +77,56 @@ export function setupView(signal, preview, done) {
   const view = h("div");
   let leaving = new AbortController();
 
-  function draw(shown, earlier) {
+  function draw(shown) {
     leaving.abort();
     leaving = new AbortController();
-    put(view, setupForm(AbortSignal.any([signal, leaving.signal]), shown, earlier, { readAgain, done }));
+    put(view, setupForm(AbortSignal.any([signal, leaving.signal]), shown, { readAgain, done }));
     enterAgain(view.firstChild);
   }
 
-  async function readAgain(reading, earlier) {
+  async function readAgain(reading) {
     const focused = document.activeElement.name;
     // Until the new preview is up, the form would build the old one.
     view.inert = true;
     try {
-      draw(await api("setup/preview", reading), earlier);
+      draw(await api("setup/preview", reading));
     } finally {
       view.inert = false;
       view.firstChild.elements[focused]?.focus();
     }
   }
 
-  draw(preview, {});
+  draw(preview);
   return view;
 }
+
+// The way back to the set-up, for someone who finds that the table was read wrongly.
+
+/** The offer goes away after this many answers in the tab. */
+const OFFER_ANSWERS = 20;
+
+async function startAgain() {
+  const text = "The table is set up afresh, with no answers. The project so far is kept beside it, under another name.";
+  if (!(await confirmed("Start again?", text, "Start again"))) return;
+  try {
+    if (unsaved.length) throw new Error("Some answers are not saved yet. Try again once they are.");
+    session.set("kept", (await api("setup/again", {})).kept);
+    location.hash = "";
+    location.reload();
+  } catch (error) {
+    toast(error.message, { stay: true });
+  }
+}
+
+register("side", {
+  name: "start-again", order: 90,
+  when: ({ place }) => place === "label" && Boolean(store.project.can_start_again) && queue.done.length < OFFER_ANSWERS,
+  create: () => h("p.note.aside", {}, "Wrong columns or header? ", h("button.link", { onclick: startAgain }, "Set up again")),
+});
+register("setup", {
+  name: "kept", order: 0, when: () => Boolean(session.get("kept")),
+  create: () => ({
+    node: h("p.notice.calm", {}, `The earlier project is kept as ${session.get("kept")}.`),
+    afterwards: () => session.remove("kept"),
+  }),
+});

@@ -1,6 +1,6 @@
-"""How long a step takes as pools, labels, classes and columns grow. A step is a teach and a query.
+"""How long steps and predictions take as tables grow. A step is a teach and a query.
 
-    python benchmarks/steps.py [peer scan million limits]
+    python benchmarks/steps.py [peer predict scan million limits largest]
 
 Every table is generated. Each part runs in a process of its own, on all cores.
 """
@@ -10,6 +10,7 @@ import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -55,6 +56,29 @@ def peer():
         print(f"| {n_rows:,} | {n_labels} | {cells} |")
 
 
+def seconds(work):
+    """Return the wall time and the CPU time of a call."""
+    start = np.array([time.perf_counter(), time.process_time()])
+    work()
+    return [time.perf_counter(), time.process_time()] - start
+
+
+def predict(n_rows=200_000):
+    """Time `predict_proba` after the fit. Noisy classes keep more kernels, so they cost more."""
+    X, clean = table(n_rows, 20, 3)
+    started(ActiveLearner(X[:300]), clean, 100).predict_proba()  # loads the compiled code
+    noisy = np.where(np.random.default_rng(0).random(n_rows) < 0.3, np.roll(clean, 1), clean)
+    print("| Classes | Labels | Kernels | Fit, s | Predict, s | Extra-trees, s | Ratio | Of CPU |")
+    for (name, y), n_labels in product({"clean": clean, "noisy": noisy}.items(), (200, 1000)):
+        learner = started(ActiveLearner(X), y, n_labels)
+        forest = started(Peer("extra-trees", X, 0, cores=-1), y, n_labels)
+        fit, ours = seconds(partial(learner.predict, rows=[0])), seconds(learner.predict_proba)
+        theirs = seconds(partial(forest.model.predict_proba, forest.X))
+        figures = " | ".join(f"{x:.2f}" for x in (fit[0], ours[0], theirs[0], *ours / theirs))
+        n_kernels = len(learner.fit_.kernels.committee.weights)
+        print(f"| {name} | {n_labels:,} | {n_kernels} | {figures} |", flush=True)
+
+
 def curve(seed, shortlist, n_rows):
     """Return the accuracy at every twentieth label, to 200, with queries from so many rows."""
     X, y = table(n_rows + 5000, 20, seed=seed)
@@ -97,27 +121,30 @@ def million():
         start = time.perf_counter()
         work()
         print(f"{title}: {time.perf_counter() - start:.1f} s")
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 
 
-def limits():
-    print("| Labels | Classes | Columns | Mean step, s | Slowest, s | Extra-trees' mean, s |")
-    for n_labels, n_classes, n_columns in (
-        (5000, 2, 20),
-        (500, 50, 20),
-        (200, 2, 2000),
-        (5000, 50, 20),
-        (5000, 50, 2000),
-    ):
+def compare_steps(*shapes):
+    """Time 50 steps, which include one full refit, beside two steps of extra-trees."""
+    print("| Labels | Classes | Columns | Mean step, s | Slowest, s | Extra-trees, s | Ratio |")
+    for n_labels, n_classes, n_columns in shapes:
         X, y = table(20_000, n_columns, n_classes)
         ours = step_times(started(ActiveLearner(X), y, n_labels), y, 50)
-        theirs = step_times(started(Peer("extra-trees", X, 0, cores=-1), y, n_labels), y, 3)
-        cells = f"{ours.mean():.2f} | {ours.max():.2f} | {theirs.mean():.2f}"
+        theirs = step_times(started(Peer("extra-trees", X, 0, cores=-1), y, n_labels), y, 2).mean()
+        cells = f"{ours.mean():.2f} | {ours.max():.2f} | {theirs:.2f} | {ours.mean() / theirs:.2f}"
         print(f"| {n_labels:,} | {n_classes} | {n_columns:,} | {cells} |", flush=True)
 
 
+def limits():
+    compare_steps((5000, 2, 20), (500, 50, 20), (200, 2, 2000), (5000, 50, 20))
+
+
+def largest():
+    compare_steps((5000, 50, 2000))
+
+
 def main():
-    parts = {part.__name__: part for part in (peer, scan, million, limits)}
+    parts = {part.__name__: part for part in (peer, predict, scan, million, limits, largest)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", default=list(parts))
     args = parser.parse_args()

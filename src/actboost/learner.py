@@ -18,7 +18,6 @@ from actboost.engine.explain.records import Explanation
 from actboost.engine.fit import Fit, FitContext
 from actboost.engine.guesses.fit import GuessedFit
 from actboost.engine.guesses.sources import Guesses
-from actboost.engine.numbers import NumberFit
 from actboost.engine.numerics import as_seed, without_repeats
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.features.pool import Pool
@@ -280,8 +279,6 @@ class ActiveLearner:
         >>> bool(low < 21 < high)
         True
         """
-        if not isinstance(self._fit, NumberFit):
-            raise ActboostError("Only a number has an interval. Use `predict_proba()`.")
         return self._fit.interval(self._frame(X, rows), level)
 
     def predict(self, X: Any = None, *, rows: Any = None, **guessed: Any) -> np.ndarray:

@@ -5,10 +5,9 @@ the power at which the mean confidence equals that. Copies of labelled rows are 
 """
 
 import numpy as np
-from scipy.special import expit, logit
 
 from actboost.engine.ensemble import Ensemble, Training, Votes
-from actboost.engine.numerics import normalised
+from actboost.engine.numerics import logistic, normalised
 from actboost.features.arrays import Features
 
 _LOG_POWERS = np.linspace(-2, 1.6, 13)  # the temperatures that the held-out predictions weigh
@@ -54,8 +53,9 @@ class Calibration:
 
         def log_odds(p: np.ndarray) -> float:
             """Return the log-odds of the mean probability that `p` gives the predictions."""
-            mean = np.average(p[np.arange(len(p)), joint.argmax(axis=1)], weights=weights)
-            return float(logit(np.clip(mean, 0.005, 0.999)))
+            given = p[np.arange(len(p)), joint.argmax(axis=1)]
+            mean = np.average(given, weights=weights).clip(0.005, 0.999)
+            return float(np.log(mean / (1 - mean)))
 
         plain = np.mean([votes[name] for name in checked], axis=0)
         estimate, support = log_odds(_tempered(plain, power)), log_odds(plain)
@@ -63,7 +63,7 @@ class Calibration:
         for name, member in ensemble.members.items():
             corrected += member.accuracy_correction(log_odds(votes[name]) - support)
         trust = min(1, _CORRECTED_LABELS / len(y))
-        accuracy = float(expit(trust * corrected + (1 - trust) * estimate))
+        accuracy = float(logistic(np.array(trust * corrected + (1 - trust) * estimate)))
 
         self._evened = _evened_share(y, 1 - accuracy)
         low, high = _POWER_RANGE

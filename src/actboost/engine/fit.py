@@ -129,6 +129,10 @@ class Fit(ABC):
         """Whether there is anything to predict from: a label, or else guesses."""
         return bool(len(self.rows))
 
+    def interval(self, frame: pl.DataFrame, level: float) -> np.ndarray:
+        """Return the ends of an interval for each row, which holds this share of the answers."""
+        raise ActboostError("Only a number has an interval. Use `predict_proba()`.")
+
     def leads(self, X: Features) -> np.ndarray | None:
         """Return each row's chance of a class that no label has, if anything speaks for one."""
         return None

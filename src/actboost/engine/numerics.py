@@ -1,6 +1,6 @@
 """Small numerical helpers that the engine and the goals share.
 
-They need only NumPy. Importing SciPy for `softmax` or `logistic` would slow down `actboost status`.
+They need only NumPy. Taking `softmax` and `logistic` from SciPy would slow every command.
 """
 
 import numpy as np

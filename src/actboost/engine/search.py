@@ -17,15 +17,15 @@ _NEAR_COPY = 0.01  # the mean gap in ranks below which two rows are the same exp
 _CONTENDERS, _DRAWS = 300, 1000  # rows drawn jointly from the posterior, and how often
 
 
-def outlook(model: NumberModel, X: Features, sign: int) -> np.ndarray:
+def posterior(model: NumberModel, X: Features, sign: int) -> np.ndarray:
     """Return each row's signed prediction and its deviation without the noise, as two columns."""
     centres, _, variances = model.posterior(X)
     return np.column_stack([sign * centres, model.kernels.noise * np.sqrt(variances)])
 
 
-def most_promising(outlooks: np.ndarray, n: int) -> np.ndarray:
+def most_promising(posteriors: np.ndarray, n: int) -> np.ndarray:
     """Return the rows worth a closer look, for a batch of `n`: those of highest upper bound."""
-    bounds = outlooks[:, 0] + _BOLDNESS * outlooks[:, 1]
+    bounds = posteriors[:, 0] + _BOLDNESS * posteriors[:, 1]
     return np.argsort(-bounds, kind="stable")[: min(_CANDIDATES * n, _CONTENDERS + 2 * n)]
 
 
@@ -50,11 +50,11 @@ def choose_batch(
     return np.array(picks)
 
 
-def contenders(model: NumberModel, outlooks: np.ndarray, best: float) -> tuple[np.ndarray, float]:
+def contenders(model: NumberModel, posteriors: np.ndarray, best: float) -> tuple[np.ndarray, float]:
     """Return the rows likeliest to beat `best`, and the chance that none of the others does."""
     from scipy.special import log_ndtr
 
-    z = (best - outlooks[:, 0]) / np.hypot(outlooks[:, 1], model.kernels.noise)
+    z = (best - posteriors[:, 0]) / np.hypot(posteriors[:, 1], model.kernels.noise)
     order = np.argsort(z, kind="stable")
     return order[:_CONTENDERS], float(np.exp(log_ndtr(z[order[_CONTENDERS:]]).sum()))
 

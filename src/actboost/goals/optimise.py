@@ -52,13 +52,13 @@ class Optimise(Goal):
             return 0.0
         if self._exploring() or self.best is None:
             return None
-        fit, (rows, outlooks) = self.learner.fit_, self._outlooks(self._askable())
+        fit, (rows, posteriors) = self.learner.fit_, self._posteriors(self._askable())
         if not len(rows):  # only copies of answered rows are left
             return None
         best = self.sign * float(fit.model.kernels.scale.forward(np.array(self.best[1])))
-        top, none_of_rest = search.contenders(fit.model, outlooks, best)
+        top, none_of_rest = search.contenders(fit.model, posteriors, best)
         X, rng = fit.context.pool.features(rows[top]), np.random.default_rng(fit.context.seed)
-        none_of_top = search.chance_none_better(fit.model, X, outlooks[top, 0], best, rng)
+        none_of_top = search.chance_none_better(fit.model, X, posteriors[top, 0], best, rng)
         return 1 - none_of_top * none_of_rest
 
     def quick_summary(self) -> Summary:
@@ -100,28 +100,28 @@ class Optimise(Goal):
 
     def _choose(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
         fit = self.learner.fit_
-        if self._exploring() or not len((found := self._outlooks(free))[0]):
+        if self._exploring() or not len((found := self._posteriors(free))[0]):
             return self.learner.query(n, exclude=np.flatnonzero(~free), pending=pending)
-        (rows, outlooks), features = found, fit.context.pool.features
-        top = search.most_promising(outlooks, n + len(pending))
-        X, means = features(rows[top]), outlooks[top, 0]
+        (rows, posteriors), features = found, fit.context.pool.features
+        top = search.most_promising(posteriors, n + len(pending))
+        X, means = features(rows[top]), posteriors[top, 0]
         picks = search.choose_batch(fit.model, X, means, features(pending), min(n, len(top)))
         return rows[top[picks]]
 
-    def _outlooks(self, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the `free` rows that copy no answered one, and `search.outlook` of each."""
+    def _posteriors(self, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the `free` rows that copy no answered one, and `search.posterior` of each."""
         fit = self.learner.fit_
         if self._known is None or self._known[0] is not fit:
             pool = fit.context.pool
             pages = range(-(-len(pool) // pool.page_size))
             rows = np.unique(np.concatenate([pool.shortlist(fit.rows, page) for page in pages]))
             parts = [
-                search.outlook(fit.model, pool.features(part, keep=len(pages) == 1), self.sign)
+                search.posterior(fit.model, pool.features(part, keep=len(pages) == 1), self.sign)
                 for part in np.array_split(rows, len(pages))
             ]
             self._known = fit, rows, np.vstack(parts)
-        _, rows, outlooks = self._known
-        return rows[free[rows]], outlooks[free[rows]]
+        _, rows, posteriors = self._known
+        return rows[free[rows]], posteriors[free[rows]]
 
 
 class Maximize(Optimise):

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from actboost.errors import ActboostError
-from actboost.theory._checks import as_votes, check_positive_shares, same_columns
 from actboost.theory.volumes import disagreement_bound, neighbourliness
+from actboost.version_space.checks import as_votes, check_positive_shares, same_columns
 from actboost.version_space.polytope import TOLERANCE, cap_row, maximin
 
 _MOST_ROWS_TO_ENUMERATE = 8  # B rows have up to 2^B labellings, each a linear program.

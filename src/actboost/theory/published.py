@@ -8,12 +8,16 @@ from math import ceil, inf, log, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from actboost.theory._checks import as_votes, check_positive_shares, check_shares
 from actboost.theory.balance import Dichotomy, dichotomy
 from actboost.theory.rates import Rate, sparse_shrinks
 from actboost.theory.realisability import weak_learning
 from actboost.theory.volumes import neighbourliness
-from actboost.version_space.checks import check_counts
+from actboost.version_space.checks import (
+    as_votes,
+    check_counts,
+    check_positive_shares,
+    check_shares,
+)
 from actboost.version_space.polytope import TOLERANCE, maximin
 
 

@@ -4,8 +4,7 @@ from math import ceil, comb, floor, inf, log, sqrt
 from typing import NamedTuple
 
 from actboost.errors import ActboostError
-from actboost.theory._checks import check_positive_shares, check_shares
-from actboost.version_space.checks import check_counts
+from actboost.version_space.checks import check_counts, check_positive_shares, check_shares
 
 
 class Rate(NamedTuple):

@@ -10,8 +10,7 @@ from scipy.linalg import orth
 from scipy.optimize import nnls
 
 from actboost.errors import ActboostError
-from actboost.theory._checks import as_votes, same_columns
-from actboost.version_space.checks import check_counts
+from actboost.version_space.checks import as_votes, check_counts, same_columns
 from actboost.version_space.polytope import TOLERANCE, maximin, solve_lp
 from actboost.version_space.samplers import pair_up
 

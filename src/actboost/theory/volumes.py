@@ -5,8 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import binom, nbinom
 
 from actboost.errors import ActboostError
-from actboost.theory._checks import as_votes, same_columns
-from actboost.version_space.checks import check_counts
+from actboost.version_space.checks import as_votes, check_counts, same_columns
 from actboost.version_space.samplers import RandomState
 
 

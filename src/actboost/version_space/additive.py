@@ -4,14 +4,10 @@ A vote of stumps is a sum of one step function for each feature, and any such su
 these programs are sparse, and exact where a dictionary of quantiles would not be.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 
-from actboost.errors import ActboostError
-from actboost.version_space.polytope import slack_prices
+from actboost.version_space.polytope import slack_prices, solve_lp
 
 
 def indicators(X: np.ndarray) -> sparse.csr_array:
@@ -26,7 +22,7 @@ def satisfiable(Z: sparse.csr_array, y: np.ndarray, seconds: float) -> np.ndarra
     """Which labels ±1 the vote of least total slack gets right; Z holds their rows' indicators."""
     m, k = Z.shape
     signed = sparse.diags_array(y.astype(float)) @ Z
-    result = _solve(
+    result = solve_lp(
         np.append(np.zeros(k), slack_prices(m)),
         seconds,
         A_ub=-sparse.hstack([signed, sparse.eye_array(m)]),
@@ -58,7 +54,7 @@ def best_margin(X: np.ndarray, y: np.ndarray, seconds: float) -> float:
     row, step = np.concatenate(members), np.concatenate(steps)
     on_u = sparse.coo_array((np.where(step, 2.0, -1.0) * y[row], (step, row)), (k, m))
     earlier = sparse.coo_array((np.ones(k - 1), (np.arange(1, k), np.concatenate(before))), (k, k))
-    result = _solve(
+    result = solve_lp(
         np.append(-np.ones(m), np.zeros(k)),
         seconds,
         A_eq=sparse.hstack([on_u, sparse.eye_array(k) - earlier]),
@@ -77,15 +73,3 @@ def span_coordinates(
     roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
     projected = others @ (known.T @ (vectors / roots))
     return vectors * roots, projected, others.sum(axis=1) - np.vecdot(projected, projected) < 1e-7
-
-
-def _solve(cost: np.ndarray, seconds: float, **problem: Any) -> Any:
-    if seconds <= 0:  # HiGHS would take that as no limit
-        raise TimeoutError
-    # On these long, sparse programs the interior point method is many times faster than simplex.
-    result = linprog(cost, **problem, method="highs-ipm", options={"time_limit": seconds})
-    if result.status == 1:
-        raise TimeoutError
-    if result.status != 0:
-        raise ActboostError(f"The linear program failed ({result.message}); try another seed.")
-    return result

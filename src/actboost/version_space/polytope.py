@@ -30,10 +30,20 @@ class Interior(NamedTuple):
     slack: float
 
 
-def solve_lp(cost: np.ndarray, **problem: Any) -> Any:
-    """Minimise by HiGHS. Every program here is feasible and bounded by construction."""
-    # Presolve finds nothing to remove from dense ±1 rows, and takes longer than the solve.
-    result = linprog(cost, **problem, method="highs", options={"presolve": False})
+def solve_lp(cost: np.ndarray, seconds: float | None = None, **problem: Any) -> Any:
+    """Minimise by HiGHS. Every program here is feasible and bounded by construction.
+
+    A limit in `seconds` marks a long, sparse program, and raises TimeoutError if it is reached.
+    """
+    if seconds is None:
+        # Presolve finds nothing to remove from dense ±1 rows, and takes longer than the solve.
+        result = linprog(cost, **problem, method="highs", options={"presolve": False})
+    else:
+        # Here the interior point method is many times faster. HiGHS takes 0 seconds as no limit.
+        limit = {"time_limit": max(seconds, 1e-9)}
+        result = linprog(cost, **problem, method="highs-ipm", options=limit)
+        if result.status == 1 or seconds <= 0:
+            raise TimeoutError
     if result.status != 0:
         raise ActboostError(f"The linear program failed ({result.message}); rescale the matrix.")
     return result

@@ -1,6 +1,7 @@
 """Uniform draws from the version space."""
 
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,15 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import ArrayLike
 
-from actboost.errors import ActboostError
+from actboost.errors import ActboostError, ActboostWarning
 from actboost.version_space import chains
 from actboost.version_space.checks import as_matrix, check_counts
-from actboost.version_space.mixing import warn_if_unmixed
 from actboost.version_space.polytope import analytic_centre, constraints, phase_one
 
 METHODS = ("gibbs", "hit-and-run")
 N_CHAINS = 4
 RandomState = int | np.random.Generator | None
+_LIMIT = 1.1  # of split R-hat, above which the chains have not mixed
+# With halves this long, independent draws pass the limit less than once in a million tries.
+_SHORTEST_HALF = 25
 
 
 def sample_version_space(
@@ -209,3 +212,37 @@ def pair_up(A: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.nda
             waiting[columns[j].tobytes()].append(j)
     alone = rng.permutation([j for left in waiting.values() for j in left]).tolist()
     return np.array(first + alone, dtype=np.intp), np.array(second, dtype=np.intp)
+
+
+def split_r_hat(traces: np.ndarray) -> np.ndarray:
+    """Gelman and Rubin's statistic over half chains; `traces` is (chains, draws, quantities)."""
+    n = traces.shape[1] // 2
+    halves = np.concatenate([traces[:, :n], traces[:, -n:]])
+    within = halves.var(axis=1, ddof=1).mean(axis=0)
+    between = halves.mean(axis=1).var(axis=0, ddof=1)
+    # The floor makes a quantity that is constant but for rounding count as mixed.
+    return np.sqrt((n - 1) / n + between / (within + 1e-24))
+
+
+def warn_if_unmixed(chains: list[np.ndarray], A: np.ndarray) -> None:
+    """Compare the chains on some slacks, some weights, and the spread Σq² of the weights."""
+    n = min(len(chain) for chain in chains)
+    if n < 2 * _SHORTEST_HALF:
+        return
+    rows = A[:: len(A) // 16 + 1]
+    rows = rows / np.abs(rows).max(axis=1, keepdims=True)
+    step = A.shape[1] // 8 + 1
+    traces = np.stack(
+        [np.column_stack([q @ rows.T, q[:, ::step], np.vecdot(q, q)])[:n] for q in chains]
+    )
+    worst = split_r_hat(traces).max()
+    if worst > _LIMIT:
+        # The variance of a half chain's mean is about that of one draw over its effective size.
+        effective = 2 * len(chains) * max(1.0, 1 / (worst**2 - 1))
+        warnings.warn(
+            f"The chains have not mixed: split R-hat is {worst:.2f} (above {_LIMIT}), so "
+            f"{sum(map(len, chains))} draws are worth about {effective:.0f} independent ones. "
+            "Raise `thin` and `burn_in`; the Gibbs sampler mixes much faster than hit-and-run.",
+            ActboostWarning,
+            stacklevel=3,
+        )

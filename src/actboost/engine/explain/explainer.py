@@ -48,7 +48,7 @@ class Explainer:
         trial = _Trial(fit, row, cells)
         found = (self._change(trial, name, (embedded or {}).get(name)) for name in self._columns)
         changes = sorted(filter(None, found), key=lambda change: -change.effect)
-        # Near certainty every effect is small, so it is enough to double the doubt.
+        # Near certainty every effect is small, so it is enough to double the chance of error.
         confidence = trial.outcome(trial.scores)[1] or 0
         least = min(_LEAST_EFFECT, 1 - confidence) or _LEAST_EFFECT
         least = max(least, _LEAST_SHARE * changes[0].effect) if changes else 0

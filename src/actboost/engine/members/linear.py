@@ -1,4 +1,4 @@
-"""The linear member: weighted ridge regression on sparse terms and dense vectors.
+"""The model that ranks text: weighted ridge regression on sparse terms and dense vectors.
 
 With the strong penalty that suits text, it ranks as a linear SVM does, and a dozen steps of
 conjugate gradients solve it.
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 
 _TOLERANCE = 3e-3  # of the residual, relative to the targets
 _MOST_STEPS = 40
@@ -63,18 +64,11 @@ class Linear:
         def precondition(vector: np.ndarray) -> np.ndarray:
             return inverse * (vector - inverse @ vector / (1 + inverse.sum()))
 
-        dual, residual = np.zeros(len(targets)), targets.astype(float)
-        direction = precondition(residual)
-        size = first = residual @ direction
-        for _ in range(_MOST_STEPS):
-            if size <= _TOLERANCE**2 * first:
-                break
-            product = primal(direction).scores(blocks) + noise * direction
-            step = size / (direction @ product)
-            dual, residual = dual + step * direction, residual - step * product
-            improved = precondition(residual)
-            size, before = residual @ improved, size
-            direction = improved + size / before * direction
+        def multiply(dual: np.ndarray) -> np.ndarray:
+            return primal(dual).scores(blocks) + noise * dual
+
+        A, M = (LinearOperator((len(noise),) * 2, f, dtype=float) for f in (multiply, precondition))
+        dual = cg(A, targets, rtol=_TOLERANCE, maxiter=_MOST_STEPS, M=M)[0]
         model = primal(dual)
         return cls(model.coefficients, model.intercept, targets - (noise + _UNEXPLAINED) * dual)
 

@@ -45,6 +45,26 @@ def test_text_without_spaces_does_as_well_as_character_ngrams(first, n_letters):
     assert np.mean(learner.predict()[60:] == y[60:]) >= peer > 0.8
 
 
+def test_short_reviews_do_as_well_as_logistic_regression_on_characters():
+    """A few words give the class, and the rest of each text is about other things."""
+    starts = ["", "正直、", "先週買いましたが、", "友人に勧められて、", "家族で使っています。"]
+    things = ["この商品", "ホテルの部屋", "料理", "店員の対応", "配送", "映画", "アプリ", "音質"]
+    verdicts = [
+        ["とても悪かったです", "最悪でした", "がっかりしました", "ひどい", "おすすめしません"],
+        ["とても良かったです", "最高でした", "大満足です", "素晴らしい", "おすすめします"],
+    ]
+    ours, peers = [], []
+    for rng in map(np.random.default_rng, range(3)):
+        y = rng.integers(2, size=240)
+        texts = [f"{rng.choice(starts)}{rng.choice(things)}は{rng.choice(verdicts[c])}" for c in y]
+        learner = ActiveLearner(pl.DataFrame({"text": texts}))
+        learner.teach(range(40), y[:40])
+        ours.append(np.mean(learner.predict()[40:] == y[40:]))
+        X = TfidfVectorizer(analyzer="char", ngram_range=(1, 3)).fit_transform(texts)
+        peers.append(LogisticRegression(C=100).fit(X[:40], y[:40]).score(X[40:], y[40:]))
+    assert np.mean(ours) >= np.mean(peers) > 0.9
+
+
 def test_a_project_fits_its_text_once_and_the_cache_changes_nothing(tmp_path, monkeypatch):
     written, y = sentences(0x4E00, 300, 260)
     table, new = pl.DataFrame({"text": written[:240]}), pl.DataFrame({"text": written[240:]})

@@ -16,12 +16,13 @@ from actboost.engine.fit import Fit, FitContext, RowRequest
 from actboost.engine.members.clusters import Clusters
 from actboost.engine.members.forest import Forest, ShrunkForest
 from actboost.engine.members.kernels import KERNEL_LABELS, FastKernels, Kernels, Trend, checkpoint
+from actboost.engine.members.ridge import VectorRidge
 from actboost.engine.numerics import margins, softmax
 from actboost.features.arrays import Features
 
 _KERNEL_SHARE = 0.5  # of the vote, which the forest leaves to kernels that saw every label
 # Members that also learn from a sample of the pool, and from the earlier members' vote on it.
-POOL_MEMBERS = {"clusters": Clusters.fit, "trend": Trend.fit}
+POOL_MEMBERS = {"clusters": Clusters.fit, "trend": Trend.fit, "ridge": VectorRidge.fit}
 
 
 def _forest_share(y: np.ndarray) -> float:

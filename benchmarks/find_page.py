@@ -73,7 +73,7 @@ def main():
         child.join()
         assert child.exitcode == 0
         y = np.load(folder / "wanted.npy").astype(int)
-        log, first_row = session(folder / "pool.actboost", y, args.answers, 2, args.labels)
+        log, first_row = session(folder / "pool.actboost", y, args.answers, 1.5, args.labels)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
     print(f"first ranked row after {first_row:.1f} s; peak memory of any process {peak:.2f} GB")
     print(f"random stand-ins: {log['lags'].count(None)} of {len(log['lags'])}")

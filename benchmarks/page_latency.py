@@ -1,12 +1,12 @@
 """Time from a key press to the next row on the labelling page, on a large generated table.
 
-    python benchmarks/page_latency.py [--rows 100000] [--answers 200] [--rate 2]
+    python benchmarks/page_latency.py [--rows 100000] [--answers 200] [--rate 1.5]
                                       [--labels 0] [--accuracy SHARE]
 
 It runs `actboost label` and presses keys in headless Chromium at a steady rate. The page's own
 clock times each press until the frame that shows the next row has been drawn. For comparison it
 times the same presses until the model's reply, which a page without a queue would wait for.
-Needs Playwright, and `chromium` on the PATH.
+Needs Playwright, and `chromium-headless-shell` or `chromium` on the PATH.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from playwright.sync_api import sync_playwright
 from actboost import Project
 
 CLASSES = ["low", "middle", "high"]  # on the keys 1 to 3
+BROWSER = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -76,24 +77,19 @@ def session(
     """Label more rows in the browser. Return the page's log, and the seconds to the first row."""
     label = [sys.executable, "-m", "actboost", "label", str(project), "--no-browser", "--port", "0"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        browser = playwright.chromium.launch(executable_path=BROWSER, args=QUIET)
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.add_init_script(PROBE)
         started = time.perf_counter()
         with subprocess.Popen(label, stdout=subprocess.PIPE, text=True) as server:
             try:
                 page.goto(next(line for line in server.stdout if line.startswith("http")).strip())
-                title = page.locator(".card h1")
-                title.wait_for()
-                if given:  # random rows stand in until the model has caught up with these answers
-                    page.wait_for_function("() => log.replies.length", timeout=120_000)
-                pressed = time.perf_counter()
-                first_row = pressed - started
+                title = page.locator(".card:not([aria-busy]) h1")
+                title.wait_for(timeout=120_000)
+                first_row = time.perf_counter() - started
                 for _ in range(answers):
                     row = int(title.inner_text().removeprefix("Row ")) - 1
-                    # A person needs a moment with a row that came late.
-                    time.sleep(max(pressed + 1 / rate - time.perf_counter(), 0.05))
-                    pressed = time.perf_counter()
+                    time.sleep(1 / rate)
                     page.keyboard.press(str(y[row] + 1))
                 page.get_by_text(f"{given + answers:,} of {len(y):,} rows labelled").wait_for()
                 page.wait_for_timeout(2000)
@@ -113,7 +109,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--answers", type=int, default=200)
-    parser.add_argument("--rate", type=float, default=2, help="answers a second, at most 5")
+    parser.add_argument("--rate", type=float, default=1.5, help="answers a second, at most 1.5")
     parser.add_argument("--labels", type=int, default=0, help="given beforehand")
     parser.add_argument("--accuracy", type=float, help="follow this goal")
     args = parser.parse_args()

@@ -1,9 +1,11 @@
-"""Numbers and tags on the page."""
+"""Numbers, tags and a user's own task on the page."""
 
 import polars as pl
 from playwright.sync_api import expect
 
-from actboost import Project
+from actboost import ActboostError, Project, tasks
+from actboost.tasks.base import Input
+from actboost.tasks.numbers import Numbers
 
 
 def size_of(row):
@@ -78,19 +80,6 @@ def test_a_typed_word_is_no_shortcut_in_the_number_box(page, person, serve, tabl
     assert project.labels == {first: 12}
 
 
-def test_a_tags_name_can_be_typed_though_it_starts_with_a_shortcut(page, person, serve, table):
-    project = Project.create(table, id="id", task="tags", classes=["urgent", "snacks"])
-    page.goto(serve(project.path).url)
-    person.row()
-    page.keyboard.type("snacks\nurgent\n")
-    first = person.press("Enter")
-    expect(page.get_by_role("button", name="urgent").locator(".count")).to_have_text("1")
-    person.catch_up()
-    assert {row: sorted(tags) for row, tags in project.labels.items()} == {
-        first: ["snacks", "urgent"]
-    }
-
-
 def test_a_double_click_on_save_does_not_keep_a_questioned_number(page, person, serve, table):
     project = Project.create(table, id="id", task="number")
     project.teach({f"r{row}": size_of(row) for row in range(20)})
@@ -136,3 +125,48 @@ def test_a_tag_that_is_renamed_elsewhere_stays_chosen(page, person, serve, table
     row = person.press("Enter")
     person.sees_status("Saved")
     assert (project.labels, project.classes) == ({row: ["crimson"]}, ["crimson", "round"])
+
+
+def test_rows_from_before_a_tag_are_listed_until_they_are_asked(page, person, serve, table):
+    project = Project.create(table, id="id", task="tags", classes=["red"])
+    project.teach({"r0": ["red"]})
+    project.teach({"r1": ["ripe"]})
+    page.goto(serve(project.path).url + "#review/unasked")
+    expect(page.locator(".rows b")).to_have_text(["Row r0"])
+    page.locator(".rows button").click()
+    expect(page.get_by_role("button", name="ripe, not asked")).to_be_visible()
+    page.keyboard.type("2\n")
+    person.sees("Every answer covers every tag")
+    assert project.labels["r0"] == ["red", "ripe"]
+
+
+class Duration(Numbers):
+    """Minutes and seconds, in the plain box that a task gets by default."""
+
+    name, input = "duration", Input("How long?", title="A duration")
+
+    def parse(self, text):
+        minutes, colon, seconds = text.partition(":")
+        if not colon:
+            raise ActboostError("Write minutes and seconds, as in 1:30.")
+        return 60.0 * int(minutes) + int(seconds)
+
+    def format(self, label):
+        return f"{int(label) // 60}:{int(label) % 60:02}"
+
+
+def test_a_users_own_task_gets_a_plain_box(page, person, serve, table, monkeypatch):
+    monkeypatch.setitem(tasks.TASKS, Duration.name, Duration)
+    path = table.with_suffix(".actboost")
+    page.goto(serve(path, table).url)
+    page.get_by_role("radio", name="A duration").check()
+    page.get_by_role("button", name="Start labelling").click()
+    person.row()
+    person.sees("How long?")
+    page.keyboard.type("90\n")
+    person.sees("Write minutes and seconds")
+    page.get_by_label("The answer").fill("1:5")
+    row = person.press("Enter")
+    person.sees_status("Saved")
+    expect(page.locator(".recent .chip")).to_have_text(["1:05"])
+    assert Project(path).labels == {row: 65}

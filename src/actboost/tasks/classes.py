@@ -51,7 +51,13 @@ class Classes(Task):
     name = "class"
     has_classes = single_class = True
     requirement = "labels of two classes"
-    input = Input("Which class?", "one", title="One class", example="spam or not spam")
+    input = Input(
+        "Which class?",
+        "one",
+        title="One class",
+        hint="Such as spam or not spam",
+        example="spam, not spam",
+    )
     layout = ClassPredictions
 
     def __init__(self, classes: Iterable[Hashable] | None = None) -> None:

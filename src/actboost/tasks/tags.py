@@ -159,7 +159,8 @@ class Tags(Task):
         "Which tags apply?",
         "many",
         title="Tags",
-        example="urgent and billing",
+        hint="Several for a row, or none",
+        example="urgent, billing, bug",
         separator=SEPARATOR,
         empty=NO_TAGS,
     )

@@ -5,9 +5,9 @@ import { register } from "../registry.js";
 
 function taskQuestion(_, { preview }) {
   const node = h("div.task-choice", { role: "radiogroup", "aria-label": "Each row gets" },
-    preview.tasks.map(({ name, title, hint }, i) =>
+    preview.tasks.map(({ name, title, hint, example }, i) =>
       h("label.check.choice", {}, h("input", { type: "radio", name: "task", value: name, checked: i === 0 }),
-        h("span", {}, h("b", {}, title || name), h("span.note", {}, hint)))));
+        h("span", {}, h("b", {}, title || name), h("span.note", {}, hint || (example && `Such as ${example}`))))));
   return {
     node: h("section.panel", {}, h("h2", {}, "Each row gets"), node),
     values: () => ({ task: node.querySelector(":checked").value }),

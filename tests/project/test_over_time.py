@@ -266,3 +266,9 @@ def test_a_parquet_folder_is_sampled_picked_from_and_predicted(run, table, truth
 def test_what_the_reader_notices_is_a_warning(taught):
     with pytest.warns(ActboostWarning, match="new to the project: 'extra'"):
         taught.add(pl.DataFrame({"x": [1], "y": [2], "colour": ["red"], "extra": [3]}))
+
+
+def test_a_search_needs_no_accents():
+    project = Project.create(pl.DataFrame({"when": ["Été", "hiver", "ete"]}), "p.actboost")
+    assert project.search("ete")["when"].to_list() == ["Été", "ete"]
+    assert project.search("été")["when"].to_list() == ["Été"]

@@ -7,6 +7,7 @@ import io
 import itertools
 import json
 import threading
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -226,9 +227,9 @@ class Rows:
     def search(self, text: str, limit: int = 50) -> list[int]:
         """Return the first rows whose id or cells hold every word of `text`, in any case.
 
-        A row whose id is `text` comes before them.
+        A plain letter also matches itself with an accent. A row whose id is `text` comes first.
         """
-        patterns = [f"(?i){pl.escape_regex(word)}" for word in text.split()]
+        patterns = ["(?i)" + "".join(map(_with_any_accent, word)) for word in text.split()]
         found: list[int] = []
         if not patterns:
             return found
@@ -347,3 +348,10 @@ def _parquet(frame: pl.DataFrame) -> bytes:
     buffer = io.BytesIO()
     frame.write_parquet(buffer, compression="zstd", compression_level=1, statistics=False)
     return buffer.getvalue()
+
+
+def _with_any_accent(letter: str) -> str:
+    """Return a pattern for a character and the Latin letters that are it with an accent."""
+    latin = map(chr, [*range(0xC0, 0x250), *range(0x1E00, 0x1F00)])
+    forms = "".join(c for c in latin if unicodedata.normalize("NFD", c)[0] == letter)
+    return f"[{letter}{forms}]" if forms else pl.escape_regex(letter)

@@ -223,7 +223,10 @@ class Compare(SummedGoal):
     def _leads(self, known: Known) -> np.ndarray:
         """Return the estimate of each lead."""
         (low,), (high,) = self._sums.bounds(known, [self._risk])
-        sums = np.clip(self._sums.estimates(known), low, high) if self.proving else (low + high) / 2
+        sums = (low + high) / 2
+        if self.proving:  # The draws stop covering a source once it has lost.
+            estimates = np.clip(self._sums.estimates(known), low, high)
+            sums = np.where(self._contested(known), estimates, sums)
         return self._as_leads(sums, sums)
 
     def _standings(self, known: Known) -> tuple[int, np.ndarray]:
@@ -238,9 +241,13 @@ class Compare(SummedGoal):
     def _is_met(self) -> bool:
         return self.winner is not None
 
-    def _matters(self, part: int, known: Known) -> np.ndarray:
+    def _contested(self, known: Known) -> np.ndarray:
+        """Return a mask of the pairs in which neither source is proved to be worse than another."""
         lost = (self._least_leads(known) > 0).any(axis=0)
-        return self._differ[:, ~lost[self._first] & ~lost[self._second]].any(axis=1)
+        return ~lost[self._first] & ~lost[self._second]
+
+    def _matters(self, part: int, known: Known) -> np.ndarray:
+        return self._differ[:, self._contested(known)].any(axis=1)
 
     def _targets(self, part: int, known: Known) -> tuple[np.ndarray, np.ndarray, float]:
         leader, unbeaten = self._standings(known)

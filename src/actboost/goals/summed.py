@@ -22,6 +22,8 @@ _GROWTH = 1.25
 _REMEMBERED = 400  # the latest draws, by which the model's forecasts are corrected
 _PRIOR_SPREAD = (0.3, 0.3)  # of the shift and the slope of that correction
 _PRIOR_VARIANCE = 4.0  # the forecast variance that counts as seen before any draw
+_PRIOR_SLOPE = 1.3  # a model that has learnt from hard rows is less sure than it could be
+_SURPRISES, _PRIOR_DRAWS = 0.4, 20  # before any draw, sure forecasts are taken to fail this often
 _LEAST_BATCH = 5
 
 
@@ -196,11 +198,14 @@ class SummedGoal(ProvedGoal):
         rows = rows[answered]
         values = self._values(rows, [answers[row] for row in rows.tolist()])
         seen = _widened(self._seen, values.shape[1])[answered].astype(float)
+        # One sure forecast that fails is costly, so none is taken as surer than the draws allow.
+        least = _SURPRISES / (_PRIOR_DRAWS + len(rows)) / max(values.shape[1] - 2, 1)
         # An exact 0 is no forecast: the value was known, or its class was not.
         seen, values = seen[seen > 0], values[seen > 0]
 
         def corrected(forecasts: np.ndarray) -> np.ndarray:
-            return recalibrate(forecasts, seen, values, 0.5, _PRIOR_SPREAD)
+            fitted = recalibrate(forecasts, seen, values, 0.5, _PRIOR_SPREAD, _PRIOR_SLOPE)
+            return least + (1 - 2 * least) * fitted
 
         fitted = corrected(seen)
         errors, expected = ((values - fitted) ** 2).sum(), (fitted * (1 - fitted)).sum()

@@ -128,6 +128,7 @@ def recalibrate(
     bad: np.ndarray,
     weights: np.ndarray | float = 1.0,
     spread: tuple[float, float] = _PRIOR_SPREAD,
+    slope: float = 1.0,
 ) -> np.ndarray:
     """Correct a model's error probabilities by how earlier ones turned out.
 
@@ -141,8 +142,8 @@ def recalibrate(
         For each answered row, the probability before its answer, and whether it was bad.
     weights
         How much each of those counts, up to 1.
-    spread
-        The prior's standard deviations of the shift and the slope of the log-odds.
+    spread, slope
+        The prior's standard deviations of the shift and the slope of the log-odds, and its slope.
 
     Examples
     --------
@@ -150,7 +151,7 @@ def recalibrate(
     [0.2]
     """
     terms = np.column_stack([np.ones(len(seen)), _logit(seen)])
-    (shift, slope), _ = fit_logistic(terms, bad, np.array([0, 1]), np.array(spread), weights)
+    (shift, slope), _ = fit_logistic(terms, bad, np.array([0, slope]), np.array(spread), weights)
     return logistic(shift + max(slope, 0) * _logit(p_bad))
 
 

@@ -189,16 +189,13 @@ class Sums:
 
     def estimates(self, known: Known) -> np.ndarray:
         """Return each column's sum as the draws estimate it: the forecasts plus their errors."""
-        low, high = (self._bounds(known, side, 3.0) for side in (-1, 1))
-        moment, columns = (high - low).argmin(axis=0), np.arange(low.shape[1])
         forecasts, left = self.centres[:, _FORECAST], self._left()
-        values = np.zeros((len(left), 1)) + forecasts.mean(axis=0) * self.varies[left]
-        values[self._places(left, self.drawn)] = forecasts
-        values = self._fill(left, values, known)
-        errors = (values[self._places(left, self.drawn)] - forecasts) / self.rates[:, None]
+        values = forecasts.mean(axis=0, dtype=float) * self.varies[left]
+        values[drawn := self._places(left, self.drawn)] = forecasts
+        errors = (self._fill(left, values, known)[drawn] - forecasts) / self.rates[:, None]
         sums = self._solve(left, values, self.drifts[:, _FORECAST] + np.cumsum(errors, axis=0))
-        scale = len(self.varies) / np.maximum(self.covered, 1)
-        return (scale[:, None] * sums)[moment, columns]
+        latest = np.flatnonzero(np.isin(self.drawn, known.rows) & (self.covered > 0)).max(initial=0)
+        return sums[latest] * len(self.varies) / self.covered[latest]
 
     def merge(self, targets: Sequence[int]) -> None:
         """Add each column into the one that `targets` gives. No row may count in two of them."""

@@ -302,5 +302,5 @@ class Encoder:
             np.ascontiguousarray(ranks.T),
             np.hstack([np.empty((len(frame), 0)), *vectors], dtype=np.float32),
             self.layout,
-            excess=excess.T,
+            excess=np.ascontiguousarray(excess.T),
         )

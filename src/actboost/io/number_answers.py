@@ -67,7 +67,7 @@ class EarlierNumbers:
             in_points = bool(before.to_series().median() > 10)  # type: ignore[operator]
         elif len(known):
             in_points = self._choose(texts.filter(signed), values[signed], 100, _over_one(known))
-        elif len(bare) and np.median(bare) > 100:  # They are no percentages.
+        elif _over_one(bare / 100):  # They are no percentages.
             return values, []
         else:  # The first batch follows most of its own answers.
             in_points = 2 * signed.sum() < len(signed) and _over_one(bare)

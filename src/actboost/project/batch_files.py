@@ -1,6 +1,6 @@
 """The form of a batch: rows laid out to be labelled, and the labels read back."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -95,11 +95,12 @@ class BatchFiles:
                 raise ActboostError(f"Row {row_id}: {error}") from None
         return [found[row_id] for row_id in labels], notes
 
-    def earlier(self) -> Iterator[tuple[str, Any]]:
-        """Yield the labels in force, each as it was written and as it was read."""
+    def earlier(self, without: Collection[int] = ()) -> Iterator[tuple[str, Any]]:
+        """Yield the labels in force, as written and as read, but for the rows `without`."""
         state = self._ledger.state()
         for row, value in state.values.items():
-            yield state.answers[row].given or "", value
+            if row not in without:
+                yield state.answers[row].given or "", value
 
     def _read(self, table: Table, classes: Sequence[str]) -> Answers:
         task = self._ledger.task

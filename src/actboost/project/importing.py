@@ -16,7 +16,7 @@ from actboost.features import drift
 from actboost.features.embedding import model_reference
 from actboost.io.cells import count, fold
 from actboost.io.ids import check_ids, restore_ids
-from actboost.io.labels import measurements_note
+from actboost.io.labels import measurements_note, typed_labels
 from actboost.io.read import Table, find_column, is_file_list
 from actboost.io.typed import text_cells
 from actboost.project import outputs, reading
@@ -395,12 +395,15 @@ def _store_labels(
 ) -> None:
     """Record a column's labels as answers, or keep them as old labels if they are to be checked."""
     ledger, task = core.ledger, core.ledger.task
+    classes, earlier = ledger.state().classes, core.files.earlier()
     rows, labels, new_classes, notes = task.read_labels(
-        table, column, ledger.state().classes, decimal=decimal, closed=ledger.closed
+        table, column, classes, decimal=decimal, closed=ledger.closed, earlier=earlier
     )
     if trusted:
         author = Author(from_file=True, undoable=False)
-        ledger.record([start + row for row in rows], labels, author, reason="imported")
+        # How numbers were written says how to read later ones.
+        texts = dict(enumerate(typed_labels(table, column), start)) if task.ordered else None
+        ledger.record([start + row for row in rows], labels, author, reason="imported", texts=texts)
         notify([*notes, *filter(None, [ledger.measurements_note()])])
         return
     if not rows and not start:

@@ -67,7 +67,8 @@ def _check_unit(core: Core, table: Table, found: Answers) -> None:
     """Refuse a batch of numbers that is plainly in another unit than the earlier answers."""
     if not core.ledger.task.ordered:
         return
-    if cause := EarlierNumbers(core.files.earlier()).other_unit(np.array(found.labels, float)):
+    earlier = EarlierNumbers(core.files.earlier(without=set(found.rows)))
+    if cause := earlier.other_unit(np.array(found.labels, float)):
         raise ActboostError(
             f"Nothing in {table.name} was saved: {cause}. Convert them; or, if they are right, "
             "add `overrule=True`."

@@ -46,9 +46,10 @@ class EarlierNumbers:
             mark = "," if 2 * with_comma > len(told) else "."
         if "." in twofold["text"][0] and "," not in (mark, default):
             return None
-        gap = self._distance(twofold["point"].to_numpy()) - self._distance(
-            twofold["comma"].to_numpy()
-        )
+        far = [
+            _distance(twofold[reading].to_numpy(), self._values) for reading in ("point", "comma")
+        ]
+        gap = far[0] - far[1]
         return mark if abs(gap) < _CLEARLY else "," if gap > 0 else "."
 
     def on_one_scale(self, texts: pl.Series, values: np.ndarray) -> tuple[np.ndarray, list[str]]:
@@ -57,25 +58,24 @@ class EarlierNumbers:
         In `values`, 91% is 0.91.
         """
         signed = texts.str.contains("[%％]").to_numpy()
-        before = self._written.filter("percent").select(
-            pl.col("value") / pl.coalesce("point", "comma")
-        )
-        if not len(before) and not signed.any():
-            return values, []
-        bare, known = _sizes(values[~signed]), self._values
+        shares = pl.col("value") / pl.coalesce("point", "comma")
+        before = self._written.filter("percent").select(shares).to_numpy()
+        bare, known = values[~signed], self._values
         if len(before):
-            in_points = bool(before.to_series().median() > 10)  # type: ignore[operator]
-        elif len(known):
-            in_points = self._choose(texts.filter(signed), values[signed], 100, _over_one(known))
-        elif _over_one(bare / 100):  # They are no percentages.
+            in_points = bool(np.median(before) > 10)
+        elif not signed.any() or (not len(known) and _over_one(bare / 100)):
             return values, []
-        else:  # The first batch follows most of its own answers.
-            in_points = 2 * signed.sum() < len(signed) and _over_one(bare)
+        elif len(known):
+            in_points = _choose(texts.filter(signed), values[signed], 100, _over_one(known), known)
+        elif 2 * signed.sum() >= len(signed):  # A first batch follows most of its own answers.
+            in_points, known, before = False, _sizes(values[signed]), values[signed]
+        else:
+            in_points = _distance(100 * values[signed], bare) < _distance(values[signed], bare)
         shifts = np.where(signed, 2 * in_points, 0)
-        if not in_points and len(bare) and (len(before) or not len(known)):
-            reference = self if len(known) else EarlierNumbers(("", v) for v in values[signed])
-            if reference._choose(texts.filter(~signed), bare, 0.01, _over_one(bare)):  # noqa: SLF001
-                shifts[~signed] = -2
+        if len(before) and not in_points:
+            shifts[~signed] = -2 * _choose(
+                texts.filter(~signed), bare, 0.01, _over_one(bare), known
+            )
         changed = np.flatnonzero(shifts).tolist()
         values = values.copy()
         # Moving the decimal point gives exactly 7 for 7%, which multiplying would not.
@@ -91,32 +91,36 @@ class EarlierNumbers:
         if len(new) < _FEWEST or len(old) < 2 * _FEWEST:
             return None
         apart = _FAR * new.max() < old.min() or new.min() > _FAR * old.max()
-        if not apart or all(self._distance(new * factor) for factor in (1e-3, 1e-2, 1e2, 1e3)):
+        if not apart or all(_distance(new * factor, old) for factor in (1e-3, 1e-2, 1e2, 1e3)):
             return None
         return (
             f"its numbers, {new.min():g} to {new.max():g} in size, seem to be in another unit than "
             f"the earlier answers, {old.min():g} to {old.max():g}"
         )
 
-    def _choose(self, texts: pl.Series, values: np.ndarray, factor: float, likely: bool) -> bool:
-        """Tell whether to multiply by `factor`. It is as `likely` unless clearly otherwise."""
-        gain = self._distance(values) - self._distance(values * factor)
-        if (-gain if likely else gain) < _CLEARLY:
-            return likely
-        if len(values) >= _FEWEST:
-            return not likely
-        raise ActboostError(
-            f"{quote(texts[0])} could mean {values[0]:g} or {values[0] * factor:g}, beside answers "
-            f"from {self._values.min():g} to {self._values.max():g}. Write it as they were, with "
-            "or without a percent sign."
-        )
 
-    def _distance(self, values: np.ndarray) -> float:
-        """Return the median logarithm of how many times outside the earlier range values lie."""
-        logs, known = np.log(_sizes(values)), np.log(self._values)
-        if not len(logs) or not len(known):
-            return 0.0
-        return float(np.median(np.abs(logs - logs.clip(known.min(), known.max()))))
+def _choose(
+    texts: pl.Series, values: np.ndarray, factor: float, likely: bool, known: np.ndarray
+) -> bool:
+    """Tell whether to multiply by `factor`. It is as `likely` unless `known` clearly says not."""
+    gain = _distance(values, known) - _distance(values * factor, known)
+    if (-gain if likely else gain) < _CLEARLY:
+        return likely
+    if len(values) >= _FEWEST:
+        return not likely
+    raise ActboostError(
+        f"{quote(texts[0])} could mean {values[0]:g} or {values[0] * factor:g}, beside answers "
+        f"from {known.min():g} to {known.max():g}. Write it as they were, with or without a "
+        "percent sign."
+    )
+
+
+def _distance(values: np.ndarray, known: np.ndarray) -> float:
+    """Return the median logarithm of how many times outside the `known` range values lie."""
+    logs, known = np.log(_sizes(values)), np.log(_sizes(known))
+    if not len(logs) or not len(known):
+        return 0.0
+    return float(np.median(np.abs(logs - logs.clip(known.min(), known.max()))))
 
 
 def _sizes(values: np.ndarray) -> np.ndarray:
@@ -125,4 +129,4 @@ def _sizes(values: np.ndarray) -> np.ndarray:
 
 def _over_one(sizes: np.ndarray) -> bool:
     """Tell whether numbers are too large to be shares. One slip among many shares is not."""
-    return bool(len(sizes) and (sizes > 1).mean() > 0.2)
+    return bool(len(sizes) and (abs(sizes) > 1).mean() > 0.2)

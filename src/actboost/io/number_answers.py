@@ -73,9 +73,8 @@ class EarlierNumbers:
             in_points = _distance(100 * values[signed], bare) < _distance(values[signed], bare)
         shifts = np.where(signed, 2 * in_points, 0)
         if len(before) and not in_points:
-            shifts[~signed] = -2 * _choose(
-                texts.filter(~signed), bare, 0.01, _over_one(bare), known
-            )
+            likely = _over_one(bare) and not _over_one(known)
+            shifts[~signed] = -2 * _choose(texts.filter(~signed), bare, 0.01, likely, known)
         changed = np.flatnonzero(shifts).tolist()
         values = values.copy()
         # Moving the decimal point gives exactly 7 for 7%, which multiplying would not.

@@ -59,6 +59,7 @@ PACKAGED = [
     "{} (0.92)",
     "$\\boxed{{\\text{{{}}}}}$",
     "{}<|im_end|>",
+    "\x1b[1m{}\x1b[0m",
 ]
 IN_SENTENCES = [
     "{} - the customer was charged twice",
@@ -140,6 +141,8 @@ def test_a_mark_of_failure_never_becomes_a_class(token, n):
         ["INFO", "WARNING", "ERROR"],
         ["passed", "failed"],
         ["valid", "invalid"],
+        ["OK", "Failed"],
+        ["IT", "Billing", "Missing item"],
         ["none", "mild", "severe"],
         ["None", "Mild", "Severe"],
         ["-1", "0", "1"],

@@ -27,7 +27,7 @@ _MOST_LAYERS = 10
 _LONGEST_REPLY = 20_000  # characters after the thinking; a longer reply counts as no guess
 _THINKING_END = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/think\]", re.I)
 _THINKING_START = re.compile(r"<(?:think|thinking|thought|reasoning)>|\[think\]", re.I)
-_SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>|</s>|<end_of_turn>")
+_SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>|</s>|<end_of_turn>|<br ?/?>|\x1b\[[\d;?]*\w|\x00")
 _ENCLOSED = (
     re.compile(r"```(?:\w*[ \t]*\n)?(.*?)```", re.S),
     re.compile(rf"<({_FIELD})>(?P<inner>[^<]*)</\1>", re.I),
@@ -46,7 +46,7 @@ _WRAPPED = re.compile(
 _STOP = re.compile(r"""(?<=[*_`"'”’»\])])[.!]$|[!。]$""")
 _RATING = re.compile(r"[ ,;(]{1,3}confidence\b.{0,20}$| \(0?\.\d+\)$", re.I)
 _EXPLANATION = re.compile(r" [(–—-]|[:.] |,? (?:because|since) |, (?=\d)")
-_EMPHASIS = re.compile(r'\*\*([^*]+)\*\*|`([^`]+)`|["“]([^"”]+)["”]')
+_EMPHASIS = re.compile(r'\*\*([^*]+)\*\*|`([^`]+)`|["“]([^"“”]+)["”]')
 _CONCLUSION = re.compile(r"\b(?:as|is|be|under):? ([^.:,\n]{1,80})\.?$")
 _HEDGE = re.compile(r"\b(?:not|no|neither|nor|or|either|cannot|unable|unsure|if)\b|n['’]t\b", re.I)
 
@@ -74,7 +74,7 @@ _COMPANIONS = {
     "invalid": {"valid", "duplicate"},
     "refused": {"accepted", "approved", "granted", "answered", "complied"},
 }
-# These mark a failure when they are not written in the style of the commonest guess.
+# These mark a failure when they are not written in the style of the other guesses.
 _ODD_FAILURE = re.compile(
     r"\b(?:none|errors?|fail\w*|invalid|missing|empty|blocked|filtered|exceeded|too long"
     r"|not (?:found|available|applicable|followed|classified))\b"
@@ -130,7 +130,7 @@ class GuessReader(ABC):
                     totals[key := class_key(str(name))] += n
                     spellings.setdefault(key, Counter())[name] += n
         names = {key: _best_spelling(spellings[key]) for key, _ in totals.most_common()}
-        for name in _failure_marks([str(name) for name in names.values()]):
+        for name in _failure_marks({str(name): totals[key] for key, name in names.items()}):
             del totals[class_key(name)]
         sizes = np.sort(list(totals.values()))
         typical = sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)] if totals else 0
@@ -340,19 +340,26 @@ def _best_spelling(spellings: Counter[Any]) -> Any:
     return name[:-1] if is_stopped else name
 
 
-def _failure_marks(names: list[str]) -> list[str]:
-    """Return the names that mark a failed call and are no classes. The commonest comes first."""
-    spaced = (re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower() for name in names)
-    words = dict(zip(names, (" ".join(re.findall(r"[^\W_]+", s)) for s in spaced), strict=True))
-    marks = [
-        name
-        for name, text in words.items()
-        if _FAILURE.fullmatch(text)
-        or (text in _COMPANIONS and _COMPANIONS[text].isdisjoint(words.values()))
-    ]
-    odd = [name for name in names if _ODD_FAILURE.search(words[name]) or name == "-1"]
-    usual = next((name for name in names if name not in marks and name not in odd), None)
-    return marks + [name for name in odd if usual and _style(name) != _style(usual)]
+def _failure_marks(counts: Mapping[str, int]) -> list[str]:
+    """Return the names that mark a failed call and are no classes, given how often each occurs."""
+    words = {name: _words(name) for name in counts}
+    marks, suspects = [], []
+    for name, text in words.items():
+        if text in _COMPANIONS:
+            marks += [name] if _COMPANIONS[text].isdisjoint(words.values()) else []
+        elif _FAILURE.fullmatch(text):
+            marks.append(name)
+        elif _ODD_FAILURE.search(text) or name == "-1":
+            suspects.append(name)
+    plain = {name: n for name, n in counts.items() if name not in marks and name not in suspects}
+    least = _RAREST_CLASS * max(plain.values(), default=0)
+    styles = {_style(name) for name, n in plain.items() if n >= least}
+    return marks + [name for name in suspects if styles and _style(name) not in styles]
+
+
+def _words(name: str) -> str:
+    """Return "rate limit" for RateLimit, RATE_LIMIT and the like."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def _style(name: str) -> tuple[bool, bool, bool]:

@@ -2,12 +2,9 @@
 
 import math
 import os
-import queue
-import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -16,19 +13,18 @@ import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
+from actboost.io.calls import Calls, expected_tokens
 from actboost.io.cells import count, quote, quote_some
 from actboost.io.confidences import read_confidences, stated_confidences
 from actboost.io.guesses import guess_texts, reader_for
 from actboost.io.language_models import (
     Function,
     LanguageModel,
-    NoReply,
     Reply,
     Server,
-    estimate_tokens,
 )
 from actboost.io.prompts import MAX_PROMPT_LENGTH, Prompt, PromptTemplate
-from actboost.project.guesses.sources import ModelAnswers, ModelSource
+from actboost.project.guesses.sources import ModelAnswers, ModelSource, Source
 from actboost.project.guesses.stored import ENTRY_TYPES, Entry
 from actboost.project.picking import Picker
 from actboost.project.reading import FilePath, Progress
@@ -37,12 +33,9 @@ from actboost.project.storage.answers import Author
 
 MAX_CALLS_AT_ONCE = 256
 _NO_CLASS = "named no class"
-_REPLY_TOKENS = 15  # a short reply, and what the server puts around a message
 _SAMPLED_ROWS = 200  # from which the tokens of a run are estimated
 _LONGEST_KEPT = 2000  # characters of a reply that names no class
 _HOPELESS_REPLIES = 20  # A run stops if it begins with this many that name no class.
-_FAILURES_IN_A_ROW = 3  # This many calls without a reply are taken as an outage.
-_TICK_SECONDS, _GRACE_SECONDS = 0.25, 3.0
 _PROMPTS_AT_ONCE = 500
 # As the labeller, the model gets 20 rows between fits, or a fiftieth of the answers so far.
 _BATCH, _BATCH_GROWTH = 20, 50
@@ -83,7 +76,7 @@ class Asking:
             if isinstance(model, str)
             else Function(model, source)
         )
-        self._calls = _Calls(self._model, calls_at_once or self._model.calls_at_once, max_tokens)
+        self._calls = Calls(self._model, calls_at_once or self._model.calls_at_once, max_tokens)
         suffix = f" {Path(prompt).stem}" if isinstance(prompt, os.PathLike) else ""
         self._open_source((source or "").strip() or self._model.name + suffix)
         self._tried: Counter[int] = Counter()  # how often each row was sent in this run
@@ -98,7 +91,7 @@ class Asking:
         n_rows = min(len(unpaid), self._n or len(unpaid))
         sample = unpaid[:: len(unpaid) // _SAMPLED_ROWS + 1].tolist() or [0]
         prompts = [prompt for _, prompt in self._prompts(sample)]
-        tokens = round(n_rows * (np.mean(list(map(estimate_tokens, prompts))) + _REPLY_TOKENS))
+        tokens = round(n_rows * np.mean(list(map(expected_tokens, prompts))))
         most = "at most " * self._answer
         text = (
             f"This sends {most}{count(n_rows, 'row')} to {self._model.destination()}, with the "
@@ -138,7 +131,10 @@ class Asking:
             "classes": {str(info.id): info.description for info in state.class_info},
         }
         definition = question | {"server": self._model.server, "tokens": 0}
-        both = [ModelSource(name, definition), ModelAnswers(f"{name} (answers)", definition)]
+        both: list[Source] = [
+            ModelSource(name, definition),
+            ModelAnswers(f"{name} (answers)", definition),
+        ]
         other, self._source = both if self._answer else both[::-1]
         guesses.check_new(self._source.name)
         self._saved: dict[int, Entry] = {}  # from either source: these need not be bought again
@@ -313,95 +309,6 @@ class Asking:
             "capped": calls.is_capped,
             "text": " ".join(parts),
         }
-
-
-class _Calls:
-    """Makes several calls at once, and counts their tokens against a cap.
-
-    Attributes
-    ----------
-    failure
-        The error of the latest call that got no reply, if any.
-    """
-
-    def __init__(self, model: LanguageModel, at_once: int, max_tokens: int | None) -> None:
-        self._model, self._at_once, self._max_tokens = model, at_once, max_tokens or math.inf
-        self._results: queue.SimpleQueue[tuple[int, Reply | BaseException]] = queue.SimpleQueue()
-        self._out: dict[int, int] = {}  # the estimated tokens of each call that is under way
-        self._estimated = self._failures_in_a_row = 0
-        self.tokens, self.is_capped = 0, False
-        self.failure: NoReply | None = None
-
-    def run(
-        self,
-        prompts: Iterator[tuple[int, Prompt]],
-        sent: Counter[int],
-        save: Callable[[dict[int, Reply]], None],
-        tick: Callable[[], None],
-    ) -> None:
-        """Call the model with each row's prompt, count the row in `sent`, and `save` the replies.
-
-        If anything raises, as Ctrl-C does, the calls that are under way get a few seconds to end.
-        """
-        try:
-            for row, prompt in prompts:
-                estimate = estimate_tokens(prompt) + _REPLY_TOKENS
-                while self._out and not self._has_room(estimate):
-                    self._collect(save)
-                    tick()
-                if not self._has_room(estimate):
-                    self.is_capped = True
-                    return
-                self._out[row] = estimate
-                sent[row] += 1
-                # A daemon thread, so that a call that hangs cannot keep the program from ending.
-                threading.Thread(target=self._call, args=(row, prompt), daemon=True).start()
-            while self._out:
-                self._collect(save)
-                tick()
-        except BaseException:
-            deadline = time.monotonic() + _GRACE_SECONDS
-            while self._out and time.monotonic() < deadline:
-                with suppress(Exception):
-                    self._collect(save)
-            raise
-
-    def _has_room(self, estimate: int) -> bool:
-        """Tell whether another call may start. Estimates are corrected by the replies so far."""
-        if self._max_tokens < math.inf and self._out and not self._estimated:
-            return False
-        correction = self.tokens / self._estimated if self._estimated else 1
-        expected = self.tokens + correction * (sum(self._out.values()) + estimate)
-        return len(self._out) < self._at_once and expected <= self._max_tokens
-
-    def _call(self, row: int, prompt: Prompt) -> None:
-        try:
-            self._results.put((row, self._model.reply(prompt)))
-        except BaseException as error:
-            self._results.put((row, error))
-
-    def _collect(self, save: Callable[[dict[int, Reply]], None]) -> None:
-        """Wait briefly for a call to end, save all that have ended, and raise any error."""
-        results = []
-        with suppress(queue.Empty):
-            results.append(self._results.get(timeout=_TICK_SECONDS))
-            while True:
-                results.append(self._results.get_nowait())
-        replies, errors = {}, []
-        for row, result in results:
-            estimate = self._out.pop(row)
-            if isinstance(result, Reply):
-                replies[row], self._failures_in_a_row = result, 0
-                self.tokens += result.tokens
-                self._estimated += estimate if result.tokens else 0
-            elif isinstance(result, NoReply) and self._failures_in_a_row + 1 < _FAILURES_IN_A_ROW:
-                self.failure, self._failures_in_a_row = result, self._failures_in_a_row + 1
-            else:
-                errors.append(result)
-        if replies:
-            save(replies)
-        if errors:
-            raise errors[0]
 
 
 def _template(services: Services, prompt: str | FilePath | None, several: bool) -> PromptTemplate:

@@ -70,7 +70,9 @@ def share_right(project: Project, table: pl.DataFrame) -> float:
 def speed(folder: Path) -> None:
     """Print the time of a run with one call at a time, and with eight."""
     mock = runpy.run_path(str(MOCK))
-    project = Project.create(pl.DataFrame({"x": range(160)}), folder / "p", classes=["a", "b"])
+    project = Project.create(
+        np.random.default_rng(0).random((160, 3)), folder / "p", classes=["a", "b"]
+    )
 
     def respond(request: object) -> object:
         time.sleep(0.1)

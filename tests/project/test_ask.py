@@ -134,6 +134,7 @@ def test_a_prompt_of_ones_own_names_its_source_and_keeps_cells_as_data(server):
     [
         ({"prompt": "Is {txt} high?"}, "not a column"),
         ({"prompt": " "}, "0 characters"),
+        ({"prompt": "v2.txt"}, "looks like a file"),
         ({"n": 0}, "above 0"),
         ({"calls_at_once": 1000}, "at most 256"),
         ({"answer": True}, "there is no goal"),
@@ -325,8 +326,23 @@ def test_a_row_that_the_labeller_cannot_answer_is_skipped(project, ask, server, 
     project.set_goal(accuracy=0.99)
     assert ask(answer=True)["misses"] == {"named no class": 1, "no reply": 1}
     assert (project.counts()["skipped"], project.goal()["verdict"]) == (2, "open")
-    assert len(project.revisit()) == 2
+    server.respond = right
+    assert (ask(answer=True)["calls"], project.counts()["skipped"]) == (1, 1)
+    assert len(project.revisit()) == 1
     assert project.counts()["skipped"] == 0
+
+
+@pytest.mark.parametrize("answer", [False, True])
+def test_a_class_may_be_renamed_during_a_run(project, answer):
+    def model(prompt):
+        if prompt.row_id == "9":
+            project.rename_class("low", "small")
+        return oracle(prompt)
+
+    project.ask(model, answer=answer, n=40)
+    assert project.classes == ["small", "high"]
+    labels = list(project.labels.values()) if answer else guesses(project, "model")
+    assert labels.count("small") == 20
 
 
 def sources(project):

@@ -2,9 +2,11 @@
 
 import math
 import os
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -61,10 +63,8 @@ class Asking:
     ) -> None:
         _check_numbers(n=n, max_tokens=max_tokens, timeout=timeout, calls_at_once=calls_at_once)
         self._services, self._n, self._answer = services, n, answer
-        self._reader, self._classes = (
-            reader_for(services.ledger.task),
-            services.ledger.state().classes,
-        )
+        self._reader = reader_for(services.ledger.task)
+        self._class_ids = {info.name: info.id for info in services.ledger.state().class_info}
         self._template = template = _template(services, prompt, self._reader.several)
         if answer and n is None and not services.goals.claim():
             raise ActboostError(
@@ -112,7 +112,10 @@ class Asking:
         guesses = self._services.guesses
         with closing(self._model):
             try:
-                self._answer_rows() if self._answer else self._guess_rows()
+                if self._answer:
+                    self._answer_rows()
+                else:
+                    self._guess_rows()
             finally:
                 if source := guesses.named(self._source.name):
                     guesses.put(source, ENTRY_TYPES.to_frame(), revised=False)
@@ -198,7 +201,11 @@ class Asking:
         return list(dict.fromkeys(np.concatenate([chosen, rest[:n], rows[:n]]).tolist()))[:n]
 
     def _answer_rows(self) -> None:
-        services, first_step = self._services, None
+        services, author = self._services, Author(self._model.name, by_model=True)
+        # Rows that a model skipped get another chance, unless this very question was paid for.
+        answers = services.ledger.state().answers.values()
+        again = [a.row for a in answers if a.by_model and not a.label and a.row not in self._saved]
+        author = replace(author, part_of=services.ledger.clear(again, author, everyones=True).step)
         picker = Picker(services, services.goals)  # A team's picker would add second opinions.
         passed: list[int] = []  # rows that the goal asks again, though the model has replied
         while self._room() > 0:
@@ -218,10 +225,9 @@ class Asking:
                 replied = (pick for pick in picks if pick.row in self._labels)
                 for reason, group in groupby(replied, lambda pick: pick.reason):
                     rows = [pick.row for pick in group]
-                    author = Author(self._model.name, part_of=first_step, by_model=True)
-                    labels = [self._text(self._labels[row]) for row in rows]
+                    labels = self._current_labels(rows)
                     step = services.ledger.record(rows, labels, author, reason=reason).step
-                    first_step = first_step or step
+                    author = replace(author, part_of=author.part_of or step)  # for one `undo`
         services.model.save_fit()
 
     def _ask(self, rows: list[int]) -> None:
@@ -230,7 +236,7 @@ class Asking:
         if copied := [entry for entry in saved if entry[0] not in self._own]:
             self._services.guesses.append(self._source, copied)
         self._tried.update(row for row, *_ in saved)
-        labels = self._reader.labels([text for _, text, _ in saved], self._classes)
+        labels = self._reader.labels([text for _, text, _ in saved], list(self._class_ids))
         self._labels |= {entry[0]: label for entry, label in zip(saved, labels, strict=True)}
         self._reused += len(saved)
         prompts = self._prompts([row for row in rows if row not in self._saved])
@@ -238,15 +244,14 @@ class Asking:
 
     def _save(self, replies: dict[int, Reply]) -> None:
         texts = [reply.text.strip() for reply in replies.values()]
-        labels = self._reader.labels(texts, self._classes)
+        labels = self._reader.labels(texts, list(self._class_ids))
         stated, _ = read_confidences(stated_confidences(pl.Series(texts, dtype=pl.String)), "")
+        self._labels.update(zip(replies, labels, strict=True))
         entries: list[Entry] = []
-        for (row, reply), text, label, own in zip(
-            replies.items(), texts, labels, stated, strict=True
-        ):
-            self._labels[row] = label
+        for i, (row, label) in enumerate(zip(replies, self._current_labels(replies), strict=True)):
+            reply, text = replies[row], texts[i]
             if label is not None:
-                confidence = float(own) if reply.confidence is None else reply.confidence
+                confidence = float(stated[i]) if reply.confidence is None else reply.confidence
                 entries.append((row, guess_texts([label])[0], confidence))
                 continue
             self._misses[miss := reply.miss or _NO_CLASS] += 1
@@ -272,8 +277,12 @@ class Asking:
             for row, row_id, values in zip(part, table.row_ids(part), cells, strict=True):
                 yield row, self._template.fill(row_id, values)
 
-    def _text(self, label: Any) -> str | None:
-        return None if label is None else self._services.ledger.task.format(label)
+    def _current_labels(self, rows: Iterable[int]) -> list[Any]:
+        """Return the labels that these rows got. A class may have been renamed during the run."""
+        ledger = self._services.ledger
+        now, labels = ledger.class_names(), (self._labels[row] for row in rows)
+        names = {name: now[id_] for name, id_ in self._class_ids.items()}
+        return [None if y is None else ledger.task.renamed(y, names) for y in labels]
 
     def _names(self) -> dict[str, Any]:
         return {
@@ -325,6 +334,8 @@ def _template(services: Services, prompt: str | FilePath | None, several: bool) 
                 prompt = file.read(2 * MAX_PROMPT_LENGTH)
         except UnicodeDecodeError:
             raise ActboostError(f"{prompt} is not UTF-8 text. Save it as such.") from None
+    elif prompt and re.fullmatch(r"\S+\.(txt|md)", prompt):
+        raise ActboostError(f"{quote(prompt)} looks like a file's name. Give its text, or a Path.")
     rows = services.rows
     texts = [name for name, kind in rows.cells([]).schema.items() if kind == pl.String]
     used = {column["name"] for column in rows.columns if column["type"] != "ignore"}

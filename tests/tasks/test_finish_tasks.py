@@ -53,4 +53,4 @@ def test_a_number_needs_a_tolerance_and_a_class_has_none():
 def test_the_claim_says_which_answers_came_before_a_tag():
     learner = ActiveLearner(np.arange(10.0)[:, None], task="tags")
     learner.teach(range(10), [{"old": True, "late": None}] * 9 + [["late"]])
-    assert "9 for 'late'" in Finish(learner).report()
+    assert "'late' was added after 9 answers" in Finish(learner).report()

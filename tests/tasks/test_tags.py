@@ -63,17 +63,15 @@ def test_works_from_the_first_answer(answers):
     assert len(set(learner.query(4))) == 4
 
 
-def test_find_works_on_one_tag_and_counts_early_answers_as_unread():
+def test_find_works_on_one_tag_and_asks_early_answers_again():
     truth = [[*tags, "rare"] if x > 1 else tags for tags, x in zip(TRUTH, X[:, 3], strict=True)]
     early = np.flatnonzero(X[:, 3] > 1)[:8]
     learner = ActiveLearner(X, task="tags")
     learner.teach(early, [{"rare": None}] * 8)
     goal = Find(learner, "rare", recall=0.9)
+    assert "'rare' was added after 8 answers" in goal.report()
     while len(rows := goal.query(20)):
         goal.teach(rows, [truth[row] for row in rows])
-    assert goal.verdict == "open"
-    assert "before 'rare' was added count as skipped: 8" in goal.report()
-    goal.teach(early, [truth[row] for row in early])
     assert goal.verdict == "met"
     assert set(goal.found) == set(np.flatnonzero(X[:, 3] > 1))
 

@@ -111,14 +111,14 @@ class Job:
 
     def __init__(self, case, n_hidden, seed=0, task="class", avoid=(), rare=False):
         self.case, self.task, rng = case, task, np.random.default_rng([seed, n_hidden])
-        surest = rng.permutation(np.setdiff1d(np.arange(DOUBTED, SIZE), avoid))
-        self.hidden = surest[:n_hidden]
+        surest = rng.permutation(np.arange(DOUBTED, SIZE))
+        self.hidden = surest[~np.isin(surest, avoid)][:n_hidden]
         self.said = np.where(np.arange(SIZE) < WANTED, "b", "a").astype(object)
         self.truth = self.said.copy()
         self.truth[self.hidden] = [f"rare {i}" for i in range(n_hidden)] if rare else "b"
-        # The other source knows the hidden rows, and is better by just over the margin.
-        other = self.truth.copy()
-        other[surest[n_hidden : max(2 * n_hidden - 5, n_hidden)] if n_hidden else surest[:60]] = "b"
+        # The other source knows the hidden rows, but is wrong on nearly as many others.
+        other, n_differ = self.truth.copy(), 60 if rare or not n_hidden else 2 * n_hidden - 5
+        other[np.setdiff1d(surest[:n_differ], self.hidden)] = "b"
         guesses = {"model": self.as_labels(self.said), "other": self.as_labels(other)}
         self.learner = FixedLearner(task, seed, guesses)
         self.learner.teach(FIRST, self.as_labels(self.truth[FIRST]))
@@ -151,7 +151,8 @@ class Job:
                     return True
             mends = self.case not in ("audit", "count", "compare")
             left = np.setdiff1d(self.hidden, [*self.learner.labels_, *goal.skipped])
-            if look and mends and len(left) < CASES[self.case][1] and not goal.provenance.disputed:
+            plain = self.task == "class" and not goal.provenance.disputed
+            if look and mends and plain and len(left) < CASES[self.case][1]:
                 break  # So few errors are left that no verdict can be wrong.
         return look and self.is_false()
 
@@ -344,9 +345,9 @@ def a_tag_is_added(case, seed):
 
 def a_second_proof_is_begun(case, seed):
     """The model is right on the rows that a first proof drew, as if it had learnt them."""
-    first = Job(case, 0, seed)
-    first.work(look=False)
-    job = Job(case, 45, seed, avoid=first.goal.drawn)
+    first = Job(case, 45, seed)
+    first.work(lambda row: first.answer(row, first.said[row]), look=False)
+    job = Job(case, 45, seed, avoid=list(first.learner.labels_))
     job.goal.provenance = Provenance(earlier_proofs=["the first"])
     return job.work()
 

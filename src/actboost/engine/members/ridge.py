@@ -29,7 +29,7 @@ class VectorRidge(Member):
             residuals[penalty] = (targets - fitted) / (1 - leverage)[:, None]
         penalty = min(residuals, key=lambda penalty: np.sum(residuals[penalty] ** 2))
         self.held_out = softmax(_SHARPNESS * (targets - residuals[penalty]))
-        self._coefficients = (Vt.T * (s / (s**2 + penalty)) @ projected).astype(np.float32)
+        self._coefficients = Vt.T * (s / (s**2 + penalty)) @ projected
         variance = np.sum((targets - targets.mean(axis=0)) ** 2)
         self.share = _SHARE_PER_SKILL * float(1 - np.sum(residuals[penalty] ** 2) / variance)
 
@@ -42,7 +42,7 @@ class VectorRidge(Member):
         return member if member.share > _LEAST_SHARE else None
 
     def predict(self, X: Features) -> np.ndarray:
-        return softmax(_SHARPNESS * (_with_intercept(X.vectors) @ self._coefficients).astype(float))
+        return softmax(_SHARPNESS * _with_intercept(X.vectors) @ self._coefficients)
 
 
 def _with_intercept(vectors: np.ndarray) -> np.ndarray:

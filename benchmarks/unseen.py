@@ -18,10 +18,10 @@ import pandas as pd
 import tasks
 from find import screen
 from finish import finish
+from goals import Trial, pac_labelling
 from joblib import Parallel, delayed
 from label_trials import Conditions, play, read_table
-from peers import Peer, classifier, preprocessing
-from scipy.stats import hypergeom
+from peers import classifier, preprocessing
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.metrics import r2_score
@@ -45,21 +45,8 @@ def classes(path, seed):
 def finishing(path, seed):
     """Rows labelled to prove that 95% of the table is right."""
     ours = finish(path, seed)
-    peer = pac_labelling(*read_table(path), seed)
+    peer = pac_labelling(trial := Trial(path, seed))[0] / len(trial.y)
     return {"actboost": ours["labelled"], "PAC labelling": peer, "short": ours["right"] < 0.95}
-
-
-def pac_labelling(X, y, seed):
-    """Candès, Ilyas & Zrnic: learn on a tenth, let a random tenth set a cut, label beyond it."""
-    learner, tenth = Peer("extra-trees", X, seed), len(y) // 10
-    while len(learner.labels_) < tenth:
-        learner.teach(rows := learner.query(20), y[rows])
-    surest_first = learner.query(len(y) - len(learner.labels_))[::-1]
-    sampled = np.random.default_rng(seed).permutation(len(surest_first)) < tenth
-    errors_seen = np.cumsum(sampled & (learner.predict(X) != y)[surest_first])
-    too_many = hypergeom(len(surest_first), len(y) // 20 + 1, tenth)
-    trusted = too_many.cdf(errors_seen) <= 0.05
-    return 1 - np.sum(trusted & ~sampled) / len(y)
 
 
 def finding(path, seed):

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,21 @@ from actboost.goals.proof.sums import Known, Sums
 from actboost.goals.proved import CONFIDENCE
 from actboost.goals.records import Setting, Summary, Table
 from actboost.goals.summed import SummedGoal
-from actboost.goals.wording import count, exact_percent, points
+from actboost.goals.wording import count, percent, points
 
 _MOST_SOURCES = 12
 _LEAST_REACH = 0.35  # of a bound's present distance: early leads are too noisy to bet less on
 _LEAST_FORECAST = 0.02
+
+
+class _Standings(NamedTuple):
+    """How the sources stand. Leads are in rows, of each source over each other."""
+
+    least: np.ndarray  # the leads that are proved
+    leads: np.ndarray  # their estimates
+    contested: np.ndarray  # the pairs in which neither source is proved worse than any other
+    leader: int
+    rivals: np.ndarray  # the sources that may yet beat the leader by more than the margin
 
 
 class Compare(SummedGoal):
@@ -115,14 +125,13 @@ class Compare(SummedGoal):
     @property
     def winner(self) -> str | None:
         """The source that is proved to be the best, or within the margin of it, or None."""
-        known = self._known()[0]
-        leader, unbeaten = self._standings(known)
-        return None if unbeaten.any() else self._order[leader]
+        now = self._standings()
+        return None if now.rivals.any() else self._order[now.leader]
 
     @property
     def differences(self) -> dict[tuple[str, str], tuple[float, float]]:
         """For each pair of sources, an interval for the first's accuracy less the second's."""
-        least = (self._least_leads(self._known()[0]) / self._n_rows).tolist()
+        least = (self._standings().least / self._n_rows).tolist()
         places = {name: self._order.index(name) for name in self.sources}
         return {
             (a, b): (least[i][j], 0.0 - least[j][i])
@@ -208,55 +217,35 @@ class Compare(SummedGoal):
         forecasts = np.clip(self._by_pair(rows, right), _LEAST_FORECAST, 1 - _LEAST_FORECAST)
         return forecasts * self._differ[rows]
 
-    def _as_leads(self, for_first: np.ndarray, for_second: np.ndarray) -> np.ndarray:
-        """Return by how many rows each source leads each other, from sums of the columns."""
-        leads, differ = np.zeros((len(self._order),) * 2), self._differ.sum(axis=0)
-        leads[self._first, self._second] = 2 * for_first - differ
-        leads[self._second, self._first] = differ - 2 * for_second
-        return leads
-
-    def _least_leads(self, known: Known) -> np.ndarray:
-        """Return the fewest rows by which each source is proved to lead each other."""
+    def _standings(self, known: Known | None = None) -> _Standings:
+        known, first, second = known or self._known()[0], self._first, self._second
         (low,), (high,) = self._sums.bounds(known, [self._risk])
-        return np.ceil(self._as_leads(low, high) - 1e-9) + 0.0
-
-    def _leads(self, known: Known) -> np.ndarray:
-        """Return the estimate of each lead."""
-        (low,), (high,) = self._sums.bounds(known, [self._risk])
-        sums = (low + high) / 2
+        n_differ, (least, leads) = self._differ.sum(axis=0), np.zeros((2, *[len(self._order)] * 2))
+        least[first, second], least[second, first] = 2 * low - n_differ, n_differ - 2 * high
+        least = np.ceil(least - 1e-9) + 0.0
+        lost, sums = (least > 0).any(axis=0), (low + high) / 2
+        contested = ~lost[first] & ~lost[second]
         if self.proving:  # The draws stop covering a source once it has lost.
-            estimates = np.clip(self._sums.estimates(known), low, high)
-            sums = np.where(self._contested(known), estimates, sums)
-        return self._as_leads(sums, sums)
-
-    def _standings(self, known: Known) -> tuple[int, np.ndarray]:
-        """Return the leading source, and a mask of those that may yet beat it by the margin."""
-        least, leads = self._least_leads(known), self._leads(known)
-        lost = (least > 0).any(axis=0)
-        unbeaten = (least < -self._allowed) & ~lost
+            sums = np.where(contested, np.clip(self._sums.estimates(known), low, high), sums)
+        leads[first, second], leads[second, first] = 2 * sums - n_differ, n_differ - 2 * sums
+        rivals = (least < -self._allowed) & ~lost
         # A source that is proved to be good enough comes first, and then the best estimate.
-        leader = np.lexsort([-leads.min(axis=1), unbeaten.any(axis=1), lost])[0]
-        return int(leader), unbeaten[leader]
+        leader = int(np.lexsort([-leads.min(axis=1), rivals.any(axis=1), lost])[0])
+        return _Standings(least, leads, contested, leader, rivals[leader])
 
     def _is_met(self) -> bool:
         return self.winner is not None
 
-    def _contested(self, known: Known) -> np.ndarray:
-        """Return a mask of the pairs in which neither source is proved to be worse than another."""
-        lost = (self._least_leads(known) > 0).any(axis=0)
-        return ~lost[self._first] & ~lost[self._second]
-
     def _matters(self, part: int, known: Known) -> np.ndarray:
-        return self._differ[:, self._contested(known)].any(axis=1)
+        return self._differ[:, self._standings(known).contested].any(axis=1)
 
     def _targets(self, part: int, known: Known) -> tuple[np.ndarray, np.ndarray, float]:
-        leader, unbeaten = self._standings(known)
-        rival = self._first + self._second - leader
-        is_open = (self._first == leader) | (self._second == leader)
-        rival[~is_open] = leader
-        lead, least = self._leads(known)[leader, rival], self._least_leads(known)[leader, rival]
-        distance = (lead - least) * unbeaten[rival]
-        reach = np.maximum(lead + self._allowed, _LEAST_REACH * distance)
+        least, leads, _, leader, rivals = self._standings(known)
+        # The other source of each pair that has the leader; for any other pair, the leader.
+        has_leader = (self._first == leader) | (self._second == leader)
+        other = np.where(has_leader, self._first + self._second - leader, leader)
+        distance = (leads - least)[leader, other] * rivals[other]
+        reach = np.maximum(leads[leader, other] + self._allowed, _LEAST_REACH * distance)
         return np.maximum(reach, self._allowed) / 2, distance / 2, self._risk
 
     def _rename(self, names: Mapping[Any, Any]) -> None:
@@ -271,53 +260,50 @@ class Compare(SummedGoal):
         return super()._choose(n, free, pending)
 
     def _progress(self) -> Summary:
-        known = self._known()[0]
-        (leader, unbeaten), verdict = self._standings(known), self.verdict
-        name, least = self._order[leader], self._least_leads(known)
-        behind = -np.delete(least[leader], leader).min() / self._n_rows
+        now, verdict = self._standings(), self.verdict
+        name, n_differ = self._order[now.leader], int(self._differ.any(axis=1).sum())
         sure = self._sure if self.proving else "From the answers alone"
-        among = f"of the {len(self._order)} sources on all {self._n_rows:,} rows"
-        if unbeaten.any():
-            rivals = " or ".join(repr(self._order[j]) for j in np.flatnonzero(unbeaten))
-            claim = (
-                f"No source is proved to be the best yet. {name!r} leads, but {rivals} may beat it."
-            )
-            if not known.rows.size:
-                claim = "No source is proved to be the best yet."
-        elif behind < 0 or (least > 0).any(axis=0).sum() == len(least) - 1:
-            claim = f"{sure}, {name!r} is the most accurate {among}."
+        best = f"the most accurate of the {len(self._order)} sources on all {self._n_rows:,} rows"
+        if now.rivals.any():
+            claim = "No source is proved to be the best yet."
+            if self.proving:
+                rivals = " or ".join(repr(self._order[j]) for j in np.flatnonzero(now.rivals))
+                claim += f" {name!r} leads, but {rivals} may beat it."
+        elif now.contested.any():
+            claim = f"{sure}, {name!r} is within {points(self.margin)} of {best}."
         else:
-            claim = (
-                f"{sure}, {name!r} is within {points(self.margin)} of the most accurate {among}."
-            )
-        n_differ = int(self._differ.any(axis=1).sum())
+            claim = f"{sure}, {name!r} is {best}."
         return Summary(
             title=f"Prove which of {', '.join(self.sources)} is the most accurate",
             verdict=verdict,
             stage="proving" if verdict == "open" else "done",
-            claim=f"{claim} They differ on {count(n_differ, 'row')}.",
+            claim=f"{claim} The sources differ on {count(n_differ, 'row')}.",
             confidence=self.confidence,
             details={
-                "winner": None if unbeaten.any() else name,
+                "winner": None if now.rivals.any() else name,
                 "rows_that_differ": n_differ,
-                "leader_behind_at_most": max(0.0, float(behind)),
+                "leader_behind_at_most": abs(float(now.least[now.leader].min())) / self._n_rows,
             },
-            tables=(self._table(leader, known),),
+            tables=(self._table(now),),
         )
 
-    def _table(self, leader: int, known: Known) -> Table:
-        name, leads, ends = self._order[leader], self._leads(known)[leader], self.differences
+    def _table(self, now: _Standings) -> Table:
+        i, answered = now.leader, bool(self.learner.labels_)
+        figures = (
+            np.column_stack([now.leads[i], now.least[i], 0.0 - now.least[:, i]]) / self._n_rows
+        )
         rows = [
-            [name, other, lead / self._n_rows if known.rows.size else None, *ends[name, other]]
-            for other, lead in zip(self._order, leads.tolist(), strict=True)
-            if other != name
+            [self._order[i], self._order[j], estimate if answered else None, low, high]
+            for j, (estimate, low, high) in enumerate(figures.tolist())
+            if j != i
         ]
         columns = "source", "against", "estimate", "low", "high"
-        note = f"Each end holds with {exact_percent(round(1 - self._risk, 4))} confidence."
+        level = percent(1 - self._risk)
+        note = f"Each is the source's accuracy less the other's. Each end has {level} confidence."
         return Table("differences", "Differences in accuracy", columns, rows, columns[2:], note)
 
     def _report_tables(self) -> list[Table]:
-        leader, answers = self._standings(self._known()[0])[0], self._answers()
+        leader, answers = self._standings().leader, self._answers()
         rows, text = np.fromiter(answers, np.int64, len(answers)), self.learner.task.format
         right = self._right(rows, list(answers.values()))
         wrong = [

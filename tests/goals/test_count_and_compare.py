@@ -123,18 +123,21 @@ def test_a_class_that_appears_late_or_never_has_an_interval():
     assert "d" not in goal.intervals and goal.intervals["d"][0] == 0 < goal.intervals["d"][1] < 0.08
 
 
-def test_merged_classes_keep_their_draws():
-    rng = np.random.default_rng(0)
-    p = rng.dirichlet([0.1] * 3, SIZE)
-    truth = np.array([rng.choice(list("abc"), p=row) for row in p], object)
-    goal = Count(learner := Forecaster(p, classes="abc"), 0.05)
+@pytest.mark.parametrize("taught_first", [False, True])
+def test_a_new_name_keeps_the_draws_and_a_merge_does_not(taught_first):
+    p, truth = fair()
+    goal = Count(learner := Forecaster(p), 0.05)
     finish(goal, truth)
-    drawn, (low, high) = goal.drawn, goal.intervals["a"]
-    goal.rename({"b": "c"})
+    before, rows = goal.intervals["b"], list(learner.labels_)
+    if not taught_first:
+        goal.rename({"b": "c"})
     learner.classes, truth[truth == "b"] = ["a", "c"], "c"
-    learner.teach(list(learner.labels_), truth[list(learner.labels_)])
-    assert goal.drawn is drawn and goal.intervals["a"] == (low, high)
-    assert goal.intervals["c"] == pytest.approx((1 - high, 1 - low), abs=0.015)
+    learner.teach(rows, truth[rows])
+    if taught_first:
+        goal.rename({"b": "c"})
+    assert goal.intervals["c"] == before
+    goal.rename({"c": "a"})
+    assert not goal.proving and "classes were merged" in goal.quick_summary().text
 
 
 @pytest.mark.parametrize(("added", "begins_anew"), [(100, False), (1400, True)])

@@ -248,13 +248,6 @@ class Compare(SummedGoal):
         reach = np.maximum(leads[leader, other] + self._allowed, _LEAST_REACH * distance)
         return np.maximum(reach, self._allowed) / 2, distance / 2, self._risk
 
-    def _rename(self, names: Mapping[Any, Any]) -> None:
-        # Classes could be merged in view of the draws, to favour a source.
-        renamed = [names.get(name, name) for name in self._names]
-        if len(set(renamed)) < len(renamed):
-            self.restart("classes were merged")
-        self._names = list(dict.fromkeys(renamed))
-
     def _choose(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
         self._names = self.learner.classes_.tolist()
         return super()._choose(n, free, pending)

@@ -211,7 +211,6 @@ class Count(SummedGoal):
         return forecasts
 
     def _normalise(self, forecasts: np.ndarray) -> np.ndarray:
-        # A merge adds the centres of classes, which stay fair only if these sum to 1 at most.
         if not self.learner.task.single_class:
             return forecasts
         return forecasts / np.maximum(forecasts.sum(axis=1, keepdims=True), _LEAST_FORECAST)
@@ -281,21 +280,6 @@ class Count(SummedGoal):
             details={"margin": self.margin, "margin_reached": reached},
             tables=(self._table(grouped=self.by is not None),),
         )
-
-    def _rename(self, names: Mapping[Any, Any]) -> None:
-        renamed = [names.get(name, name) for name in self._names]
-        self._names = list(dict.fromkeys(renamed))
-        self._forget_forecasts()
-        if len(self._names) == len(renamed):
-            return
-        forecast = renamed[: max(sums.drift.shape[1] - 1 for _, sums in self._parts)]
-        if not self.learner.task.single_class and len(set(forecast)) < len(forecast):
-            # A row can have both tags, so their forecasts do not add up.
-            self.restart("tags were merged")
-            return
-        self._seen = self._seen[:0, :0]
-        for _, sums in self._parts:
-            sums.merge([0, *(1 + self._names.index(name) for name in renamed)])
 
     def _grouping(self, n_rows: int) -> int:
         return zlib.crc32(self._group_of[:n_rows].tobytes())

@@ -66,7 +66,7 @@ class SummedGoal(ProvedGoal):
         self._parts = [(rows, Sums(varies)) for rows, varies in self._split()]
         self._drawn = NO_ROWS
         self._seen = np.zeros((0, 0), np.float16)  # the model's forecasts for the latest draws
-        self._forget_forecasts()
+        self._predicted, self._predicted_at = np.zeros((0, 0), np.float32), (object(), 0)
 
     @property
     def drawn(self) -> np.ndarray:
@@ -231,9 +231,14 @@ class SummedGoal(ProvedGoal):
             self._predicted[missing], self._is_predicted[missing] = self._predict(missing), True
         return self._predicted[rows]
 
-    def _forget_forecasts(self) -> None:
-        self._predicted_at: tuple[Any, int] = None, 0
-        self._predicted = np.zeros((0, 0), np.float32)
+    def _rename(self, names: Mapping[Any, Any]) -> None:
+        present = self.learner.classes_.tolist()
+        # If the answers have their new names already, those are not further classes.
+        classes = {*self._names, *(present if names.keys() & {*present} else ())}
+        self._names = list(dict.fromkeys(names.get(name, name) for name in self._names))
+        if len({names.get(name, name) for name in classes}) < len(classes):
+            # One could merge just the classes that the draws have shown, which biases the sum.
+            self.restart(f"{self.learner.task.nouns[1]} were merged")
 
     def state(self) -> dict[str, Any]:
         """Return what must survive a restart, as numeric arrays and JSON values."""

@@ -197,13 +197,6 @@ class Sums:
         latest = np.flatnonzero(np.isin(self.drawn, known.rows) & (self.covered > 0)).max(initial=0)
         return sums[latest] * len(self.varies) / self.covered[latest]
 
-    def merge(self, targets: Sequence[int]) -> None:
-        """Add each column into the one that `targets` gives. No row may count in two of them."""
-        self._widen(len(targets))
-        into = np.eye(max(targets) + 1, dtype=np.float32)[list(targets)]
-        for name in self._BY_COLUMN:
-            setattr(self, name, getattr(self, name)[..., : len(targets)] @ into)
-
     def state(self) -> dict[str, np.ndarray]:
         """Return the draws as arrays, for `restore`."""
         return {name: getattr(self, name) for name in self._STORED}
@@ -262,12 +255,11 @@ class Sums:
         return known.values[among].sum(axis=0) + (side > 0) * unknown
 
     def _widen(self, n_columns: int) -> None:
-        """Add columns, or drop ones that were never forecast, to have `n_columns`."""
-        if (more := n_columns - len(self.first_forecast)) == 0:
-            return
-        for name in self._BY_COLUMN:
-            array = getattr(self, name)[..., :n_columns]
-            setattr(self, name, np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, max(more, 0))]))
+        """Add the columns that are new since the last draw."""
+        if more := n_columns - len(self.first_forecast):
+            for name in self._BY_COLUMN:
+                array = getattr(self, name)
+                setattr(self, name, np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, more)]))
 
 
 def _centres(forecasts: np.ndarray, rates: np.ndarray) -> np.ndarray:

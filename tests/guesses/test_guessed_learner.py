@@ -232,6 +232,12 @@ def test_shuffled_guesses_of_tags_change_nothing():
     assert tag_accuracy(flags, 30, guesses=shuffled) == tag_accuracy(flags, 30)
 
 
+def test_guesses_of_tags_that_the_table_cannot_explain_are_used():
+    flags = np.random.default_rng(1).random((N, 3)) < 0.3
+    assert tag_accuracy(flags, 0, guesses=tag_lists(flags)) == 1
+    assert tag_accuracy(flags, 30, guesses=tag_lists(flags)) > 0.95
+
+
 def test_guesses_of_tags_are_listed_explained_and_saved():
     X, flags, guessed = tagged()
     learner = ActiveLearner(

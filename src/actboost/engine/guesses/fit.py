@@ -1,7 +1,7 @@
 """Fits that combine the engine with guesses. The engine itself learns from the answers alone."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from actboost.engine.classes import ClassFit
 from actboost.engine.coding import Coding
 from actboost.engine.fit import Fit, FitContext, RowRequest
 from actboost.engine.guesses.sources import GuessColumn, Guesses, paired_columns
-from actboost.engine.guesses.stack import Evidence, Stack, TagStack
+from actboost.engine.guesses.stack import ClassStack, Evidence, Stack, TagStack
 from actboost.engine.guesses.student import Student
 from actboost.engine.numerics import margins
 from actboost.engine.tags import TagCoding, TagFit, best_cut
@@ -81,8 +81,8 @@ class GuessedModel:
     reader: GuessReader
     engine: _Engine | _TagEngine
     profiles: list[_Profile]
-    stack: Stack | TagStack
-    students_stack: Stack | TagStack
+    stack: Stack
+    students_stack: Stack
     cut: float | None
 
     def predict_proba(self, X: Features) -> np.ndarray:
@@ -141,7 +141,7 @@ class GuessedFit(Fit):
 
     guesses: Guesses
     coding: Any
-    _stack_type: type[Stack | TagStack]
+    _stack_type: Callable[..., Stack]
 
     @property
     def can_predict(self) -> bool:
@@ -213,7 +213,7 @@ class GuessedFit(Fit):
         return profiles
 
     @cached_property
-    def _stack(self) -> Stack | TagStack:
+    def _stack(self) -> Stack:
         X, held_out, y = self._answered
         expected = {
             i: self.guesses.studies[i].is_promising
@@ -238,7 +238,7 @@ class GuessedFit(Fit):
 class GuessedClassFit(GuessedFit, ClassFit):
     """The fit for one class a row, with guesses."""
 
-    _stack_type = Stack
+    _stack_type = ClassStack
 
     def __init__(
         self,
@@ -350,7 +350,7 @@ def _evidence(
     """Return what each source says about `X`, whose guesses, if any, are `entries` of `columns`."""
     evidence, kernels, none = [], {}, np.zeros((len(X), len(classes)))
     for i, profile in enumerate(profiles):
-        named, column = profile.to_classes.any(axis=0), none[:, :1]
+        named, column = profile.to_classes.sum(axis=0) > 0, none[:, :1]
         found = Evidence(none, column, column, none + 1 / len(classes), 0, named, 1)
         if student := profile.student:
             if student.landmarks not in kernels:

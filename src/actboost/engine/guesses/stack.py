@@ -6,7 +6,8 @@ leave-one-out probabilities in place of its own. The likelihood is of the answer
 it does not matter that the rows were chosen for being hard.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -72,36 +73,8 @@ class Evidence:
     named: np.ndarray
     coverage: float
 
-    def terms(self, own: Sequence[int]) -> Iterator[Term]:
-        """Yield the source's terms, given the classes that get weights of their `own`."""
-        guessed, n_classes = self.guessed, self.guessed.shape[1]
-        silent, student = 1 - self.has_guess, _log(self.student)
-        # The student speaks for the part of a guess that the table explains.
-        log_odds = (1 - self.skill) * np.log(_ASSUMED_ODDS * max(1, n_classes - 1))
-        yield Term(guessed, log_odds, _GUESS_SPREAD)
-        yield Term(guessed * self.ranks, *_CONFIDENCE)
-        yield Term(student * (1 - silent), *_STUDENT)
-        yield Term(student * silent, *_STUDENT)
-        # If a source guesses only one class, its silence speaks against that class.
-        if self.named.sum() == 1:
-            missed = 1 - min(self.coverage * n_classes, _MOST_CAUGHT)  # if classes are even
-            yield Term(silent * self.named, np.log(missed), _GUESS_SPREAD)
-        for column in np.eye(n_classes)[list(own)]:
-            yield Term(guessed * column, *_BY_CLASS)
-            yield Term(silent * column, *_BY_CLASS)
 
-    def tag_terms(self) -> Iterator[Term]:
-        """Yield the source's terms for the log-odds of each tag."""
-        says = (2 * self.guessed - 1) * self.has_guess * self.named
-        student = _log_odds(self.student) * self.named * (self.skill > 0)
-        yield Term(says, (1 - self.skill) * np.log(_ASSUMED_ODDS), _GUESS_SPREAD)
-        yield Term(self.has_guess * self.named, *_BY_CLASS)
-        yield Term(says * self.ranks, *_CONFIDENCE)
-        yield Term(student * self.has_guess, *_STUDENT)
-        yield Term(student * (1 - self.has_guess), *_STUDENT)
-
-
-class Stack:
+class Stack(ABC):
     """Weights fitted to the answers `y`, from the engine's `held_out` probabilities of them.
 
     Parameters
@@ -116,6 +89,39 @@ class Stack:
     trusted
         The positions of the sources that more likely help than not. The others get no weight.
     """
+
+    trusted: list[int]
+    _weights: np.ndarray
+    _link: Callable[[np.ndarray], np.ndarray]  # from log-odds to probabilities
+
+    def predict(self, engine: np.ndarray, evidence: Sequence[Evidence]) -> np.ndarray:
+        """Return probabilities, given the engine's and every source's evidence."""
+        if not self.trusted:
+            return engine
+        pairs = zip(self._weights, self._terms(engine, evidence), strict=True)
+        return self._link(np.asarray(sum(weight * term.values for weight, term in pairs)))
+
+    def _terms(self, engine: np.ndarray, evidence: Sequence[Evidence]) -> Iterator[Term]:
+        yield from self._engine_terms(engine)
+        # Sources tend to err together, so several count for less than their sum.
+        per_row = max(1, sum(evidence[source].coverage for source in self.trusted))
+        for source in self.trusted:
+            for term in self._source_terms(source, evidence[source]):
+                yield term._replace(mean=term.mean / np.sqrt(per_row))
+
+    @abstractmethod
+    def _engine_terms(self, engine: np.ndarray) -> Iterator[Term]:
+        """Yield the terms that do not depend on any source."""
+
+    @abstractmethod
+    def _source_terms(self, source: int, says: Evidence) -> Iterator[Term]:
+        """Yield one source's terms."""
+
+
+class ClassStack(Stack):
+    """The stack for one class a row. `y` has each answer's position among the classes."""
+
+    _link = staticmethod(softmax)
 
     def __init__(
         self,
@@ -142,22 +148,27 @@ class Stack:
             else:
                 self.trusted = before
 
-    def predict(self, engine: np.ndarray, evidence: Sequence[Evidence]) -> np.ndarray:
-        """Return class probabilities, given the engine's and every source's evidence."""
-        if not self.trusted:
-            return engine
-        pairs = zip(self._weights, self._terms(engine, evidence), strict=True)
-        return softmax(np.asarray(sum(weight * term.values for weight, term in pairs)))
-
-    def _terms(self, engine: np.ndarray, evidence: Sequence[Evidence]) -> Iterator[Term]:
+    def _engine_terms(self, engine: np.ndarray) -> Iterator[Term]:
         yield Term(self._engine_share * _log(engine), *_ENGINE)
         for column in np.eye(engine.shape[1])[self._own]:
             yield Term(np.broadcast_to(column, engine.shape), *_BASE_RATE)
-        # Sources tend to err together, so several count for less than their sum.
-        per_row = max(1, sum(evidence[source].coverage for source in self.trusted))
-        for source in self.trusted:
-            for term in evidence[source].terms(self._own):
-                yield term._replace(mean=term.mean / np.sqrt(per_row))
+
+    def _source_terms(self, source: int, says: Evidence) -> Iterator[Term]:
+        guessed, n_classes = says.guessed, says.guessed.shape[1]
+        silent, student = 1 - says.has_guess, _log(says.student)
+        # The student speaks for the part of a guess that the table explains.
+        log_odds = (1 - says.skill) * np.log(_ASSUMED_ODDS * max(1, n_classes - 1))
+        yield Term(guessed, log_odds, _GUESS_SPREAD)
+        yield Term(guessed * says.ranks, *_CONFIDENCE)
+        yield Term(student * says.has_guess, *_STUDENT)
+        yield Term(student * silent, *_STUDENT)
+        # If a source guesses only one class, its silence speaks against that class.
+        if says.named.sum() == 1:
+            missed = 1 - min(says.coverage * n_classes, _MOST_CAUGHT)  # if classes are even
+            yield Term(silent * says.named, np.log(missed), _GUESS_SPREAD)
+        for column in np.eye(n_classes)[self._own]:
+            yield Term(guessed * column, *_BY_CLASS)
+            yield Term(silent * column, *_BY_CLASS)
 
     def _fit(
         self, held_out: np.ndarray, y: np.ndarray, evidence: Sequence[Evidence]
@@ -179,12 +190,14 @@ class Stack:
         return means + spreads * z, float(fit)
 
 
-class TagStack:
-    """The `Stack` for tags: one logistic model of whether a tag applies, which all tags share.
+class TagStack(Stack):
+    """The stack for tags: one logistic model of whether a tag applies, which all tags share.
 
     `y` has a column for each tag, with NaN where an answer says nothing of it. A source that is not
     expected to help starts with no weight, and is trusted once the answers clearly give it some.
     """
+
+    _link = staticmethod(logistic)
 
     def __init__(
         self,
@@ -193,6 +206,8 @@ class TagStack:
         evidence: Sequence[Evidence],
         expected: Mapping[int, bool],
     ) -> None:
+        # Before the first answer there is nothing else to go by, so every source is believed.
+        expected = {source: hoped or not len(y) for source, hoped in expected.items()}
         self.trusted, self._expected = list(expected), expected
         self._engine_share = min(1, len(y) / _FEW_ANSWERS)
         weights, errors = self._fit(held_out, y, evidence)
@@ -201,20 +216,21 @@ class TagStack:
         self.trusted = [i for i, z in pairs if z > (0 if expected[i] else _CLEAR_WEIGHT)]
         self._weights = self._fit(held_out, y, evidence)[0]
 
-    def predict(self, engine: np.ndarray, evidence: Sequence[Evidence]) -> np.ndarray:
-        """Return each tag's probability, given the engine's and every source's evidence."""
-        if not self.trusted:
-            return engine
-        pairs = zip(self._weights, self._terms(engine, evidence), strict=True)
-        return logistic(np.asarray(sum(weight * term.values for weight, term in pairs)))
-
-    def _terms(self, engine: np.ndarray, evidence: Sequence[Evidence]) -> Iterator[Term]:
+    def _engine_terms(self, engine: np.ndarray) -> Iterator[Term]:
         yield Term(self._engine_share * _log_odds(engine), *_TAG_ENGINE)
         yield Term(np.ones_like(engine), *_BASE_RATE)
-        per_row = max(1, sum(evidence[source].coverage for source in self.trusted))
-        for source in self.trusted:
-            for term in evidence[source].tag_terms():
-                yield term._replace(mean=self._expected[source] * term.mean / np.sqrt(per_row))
+
+    def _source_terms(self, source: int, says: Evidence) -> Iterator[Term]:
+        votes = (2 * says.guessed - 1) * says.has_guess * says.named
+        student = _log_odds(says.student) * says.named * (says.skill > 0)
+        for values, mean, spread in (
+            (votes, (1 - says.skill) * np.log(_ASSUMED_ODDS), _GUESS_SPREAD),
+            (says.has_guess * says.named, *_BY_CLASS),
+            (votes * says.ranks, *_CONFIDENCE),
+            (student * says.has_guess, *_STUDENT),
+            (student * (1 - says.has_guess), *_STUDENT),
+        ):
+            yield Term(values, mean * self._expected[source], spread)
 
     def _fit(
         self, held_out: np.ndarray, y: np.ndarray, evidence: Sequence[Evidence]

@@ -74,10 +74,13 @@ def test_review_lists_wild_answers_first(tmp_path):
     assert {int(row) - 1 for row in project.review(3)["row_id"]} == set(rows)
 
 
-def test_a_search_still_reports_an_outlier_as_the_best():
+def test_a_search_believes_an_outlier_that_is_its_best():
     answers, (row,) = spoiled(TARGETS["far from zero"], [50])
     goal = Maximize(taught(X, answers))
     assert goal.best == (row, answers[row])
+    fit = goal.learner.fit_
+    assert fit.search_model(1).kernels.y[row] == answers[row]
+    assert fit.search_model(-1).kernels.y[row] < 110  # a search for the least discounts it
 
 
 @pytest.mark.parametrize("truth", [lambda x: 3 * x - 5, lambda x: 10 + 2 * x, np.sqrt])

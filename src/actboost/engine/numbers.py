@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -46,23 +47,23 @@ def check_level(level: object) -> None:
         raise ActboostError(f"{level!r} is not a level. Give a share between 0 and 1, such as 0.9.")
 
 
-def _choose_kernel(X: Features, y: np.ndarray) -> SumKernel:
+def _likeliest_kernel(X: Features, y: np.ndarray) -> SumKernel:
+    scales = scales_for(y)
+    targets = np.column_stack([scale.forward(y) for scale in scales])
+    weights = weigh_scales(scales, targets, Process.fit(prior_kernel(X), X).precision @ targets)
+    return fit_kernel(X, targets * np.sqrt(weights))
+
+
+def _robust_kernel(X: Features, y: np.ndarray) -> SumKernel:
     """Return the likeliest kernel, once wild answers are tamed.
 
     The prior kernel finds those, because a fitted one would bend to excuse them. Only a fitted one
     can tell whether they are a group of similar rows, though.
     """
-    prior = Process.fit(prior_kernel(X), X).precision
-
-    def likeliest(answers: np.ndarray) -> SumKernel:
-        scales = scales_for(answers)
-        targets = np.column_stack([scale.forward(answers) for scale in scales])
-        return fit_kernel(X, targets * np.sqrt(weigh_scales(scales, targets, prior @ targets)))
-
-    kernel, tamed = likeliest(y), tame(y, prior)
+    kernel, tamed = _likeliest_kernel(X, y), tame(y, Process.fit(prior_kernel(X), X).precision)
     if np.array_equal(tamed, y):
         return kernel
-    return likeliest(believe_groups(y, tamed, Process.fit(kernel, X).precision))
+    return _likeliest_kernel(X, believe_groups(y, tamed, Process.fit(kernel, X).precision))
 
 
 class NumberKernels(Member):
@@ -71,7 +72,7 @@ class NumberKernels(Member):
     Attributes
     ----------
     y
-        The answers, with wild ones brought back near what the others predict.
+        The answers. If `robust`, wild ones are brought back near what the others predict.
     scale, noise
         The likeliest scale, and the noise's deviation on it.
     coverage
@@ -82,10 +83,11 @@ class NumberKernels(Member):
 
     held_out: np.ndarray
 
-    def __init__(self, training: Training) -> None:
-        self.process, seen = fit_process(training, _choose_kernel)
-        precision, self.y = self.process.precision, training.y.copy()
-        self.y[seen] = y = believe_groups(self.y[seen], tame(self.y[seen], precision), precision)
+    def __init__(self, training: Training, robust: bool = True) -> None:
+        self.process, seen = fit_process(training, _robust_kernel if robust else _likeliest_kernel)
+        precision, self.y, y = self.process.precision, training.y.copy(), training.y[seen]
+        if robust:
+            self.y[seen] = y = believe_groups(y, tame(y, precision), precision)
         self.coverage, self._scales = len(seen) / len(self.y), scales_for(y)
         targets = np.column_stack([scale.forward(y) for scale in self._scales])
         self._alpha = precision @ targets
@@ -104,7 +106,7 @@ class NumberKernels(Member):
             self.held_out_variances[unseen] = variances + 1
             answers, means = self.y[unseen], self.held_out[unseen]
             errors = (self.scale.forward(answers) - self.scaled(means)) / np.sqrt(variances + 1)
-            wild = is_wild(answers, means[:, 0], errors / self.noise)
+            wild = robust & is_wild(answers, means[:, 0], errors / self.noise)
             self.y[unseen[wild]] = means[wild, 0]
 
     def predict(self, X: Features) -> np.ndarray:
@@ -246,6 +248,19 @@ class NumberFit(ProcessFit):
         if not self.ready:
             return Constant(self.y[0], len(self.y))
         return NumberModel(self.training, self.kernels)
+
+    def search_model(self, sign: int) -> NumberModel:
+        """Return the model for seeking the largest of `sign` times the number. It needs `ready`.
+
+        A search hopes for an outlier, so the best answer is believed even if it looks wild.
+        """
+        best = np.argmax(sign * self.y)
+        believed = self.kernels.y[best] == self.y[best]
+        return cast(NumberModel, self.model) if believed else self._literal_model
+
+    @cached_property
+    def _literal_model(self) -> NumberModel:
+        return NumberModel(self.training, NumberKernels(self.training, robust=False))
 
     def interval(self, frame: pl.DataFrame, level: float) -> np.ndarray:
         check_level(level)

@@ -2,15 +2,17 @@
 
 import heapq
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from actboost.engine import search
 from actboost.errors import ActboostError
 from actboost.goals.base import Goal
 from actboost.goals.records import Summary, Verdict
 from actboost.goals.wording import count
+
+if TYPE_CHECKING:
+    from actboost.engine.search import Search
 
 _LEADERS = 10  # the best rows that a summary lists
 _EXPLORING = 5  # answers before which the rows are spread over the table, not chosen for promise
@@ -28,7 +30,7 @@ class Optimise(Goal):
             raise ActboostError(
                 f'Only a number has a {self.extreme} value. Start with `task="number"`.'
             )
-        self._known: tuple[Any, np.ndarray, np.ndarray] | None = None
+        self._latest: Search | None = None
 
     @classmethod
     def suits(cls, task: Any) -> bool:
@@ -50,16 +52,8 @@ class Optimise(Goal):
         """The model's opinion of the chance that an untried row is better, once it has one."""
         if self.verdict == "met":
             return 0.0
-        if self._exploring() or self.best is None:
-            return None
-        fit, (rows, posteriors) = self.learner.fit_, self._posteriors(self._askable())
-        if not len(rows):  # only copies of answered rows are left
-            return None
-        best = self.sign * float(fit.model.kernels.scale.forward(np.array(self.best[1])))
-        top, none_of_rest = search.contenders(fit.model, posteriors, best)
-        X, rng = fit.context.pool.features(rows[top]), np.random.default_rng(fit.context.seed)
-        none_of_top = search.chance_none_better(fit.model, X, posteriors[top, 0], best, rng)
-        return 1 - none_of_top * none_of_rest
+        search = self._search(free := self._askable())
+        return search.chance_of_better(free) if search else None
 
     def quick_summary(self) -> Summary:
         best, n = self.best, len(self.learner.labels_)
@@ -95,33 +89,21 @@ class Optimise(Goal):
             opinion = f"In the model's opinion, the chance that a better row remains is {words}."
         return replace(quick, opinion=opinion, details=quick.details | {"chance_of_better": chance})
 
-    def _exploring(self) -> bool:
-        return len(self.learner.fit_.rows) < _EXPLORING or not self.learner.fit_.ready
-
     def _choose(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
-        fit = self.learner.fit_
-        if self._exploring() or not len((found := self._posteriors(free))[0]):
-            return self.learner.query(n, exclude=np.flatnonzero(~free), pending=pending)
-        (rows, posteriors), features = found, fit.context.pool.features
-        top = search.most_promising(posteriors, n + len(pending))
-        X, means = features(rows[top]), posteriors[top, 0]
-        picks = search.choose_batch(fit.model, X, means, features(pending), min(n, len(top)))
-        return rows[top[picks]]
+        if search := self._search(free):
+            return search.choose(n, free, pending)
+        return self.learner.query(n, exclude=np.flatnonzero(~free), pending=pending)
 
-    def _posteriors(self, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the `free` rows that copy no answered one, and `search.posterior` of each."""
+    def _search(self, free: np.ndarray) -> "Search | None":
+        """Return the model's search; None while exploring, or if only copies are `free`."""
+        from actboost.engine.search import Search  # loads numba, which a verdict does not need
+
         fit = self.learner.fit_
-        if self._known is None or self._known[0] is not fit:
-            pool = fit.context.pool
-            pages = range(-(-len(pool) // pool.page_size))
-            rows = np.unique(np.concatenate([pool.shortlist(fit.rows, page) for page in pages]))
-            parts = [
-                search.posterior(fit.model, pool.features(part, keep=len(pages) == 1), self.sign)
-                for part in np.array_split(rows, len(pages))
-            ]
-            self._known = fit, rows, np.vstack(parts)
-        _, rows, posteriors = self._known
-        return rows[free[rows]], posteriors[free[rows]]
+        if len(fit.rows) < _EXPLORING or not fit.ready:
+            return None
+        if self._latest is None or self._latest.fit is not fit:
+            self._latest = Search(fit, self.sign)
+        return self._latest if free[self._latest.rows].any() else None
 
 
 class Maximize(Optimise):

@@ -181,7 +181,7 @@ def fit_process(
     later rows are added exactly. So a fit never depends on how the labels were batched.
     """
     X, y, seed, cache = training.X, training.y, training.seed, training.cache
-    n = last_refit(len(y))
+    n, name = last_refit(len(y)), choose_kernel.__name__
     key, rows = training.digest(n), _subset(n, KERNEL_LABELS, seed)
 
     def record() -> list[list[float]]:
@@ -189,8 +189,8 @@ def fit_process(
         kernel = choose_kernel(X[some], y[some])
         return [kernel.weights.tolist(), kernel.settings.tolist()]
 
-    kernel = SumKernel(*map(np.array, cache.persistent("kernel", key, record)))
-    base = cache.in_memory("process", key, lambda: Process.fit(kernel, X[rows]))
+    kernel = SumKernel(*map(np.array, cache.persistent(name, key, record)))
+    base = cache.in_memory(name, key, lambda: Process.fit(kernel, X[rows]))
     return base.extend(X[n:]), np.append(rows, np.arange(n, len(y)))
 
 

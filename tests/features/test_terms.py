@@ -13,7 +13,7 @@ from actboost import ActboostError
 from actboost.engine.members.linear import Linear
 from actboost.features import tokens
 from actboost.features.search import search
-from actboost.features.terms import term_vectors
+from actboost.features.tokens import term_vectors
 
 
 def test_terms_match_scikit_learn(monkeypatch):

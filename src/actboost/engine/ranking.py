@@ -17,7 +17,7 @@ from actboost.engine.numerics import fit_logistic
 from actboost.features.arrays import Features
 from actboost.features.copies import joined, reference_columns
 from actboost.features.encoder import Encoder
-from actboost.features.terms import term_vectors
+from actboost.features.tokens import term_vectors
 
 # The constants for text were chosen on half of the screenings of `benchmarks/find.py`.
 _TITLE_SHARE = 0.2  # of the text's weight, which the title gets on top of its part in the whole

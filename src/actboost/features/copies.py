@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
-from actboost.features.schema.kinds import as_strings
+from actboost.features.schema.values import as_strings
 from actboost.io.references import OTHER, columns_for
 
 _IDENTIFYING = ("title", "abstract", "authors", "year", "doi", "pmid", "url", "notes", OTHER)

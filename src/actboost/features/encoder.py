@@ -12,7 +12,7 @@ import polars as pl
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.features.arrays import Features, Layout
 from actboost.features.schema.columns import adapt_columns, by_column, infer_columns
-from actboost.features.schema.kinds import is_vector, useless
+from actboost.features.schema.kinds import is_vector, why_unused
 from actboost.features.schema.levels import Levels
 from actboost.features.schema.values import Column, as_strings, is_typed, parse_column
 from actboost.features.text import Memo, TextVectors
@@ -249,7 +249,7 @@ class Encoder:
         for record in infer_columns(table, types=types, identifiers=meant):
             name, reason = record["name"], record.get("reason")
             if not reason and (name in given or record["type"] == "vector"):
-                reason = useless(frame[name])
+                reason = why_unused(frame[name])
                 reason = None if reason == "identifier" else reason
             if not reason:
                 used.append(record)
@@ -261,7 +261,7 @@ class Encoder:
         return {record["name"]: record["type"] for record in used}
 
     def parse(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Return a frame with the pool's spelling, its numbers and dates no longer as text."""
+        """Return a frame that is written as the pool is, with its numbers and dates parsed."""
         return _parse(frame, _untyped(frame, self._parsed))
 
     def align(self, X: Any) -> pl.DataFrame:

@@ -198,7 +198,7 @@ class Numbers(Task):
         decimal: str | None = None,
         earlier: Iterable[tuple[str, Any]] = (),
     ) -> KnownLabels:
-        from actboost.features.schema.spelling import Spelling
+        from actboost.features.schema.notation import Notation
 
         rows, texts, notes = filled_cells(table, column)
         texts = single_labels(table, rows, texts)
@@ -206,7 +206,7 @@ class Numbers(Task):
         texts, before = texts.filter(texts != ""), EarlierNumbers(earlier)
         plain = texts.str.replace(_THOUSANDS, "${1}${2}")
         decimal = decimal or before.decimal_mark(plain, table.decimal)
-        spelling = Spelling(table, decimal, None).of_numbers(plain.str.replace("%", ""), {})
+        spelling = Notation(table, decimal, None).of_numbers(plain.str.replace("%", ""), {})
         values = parse_numbers(plain, spelling["decimal"])
         for row, text, value in zip(rows, texts, values, strict=True):
             try:

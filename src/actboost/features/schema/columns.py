@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.features.schema.kinds import is_vector, string_type, useless
+from actboost.features.schema.kinds import is_vector, string_type, why_unused
+from actboost.features.schema.notation import Notation, percent_scale, spread
 from actboost.features.schema.quantities import as_quantity, read_quantity
-from actboost.features.schema.spelling import Spelling, percent_scale, spread
 from actboost.features.schema.values import (
     Column,
     as_strings,
@@ -47,7 +47,7 @@ def infer_columns(
     dates: str | None = None,
     identifiers: bool = False,
 ) -> list[Column]:
-    """A record for each column, saying how to read it. `values` describes the records.
+    """Return a record for each column that says how to read it.
 
     Parameters
     ----------
@@ -62,18 +62,18 @@ def infer_columns(
     """
     ignored = dict.fromkeys(ignore, "ignore")
     chosen = by_column(table.cells.columns, [*(types or {}).items(), *ignored.items()])
-    spelling = Spelling(table, decimal, dates)
+    notation = Notation(table, decimal, dates)
     exported = set(added_columns(table.cells)).difference(chosen)
     return [
         {"name": cells.name, "type": "ignore", "notes": [], "reason": "added by an export"}
         if cells.name in exported
-        else _infer(table, cells, chosen.get(cells.name), spelling, identifiers)
+        else _infer(table, cells, chosen.get(cells.name), notation, identifiers)
         for cells in table.cells
     ]
 
 
 def by_column(names: Sequence[str], types: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """The types that a user chose, checked, under the names of the columns that they mean."""
+    """Check the types that a user chose, and return them under the columns' exact names."""
     exact, chosen = set(names), {}
     for name, kind in types:
         if fold(str(kind)) not in TYPES:
@@ -87,8 +87,8 @@ def by_column(names: Sequence[str], types: Iterable[tuple[str, str]]) -> dict[st
 def adapt_columns(
     table: Table, columns: Sequence[Column], *, decimal: str | None = None, dates: str | None = None
 ) -> list[Column]:
-    """The records for a later table: the same types, in that table's own spelling."""
-    spelling = Spelling(table, decimal, dates)
+    """Return the records for a later table: the same types, in that table's own notation."""
+    notation = Notation(table, decimal, dates)
     adapted = []
     for column in columns:
         record = {**column, "notes": []}
@@ -99,18 +99,18 @@ def adapt_columns(
             elif is_vector(cells):
                 raise _wrong_type(table, cells.name, f"{column['type']} values", "it holds vectors")
             elif column["type"] in ("number", "date"):
-                record = _required(table, cells, column["type"], spelling, column)
+                record = _required(table, cells, column["type"], notation, column)
         adapted.append(record)
     return adapted
 
 
 def learner_types(columns: Sequence[Column]) -> dict[str, str]:
-    """The `column_types` that make a learner read `parse_cells`' frame as the records say."""
+    """Return the `column_types` that make a learner read the parsed cells as the records say."""
     return {c["name"]: c["type"] for c in columns if c["type"] not in ("ignore", "vector")}
 
 
 def describe_column(column: Column) -> str:
-    """How the column is read, in a few words."""
+    """Say how the column is read, in a few words."""
     if column["type"] == "ignore":
         return f"left out: {column['reason']}"
     details = [
@@ -127,7 +127,7 @@ def describe_column(column: Column) -> str:
 
 
 def _infer(
-    table: Table, cells: pl.Series, kind: str | None, spelling: Spelling, identifiers: bool
+    table: Table, cells: pl.Series, kind: str | None, notation: Notation, identifiers: bool
 ) -> Column:
     base: Column = {"name": cells.name, "type": kind, "notes": []}
     if kind is None and (implied := table.types.get(cells.name)):
@@ -142,25 +142,25 @@ def _infer(
             raise _wrong_type(table, cells.name, f"{kind} values", "it holds vectors")
         return {**base, "type": "vector", "size": _vector_size(table, cells, None)}
     if kind in ("number", "date"):
-        return _required(table, cells, kind, spelling, {})
+        return _required(table, cells, kind, notation, {})
     if kind is not None:
         return base
 
-    record, values = _likeliest(table, cells, spelling)
-    reason = useless(values)
+    record, values = _likeliest(table, cells, notation)
+    reason = why_unused(values)
     if reason and (reason != "identifier" or not identifiers):
         return {**base, "type": "ignore", "reason": reason}
     return record
 
 
-def _likeliest(table: Table, cells: pl.Series, spelling: Spelling) -> tuple[Column, pl.Series]:
-    """The record that suits the cells best, and their values under it."""
+def _likeliest(table: Table, cells: pl.Series, notation: Notation) -> tuple[Column, pl.Series]:
+    """Return the record that suits the cells best, and their values under it."""
     for kind in ("date", "number"):
         if is_typed(cells.dtype, kind):
             return _typed_record(cells.name, kind), cells
     record: Column = {"name": cells.name, "type": "category", "notes": []}
     if cells.dtype not in (pl.Categorical, pl.Enum, pl.Boolean):
-        found, record["notes"] = as_quantity(table, as_text(cells), spelling)
+        found, record["notes"] = as_quantity(table, as_text(cells), notation)
         if found:
             return found
     if cells.dtype == pl.String and string_type(cells) == "text":
@@ -171,14 +171,14 @@ def _likeliest(table: Table, cells: pl.Series, spelling: Spelling) -> tuple[Colu
 
 
 def _typed_record(name: str, kind: str) -> Column:
-    spelling = {"decimal": "."} if kind == "number" else {"order": None}
-    return {"name": name, "type": kind, **spelling, "notes": []}
+    notation = {"decimal": "."} if kind == "number" else {"order": None}
+    return {"name": name, "type": kind, **notation, "notes": []}
 
 
 def _required(
-    table: Table, cells: pl.Series, kind: str, spelling: Spelling, earlier: Column
+    table: Table, cells: pl.Series, kind: str, notation: Notation, earlier: Column
 ) -> Column:
-    """The record of a column that has to hold numbers or dates."""
+    """Return the record of a column that has to hold numbers or dates."""
     # Asked for at the start, a date's number is what is wanted. In a later table it is a mistake.
     if is_typed(cells.dtype, kind) and not (
         earlier and kind == "number" and cells.dtype.is_temporal()
@@ -188,7 +188,7 @@ def _required(
             record |= percent_scale(parse_column(cells, record | {"points": False}), record)
         return record
     cells = as_text(cells)
-    record, values, unreadable = read_quantity(table, cells, kind, spelling, earlier)
+    record, values, unreadable = read_quantity(table, cells, kind, notation, earlier)
     if len(unreadable) > values.count() and (
         _is_another_kind(cells.gather(unreadable), earlier) if earlier else not values.count()
     ):

@@ -60,7 +60,7 @@ _CHUNK = 100_000
 
 
 def date_readings(cells: pl.Series) -> pl.DataFrame:
-    """Each cell as a moment in UTC, read day first (`dmy`) and month first (`mdy`).
+    """Return each cell as a moment in UTC, read day first (`dmy`) and month first (`mdy`).
 
     The two agree where the cell leaves no doubt, and are null where that reading fails.
     """
@@ -75,7 +75,7 @@ def date_readings(cells: pl.Series) -> pl.DataFrame:
 
 
 def _days(written: pl.Series) -> pl.DataFrame:
-    """Distinct days under both readings. A time with no day falls on the first day of 1970."""
+    """Read distinct days in both orders. A time with no day falls on the first day of 1970."""
     bare = written.str.replace(_OTHER_WEEKDAY, "").str.replace_all(_ORNAMENTS, "${1}")
     bare = _in_english(bare.str.strip_chars_end(" ."))
     text = bare.str.replace_all(_SEPARATORS, "-").replace("", "1970-01-01")
@@ -118,7 +118,7 @@ def _months() -> dict[str, str]:
 
 
 def _time_in_utc(parts: pl.DataFrame) -> pl.Series:
-    """How long after midnight UTC each time is: zero if there is none, and null if it is wrong."""
+    """Return each time since midnight UTC: zero if there is none, and null if it is invalid."""
     time = parts["time"].fill_null("0:00").str.replace_all(r" |\.(m)\.?|(m)\.", "${1}${2}")
     since = _first_fit(time.str.replace("^24:", "0:"), _TIMES, pl.Time).cast(pl.Duration("us"))
     since += time.str.starts_with("24:").cast(pl.Int64) * pl.Series([dt.timedelta(days=1)])
@@ -134,7 +134,7 @@ def _time_in_utc(parts: pl.DataFrame) -> pl.Series:
 
 
 def _first_fit(text: pl.Series, formats: Sequence[str], dtype: Any) -> pl.Series:
-    """Each text under the first of the formats that fits it."""
+    """Read each text by the first of the formats that fits it."""
     values = pl.Series(text.name, dtype=dtype).clear(len(text))
     for form in formats:
         if values.count() == text.count():
@@ -147,7 +147,7 @@ def _first_fit(text: pl.Series, formats: Sequence[str], dtype: Any) -> pl.Series
 
 
 def parse_dates(cells: pl.Series, order: str = "dmy", *, numbers: bool = True) -> pl.Series:
-    """The cells as moments, null where they are not dates.
+    """Return the cells as moments, null where they are not dates.
 
     `order` settles only what a cell leaves open, such as 01/02/2024. With `numbers`, 20240131 and
     a spreadsheet's serial number 45322 count as dates too.

@@ -61,7 +61,7 @@ def string_type(series: pl.Series) -> str:
     return "category" if is_code else "text"
 
 
-def useless(series: pl.Series) -> str | None:
+def why_unused(series: pl.Series) -> str | None:
     """Say why a column cannot help: "empty", "constant", "identifier" or "stop words"."""
     if series.dtype.is_float():
         series = series.fill_nan(None)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from actboost.features.schema.dates import parse_dates
-from actboost.features.schema.spelling import Spelling, spread
+from actboost.features.schema.notation import Notation, spread
 from actboost.features.schema.values import ALSO, BOUND, CLOCK, Column, parse_column
 from actboost.io.cells import MISSING, Table, count, quote, quote_some, spells
 from actboost.io.numerals import parse_numbers
@@ -18,7 +18,7 @@ _NO_VALUE = pl.Series(
 # A spreadsheet's serial numbers for the years 2000 to 2039.
 _SERIALS = (36_526, 51_136)
 _SERIALS_AMONG_DATES = (20_000, 60_000)  # 1954 to 2064
-_CELLS_PER_SLIP = 9  # with fewer good cells for each odd one, the odd ones are values
+_CELLS_PER_SLIP = 9  # with fewer readable cells for each other one, the column is a category
 _MOST_LEVELS = 10  # so few whole numbers beside "5 or more" are the levels of a category
 _CODE = r"^\s*0[0-9]{2,}\s*$"
 _CODE_SHARE = 0.05
@@ -28,19 +28,19 @@ Quantity = tuple[Column, pl.Series]
 
 
 def as_quantity(
-    table: Table, cells: pl.Series, spelling: Spelling
+    table: Table, cells: pl.Series, notation: Notation
 ) -> tuple[Quantity | None, list[str]]:
-    """The record and values of a column of numbers or dates, or None; and notes on a near miss."""
+    """Return the record and values of a column of numbers or dates, or else None and any notes."""
     sample = spread(cells)
     if not sample.str.contains(_DIGIT).any() and not cells.unique().str.contains(_DIGIT).any():
         return None, []
     sample = sample.filter(~_no_value(sample))
     if not len(sample):
         sample = spread(cells.filter(~_no_value(cells)))
-    kind, also = _kind_of(sample, spelling)
+    kind, also = _kind_of(sample, notation)
     if kind is None:
         return None, []
-    record, values, unreadable = _read(table, cells, kind, spelling, {}, also)
+    record, values, unreadable = _read(table, cells, kind, notation, {}, also)
     are_levels = kind == "number" and len(unreadable) > 2 and _are_levels(values)
     if are_levels or len(unreadable) > max(1, values.count() // _CELLS_PER_SLIP):
         note = (
@@ -62,15 +62,15 @@ def as_quantity(
     return (record, values), []
 
 
-def _kind_of(sample: pl.Series, spelling: Spelling) -> tuple[str | None, str | None]:
-    """Whether most of these cells are a "number" or a "date", and what numbers come with."""
+def _kind_of(sample: pl.Series, notation: Notation) -> tuple[str | None, str | None]:
+    """Return "number", "date" or None for most of these cells, and which of `ALSO` they need."""
     half, distinct = len(sample) / 2, sample.unique()
     if all(2 * cells.str.contains(_DIGIT).sum() <= len(cells) for cells in (distinct, sample)):
         return None, None
     # Leading zeros mark codes, such as postcodes, whose size means nothing.
     if sample.str.contains(_CODE).sum() > _CODE_SHARE * len(sample):
         return None, None
-    unit = spelling.unit(sample)
+    unit = notation.unit(sample)
     numbers = parse_numbers(sample, ".", unit)
     rest = sample.filter(numbers.is_null())
     if rest.is_empty():
@@ -95,19 +95,19 @@ def _are_levels(numbers: pl.Series) -> bool:
 
 
 def read_quantity(
-    table: Table, cells: pl.Series, kind: str, spelling: Spelling, earlier: Column
+    table: Table, cells: pl.Series, kind: str, notation: Notation, earlier: Column
 ) -> tuple[Column, pl.Series, pl.Series]:
-    """A column's record as numbers or dates, its values, and the positions of unreadable cells."""
-    record, values, unreadable = _read(table, cells, kind, spelling, earlier, None)
+    """Read a column as numbers or dates. Return its record, values and unreadable positions."""
+    record, values, unreadable = _read(table, cells, kind, notation, earlier, None)
     if kind == "number" and len(unreadable) and (also := _what_else(cells.gather(unreadable))):
-        return _read(table, cells, kind, spelling, earlier, also)
+        return _read(table, cells, kind, notation, earlier, also)
     return record, values, unreadable
 
 
 def _read(
-    table: Table, cells: pl.Series, kind: str, spelling: Spelling, earlier: Column, also: str | None
+    table: Table, cells: pl.Series, kind: str, notation: Notation, earlier: Column, also: str | None
 ) -> tuple[Column, pl.Series, pl.Series]:
-    spelled = spelling.of_numbers if kind == "number" else spelling.of_dates
+    spelled = notation.of_numbers if kind == "number" else notation.of_dates
     plain = ALSO[also](cells) if also else cells
     record = {"name": cells.name, "type": kind, **spelled(plain, earlier)}
     values = parse_column(plain, record)
@@ -131,7 +131,7 @@ def _read(
 
 
 def _what_else(odd: pl.Series) -> str | None:
-    """Which of `ALSO` would make numbers of most of these cells."""
+    """Return which of `ALSO` would make numbers of most of these cells."""
     odd = spread(odd)
     fits = (
         name for name, plain in ALSO.items() if 2 * parse_numbers(plain(odd)).count() > len(odd)

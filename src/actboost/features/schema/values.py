@@ -62,13 +62,13 @@ ALSO: dict[str, Callable[[pl.Series], pl.Series]] = {
 
 
 def parse_cells(cells: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
-    """The typed values of the columns in use. What is missing or unreadable becomes null."""
+    """Return the typed values of the columns in use. What is missing or unreadable becomes null."""
     used = (column for column in columns if column["type"] != "ignore")
     return pl.DataFrame([parse_column(cells[column["name"]], column) for column in used])
 
 
 def is_typed(dtype: pl.DataType, kind: str) -> bool:
-    """Whether cells of this type are already numbers, dates or vectors, as `kind` asks."""
+    """Tell whether cells of this type are already numbers, dates or vectors, as `kind` asks."""
     if kind == "vector":
         return dtype in (pl.List, pl.Array)
     if kind == "date":
@@ -77,7 +77,7 @@ def is_typed(dtype: pl.DataType, kind: str) -> bool:
 
 
 def parse_column(cells: pl.Series, column: Column) -> pl.Series:
-    """One column's values. Cells that are numbers or dates already are not converted to text."""
+    """Return one column's values. Cells that are numbers or dates already stay as they are."""
     kind = column["type"]
     if kind != "vector" and is_typed(cells.dtype, kind):
         if kind == "date":
@@ -117,7 +117,7 @@ def as_strings(series: pl.Series) -> pl.Series:
 
 
 def tidy(cells: pl.Series, kind: str) -> pl.Series:
-    """Categories or texts without padding or variant forms, and null where missing."""
+    """Return categories or texts without padding or variant forms, and null where missing."""
     # Normalising is slow, and characters below U+0300 are in their normal form already.
     if len(others := cells.str.contains(r"[^\x00-\u02ff]").arg_true()):
         cells = cells.clone().scatter(others, cells.gather(others).str.normalize("NFC"))

@@ -1,8 +1,8 @@
-"""Work out how one table spells its numbers and dates.
+"""Work out how one table writes its numbers and dates.
 
-A cell such as 1,234 or 01/02/2024 has two readings. The first of these that speaks decides: the
-user's option, the rest of the column, the table's other columns, the project's first table, the
-file's format. From the fourth on it is a guess, and a note says so.
+A cell such as 1,234 or 01/02/2024 has two readings. The first of these that gives an answer
+decides: the user's option, the rest of the column, the table's other columns, the project's first
+table, and the file's format. The last two are guesses, so a note reports them.
 """
 
 from functools import cached_property
@@ -18,16 +18,16 @@ from actboost.io.numerals import number_parts, parse_numbers
 _MARKS = {".": "point", ",": "comma"}
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 # 1,234 or 1.234, but not 0.234, 1234.567 or 1.234.567.
-_OPEN_NUMBER = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}(?:[^0-9.,eE][^0-9]*)?$"
+_AMBIGUOUS_NUMBER = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}(?:[^0-9.,eE][^0-9]*)?$"
 _NUMERIC_DATE = r"^\s*(?:\p{L}+\.?,? )?([0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2,4})"
 
 
 def spread(cells: pl.Series, size: int = 1_000) -> pl.Series:
-    """About `size` cells, evenly spread."""
+    """Return about `size` cells, evenly spread."""
     return cells.gather_every(max(1, len(cells) // size))
 
 
-class Spelling:
+class Notation:
     """The decimal mark and the order of dates in each column of a table."""
 
     def __init__(self, table: Table, decimal: str | None, dates: str | None) -> None:
@@ -41,20 +41,20 @@ class Spelling:
 
     @staticmethod
     def unit(cells: pl.Series) -> str | None:
-        """The one unit that most of these cells carry, as in "12 kg"."""
+        """Return the unit that most of these cells have, as in "12 kg", if there is only one."""
         if 2 * cells.cast(pl.Float64, strict=False).count() >= len(cells):
             return None
         units = number_parts(cells)["unit"].drop_nulls()
         return units[0] if units.n_unique() == 1 and 2 * len(units) > len(cells) else None
 
     def of_numbers(self, cells: pl.Series, earlier: dict[str, Any]) -> dict[str, Any]:
-        """The format keys and notes of a column of numbers."""
+        """Return the keys of a column's record that say how its numbers are written."""
         name, notes = quote(cells.name), []
-        is_open = cells.str.contains(_OPEN_NUMBER)
-        marks = _decimal_marks(cells.filter(~is_open))
+        is_ambiguous = cells.str.contains(_AMBIGUOUS_NUMBER)
+        marks = _decimal_marks(cells.filter(~is_ambiguous))
         decimal = self._decimal or _only(marks)
-        if is_open.any() and not self._decimal:
-            example = cells.filter(is_open)[0]
+        if is_ambiguous.any() and not self._decimal:
+            example = cells.filter(is_ambiguous)[0]
             # A workbook's own numbers have a point, so commas beside them are no more than a hint.
             typed = self._table.typed and not marks and "." in example
             if not marks:
@@ -63,7 +63,7 @@ class Spelling:
                 if decimal is None and earlier:
                     decimal = earlier.get("decimal", ".")
                 elif decimal is None:
-                    decimal = "." if "." in example and is_open.all() else self._table.decimal
+                    decimal = "." if "." in example and is_ambiguous.all() else self._table.decimal
                 # 1.234 in a comma-separated file surprises nobody.
                 if marks or "," in example or "," in (decimal, self._table.decimal):
                     notes.append(
@@ -74,12 +74,12 @@ class Spelling:
         record: dict[str, Any] = {"decimal": decimal or ".", "notes": notes}
 
         plain = cells.cast(pl.Float64, strict=False).is_not_null()
-        dressed = spread(cells.filter(~plain & (cells != "")), 5_000)
+        formatted = spread(cells.filter(~plain & (cells != "")), 5_000)
         if earlier.get("unit"):
             record["unit"] = earlier["unit"]
         percent = False
-        if len(dressed):
-            parts = number_parts(dressed)
+        if len(formatted):
+            parts = number_parts(formatted)
             readable = parts.select(pl.coalesce("point", "comma").is_not_null()).to_series()
             parts = parts.filter(readable)
             percent = parts["percent"].any()
@@ -89,8 +89,8 @@ class Spelling:
             currencies = sorted({*currencies, earlier.get("currency")} - {None})
             if len(currencies) > 1:
                 notes.append(f"Column {name}: {quote_some(currencies)} are read as one currency.")
-            unit = None if "unit" in record else self.unit(dressed.filter(readable))
-            if unit and len(parts) * int((~plain).sum()) > int(plain.sum()) * len(dressed):
+            unit = None if "unit" in record else self.unit(formatted.filter(readable))
+            if unit and len(parts) * int((~plain).sum()) > int(plain.sum()) * len(formatted):
                 record["unit"] = unit
         if percent:
             record["percent"] = True
@@ -102,7 +102,7 @@ class Spelling:
         return record
 
     def of_dates(self, cells: pl.Series, earlier: dict[str, Any]) -> dict[str, Any]:
-        """The format keys and notes of a column of dates."""
+        """Return the keys of a column's record that say how its dates are written."""
         orders, example = _date_orders(cells)
         if not orders and example is None:
             return {"order": None, "notes": []}
@@ -132,7 +132,7 @@ class Spelling:
         marks = set()
         for cells in self._samples:
             if 2 * cells.str.contains(r"^\W*[0-9][\W0-9]*$").sum() > (cells != "").sum():
-                marks |= _decimal_marks(cells.filter(~cells.str.contains(_OPEN_NUMBER)))
+                marks |= _decimal_marks(cells.filter(~cells.str.contains(_AMBIGUOUS_NUMBER)))
         return marks
 
     @cached_property
@@ -167,13 +167,13 @@ def _only(options: set[str]) -> str | None:
 
 
 def _decimal_marks(cells: pl.Series) -> set[str]:
-    """The decimal marks that some of these cells cannot do without."""
+    """Return each decimal mark that is the only way to read one of these cells."""
     plain = cells.cast(pl.Float64, strict=False).is_not_null()
     marks = {"."} if cells.filter(plain).str.contains(".", literal=True).any() else set()
-    dressed = cells.filter(~plain)
-    dressed = dressed.filter(dressed.str.contains("[0-9][.,]"))
-    if len(dressed):
-        parts = number_parts(spread(dressed, 5_000))
+    formatted = cells.filter(~plain)
+    formatted = formatted.filter(formatted.str.contains("[0-9][.,]"))
+    if len(formatted):
+        parts = number_parts(spread(formatted, 5_000))
         point, comma = parts["point"].is_not_null(), parts["comma"].is_not_null()
         marks |= {
             mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()
@@ -182,7 +182,7 @@ def _decimal_marks(cells: pl.Series) -> set[str]:
 
 
 def _date_orders(cells: pl.Series) -> tuple[set[str], str | None]:
-    """The orders that some of these cells cannot do without, and a cell that leaves it open."""
+    """Return each order that is the only way to read some cell, and a cell that fits both."""
     days = cells.str.extract(_NUMERIC_DATE).drop_nulls().unique(maintain_order=True)
     if not len(days):
         return set(), None

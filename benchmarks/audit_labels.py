@@ -11,13 +11,17 @@ import argparse
 import numpy as np
 
 from actboost import Audit
-from actboost.project.audits.records import budget_share
 
 GAPS = [(1.0, 0.9), (0.98, 0.9), (0.96, 0.9), (0.94, 0.9), (0.93, 0.9), (0.98, 0.95), (0.9, 0.8)]
 GAPS += [(0.85, 0.9), (0.8, 0.9)]
 BLOCK = 128
 PATIENCE = 2048  # labels after which the search for a wrong verdict gives up
 REPEATS = 10
+
+
+def budget_share(number: int) -> float:
+    """Return the share of the risk that a project gives to its audit of this number."""
+    return 1 / (number * (number + 1))
 
 
 def labels_to_verdict(audit: Audit, truth: np.ndarray, limit: float = np.inf) -> int:

@@ -21,8 +21,8 @@ from audit_labels import labels_to_verdict
 from threadpoolctl import threadpool_limits
 
 from actboost import ActboostWarning, ActiveLearner, Audit
-from actboost.project.advice import rules
-from actboost.project.advice.forecast import forecast_range
+from actboost.project import advice as rules
+from actboost.project.advice import forecast_range
 
 POOL, BATCH, LEAST_UNLABELLED = 1500, 5, 50
 COUNTS = (30, 50, 100, 200)

@@ -110,7 +110,7 @@ class Audit(Accuracy):
         """
         audit = cls(predictions, target, confidence, task=task)
         audit._order, audit._predicted = np.arange(len(doubts)), audit.learner.predictions
-        audit._p_wrong, audit._n_drawn = np.asarray(doubts), len(doubts)
+        audit._p_wrong, audit.n_drawn = np.asarray(doubts), len(doubts)
         return audit
 
     def query(self, n: int = 1, *, exclude: Any = (), pending: Any = ()) -> np.ndarray:
@@ -221,7 +221,7 @@ class Audit(Accuracy):
         if not np.array_equal(state["order"], self._order):
             raise ActboostError("This state is of another audit. Give the same `random_state=`.")
         super(Accuracy, self).restore(state)
-        self._n_drawn = state["n_drawn"]
+        self.n_drawn = state["n_drawn"]
 
     def _require_drawn(self, rows: Any) -> np.ndarray:
         positions = self._positions(rows)

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from actboost import Project
+from actboost.project import Session
 
 
 class Case:
@@ -32,6 +33,11 @@ class Case:
 
     def label_further(self, n=1):
         self.teach(self.project.next(n)["row_id"])
+
+    def label_another(self):
+        """Label a row that no audit has drawn."""
+        taken = {*map(int, self.project.labels), *(r + 1 for r in Session(self.project).drawn())}
+        self.teach([str(min(set(range(1, len(self.truth) + 1)) - taken))])
 
 
 @pytest.fixture

@@ -7,10 +7,16 @@ import numpy as np
 import pytest
 
 from actboost import ActiveLearner, Project
-from actboost.project.advice import rules
-from actboost.project.advice.forecast import forecast_range, review_note
-from actboost.project.advice.rules import AUDIT_NOW, KEEP_LABELLING, UNLIKELY_TO_HELP, Trend
-from actboost.project.advice.settling import History, _sample
+from actboost.project import advice as rules
+from actboost.project.advice import (
+    AUDIT_NOW,
+    KEEP_LABELLING,
+    UNLIKELY_TO_HELP,
+    Trend,
+    forecast_range,
+)
+from actboost.project.exporting import review_note
+from actboost.project.settling import History, _sample
 
 EVEN = ["a", "b"] * 40
 

@@ -51,18 +51,18 @@ def test_batch_files_to_a_verdict(make_case, run, tmp_path):
 def test_the_terminal_asks_undoes_skips_resumes_and_stops_at_a_verdict(make_case, run):
     case = make_case(gap=2)
     audit = case.project.audit(0.7)
-    answers = [case.truth[str(row + 1)] for row in audit.state().stored.rows[:100]]
+    answers = [case.truth[str(row + 1)] for row in case.project.services.goals.draw(100)]
     printed = run("audit", case.path, typed=[answers[0], answers[1], "u", "s", "q"])
     assert (audit.report()["answered"], audit.report()["skipped"]) == (1, 1)
     assert "not settled yet" in printed.out
-    assert "predict" not in printed.err.lower()
+    assert printed.err.lower().count("predict") == printed.err.count("of the predictions are")
 
     printed = run("audit", case.path, typed=answers[2:])
     assert "the target of 70% is met" in printed.out
     assert "Precision" in printed.out
     case.project.undo()
     assert audit.verdict == "open"  # so it asked no more than it had to
-    assert set(case.project.history().tail(5)["reason"]) == {"audit"}
+    assert set(case.project.history().tail(5)["reason"]) == {"drawn"}
 
 
 def test_class_names_stay_text(make_case, run):

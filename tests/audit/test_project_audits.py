@@ -10,12 +10,11 @@ import pytest
 
 from actboost import ActboostError, Project
 from actboost.project import Session
-from actboost.project.audits import records
+from actboost.project.goals.audit import uniform_draws
 
 
-def upcoming(audit, n):
-    state = audit.state()
-    return state.stored.rows[state.waiting(n)].tolist()
+def upcoming(project, n):
+    return [pick.row for pick in Session(project).next_drawn(n)]
 
 
 def sql(path, statement):
@@ -70,7 +69,7 @@ def test_labelling_further_ends_the_audit_and_undo_brings_it_back(make_case):
     audit = case.project.audit()
     case.answer(audit, 30)
     frozen, interval = case.project.export(), audit.interval
-    case.label_further()
+    case.label_another()
     report = audit.report()
     assert (report["active"], report["covers"], audit.interval) == (False, False, interval)
     assert "no longer covers" in report["text"]
@@ -118,9 +117,9 @@ def test_rows_skipped_before_are_covered_and_asked(make_case):
     case.project.skip([str(i) for i in range(41, 51)])
     for _ in range(2):  # and so are those that an earlier audit skipped
         audit = case.project.audit(new=True)
-        assert len(upcoming(audit, 50)) == 10
-        for row in upcoming(audit, 50):
-            Session(case.project, audit=True).answer(row, None)
+        assert len(upcoming(case.project, 50)) == 10
+        for row in upcoming(case.project, 50):
+            Session(case.project).answer(row, None)
         report = audit.report()
         assert (report["skipped"], report["interval"], report["labels_needed"]) == (
             10,
@@ -157,7 +156,9 @@ def test_renames_and_merges_carry_the_frozen_predictions_along(make_case):
     assert audit.report()["classes"]["up"] == before["classes"]["high"]
     assert case.project.export()["label"].equals(labels.replace("high", "up"))
     case.project.rename_class("low", "up", merge=True)
-    assert before["correct"] < audit.report()["correct"] == 40
+    # The errors that were drawn stay counted, though the merge has made those rows right.
+    assert before["correct"] == audit.report()["correct"] < 40
+    assert audit.interval[0] == before["interval"][0]
     assert set(case.project.export()["label"]) == {"up"}
 
 
@@ -166,9 +167,8 @@ def test_each_audit_gets_a_smaller_part_of_the_budget(make_case):
     alphas, orders = [], []
     for _ in range(3):
         audit = case.project.audit(new=True)
-        assert audit.state().audit().confidence == 1 - audit.record.alpha
-        alphas.append(audit.record.alpha)
-        orders.append(upcoming(audit, 5))
+        alphas.append(uniform_draws(case.project.services.goals).alpha)
+        orders.append(upcoming(case.project, 5))
         case.answer(audit, 1)
         case.project.undo()  # which refunds nothing
     assert alphas == pytest.approx([0.05 / 2, 0.05 / 6, 0.05 / 12])
@@ -179,7 +179,7 @@ def test_an_audit_with_no_answers_costs_nothing(make_case):
     case = make_case()
     unused = case.project.audit()
     unused.next(5)
-    case.label_further()
+    case.label_another()
     assert case.project.audit(confidence=0.99).report()["number"] == 1
     assert case.project.status()["handed_out"] == 0
     with pytest.raises(ActboostError, match="taken the place"):
@@ -211,22 +211,36 @@ def test_it_says_when_guessing_would_do_as_well(make_case):
 def test_the_trace_is_the_interval_after_each_answer(make_case):
     case = make_case(noise=0.2)
     audit, seen = case.project.audit(), [[0, 0, 1]]
-    for n, row in enumerate(upcoming(audit, 12), 1):
-        Session(case.project, audit=True).answer(row, case.truth[str(row + 1)])
+    for n, row in enumerate(upcoming(case.project, 12), 1):
+        Session(case.project).answer(row, case.truth[str(row + 1)])
         seen.append([n, *audit.interval])
-    assert audit.state().trace() == seen
+    assert case.project.goal()["details"]["trace"] == seen
     case.project.teach(dict.fromkeys(list(case.project.labels)[-11:], "other"))
-    corrected = audit.state().trace()
+    corrected = case.project.goal()["details"]["trace"]
     assert corrected[:2] == seen[:2]
     assert corrected[-1] == [12, *audit.interval] != seen[-1]
 
 
-def test_a_front_end_cannot_choose_the_rows(make_case):
+def test_a_row_that_was_on_a_screen_when_it_began_does_not_end_it(make_case):
     case = make_case()
+    session = Session(case.project)
+    (pick,) = session.next()
     audit = case.project.audit()
-    for row in (0, -1, 10_000, upcoming(audit, 500)[-1]):
-        with pytest.raises(ActboostError, match="has not drawn"):
-            Session(case.project, audit=True).answer(row, "low")
+    session.answer(pick.row, "low", reason=pick.reason)
+    assert (audit.report()["active"], audit.report()["answered"]) == (True, 0)
+    session.answer(599, "low", reason="searched")
+    assert not audit.report()["active"]
+
+
+def test_next_gives_its_rows_until_the_verdict_and_then_the_models(make_case):
+    case = make_case(gap=2)
+    audit = case.project.audit(0.7)
+    while audit.verdict == "open":
+        case.label_further(10)
+    assert audit.report()["covers"]
+    assert set(case.project.history()["reason"][40:]) == {"drawn"}
+    case.label_further()
+    assert (audit.report()["active"], case.project.goal()) == (False, None)
 
 
 @pytest.mark.parametrize(
@@ -240,13 +254,9 @@ def test_nothing_to_audit(make_case, options, message):
     assert case.project.status()["audit"] is None
 
 
-def test_predictions_stored_in_pieces_and_a_missing_blob(make_case, monkeypatch):
+def test_damaged_predictions_are_named_as_such(make_case):
     case = make_case()
-    before = case.project.export()
-    monkeypatch.setattr(records, "_PIECE_VALUES", 250)
     case.project.audit()
-    assert sql(case.path, "SELECT count(*) FROM audit_predictions") == [(5,)]
-    assert Project(case.path).export().equals(before)
-    sql(case.path, "UPDATE audit_predictions SET probabilities = x'00' WHERE first_draw = 0")
+    sql(case.path, "UPDATE goals SET state = substr(state, 1, 500)")
     with pytest.raises(ActboostError, match="damaged"):
         Project(case.path).audit()

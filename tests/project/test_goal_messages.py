@@ -6,9 +6,9 @@ from actboost import Project
 from actboost.web.remedies import for_page
 
 
-def test_an_audit_says_that_the_goal_needs_none(run, taught):
+def test_an_audit_says_which_goal_it_replaces(run, taught):
     taught.set_goal(accuracy=0.95)
-    assert "needs no audit" in run("audit", "pool.actboost", "-n", 1).err
+    assert 'replaces the goal "Get 95%' in run("audit", "pool.actboost", "-n", 1).err
 
 
 def test_added_rows_say_that_they_reopen_the_goal(run, taught, table):
@@ -19,9 +19,9 @@ def test_added_rows_say_that_they_reopen_the_goal(run, taught, table):
     assert "the new rows open it again" in said and "12 of 240 rows" in said
 
 
-def test_a_misspelt_class_to_find_is_pointed_out(run, taught):
-    said = run("goal", "pool.actboost", "--find", "hihg").err
-    assert "a slip for 'high', merge them with `actboost rename`" in said
+def test_a_misspelt_class_to_find_makes_no_third_class(run, taught):
+    assert "Did you mean 'high'?" in run("goal", "pool.actboost", "--find", "hihg", ok=False).err
+    assert (sorted(taught.classes), taught.goal()) == (["high", "low"], None)
 
 
 def test_the_search_for_the_best_row_is_never_called_unmet(table):

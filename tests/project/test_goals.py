@@ -139,7 +139,7 @@ def test_stopping_early_splits_the_table_in_two(run, proving, truth):
     assert set(proving.labels) < set(proved.column("row_id"))
     assert right(pl.DataFrame(proved.rows), truth) >= 0.95
     assert set(rest.column("label")) == {""}
-    assert f"the {len(proved.rows)} proved rows" in proved.err
+    assert f"The {len(proved.rows)} proved rows hold {len(proving.labels)} answers" in proved.err
 
 
 def test_two_processes_share_one_proof(proving, truth):

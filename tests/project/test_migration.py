@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 from actboost import ActboostError, Project
-from actboost.project.storage import copies, format_2, schema, store
+from actboost.project.storage import format_2, schema, store
 
 P, BACKUP = "old.actboost", "old.actboost.format-1.bak"
 FORMATS = Path(__file__).with_name("formats")
@@ -71,7 +71,7 @@ def test_no_room_for_the_backup(monkeypatch):
 
     old()
     before = Path(P).read_bytes()
-    monkeypatch.setattr(copies, "copy_to", full)
+    monkeypatch.setattr(store, "_copy_to", full)
     with pytest.raises(ActboostError, match=r"Cannot keep a copy.*No space left"):
         Project(P)
     assert ([path.name for path in Path().iterdir()], Path(P).read_bytes()) == ([P], before)

@@ -4,6 +4,7 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, Any
 
 import typer
@@ -22,7 +23,7 @@ from actboost.cli import (
     simulate,
     team,
 )
-from actboost.cli.goal import goal
+from actboost.cli.goal import goal, with_goal_flags
 from actboost.cli.guess import ask, describe, guess
 from actboost.cli.output import err, plain, warn
 from actboost.cli.remedies import for_shell
@@ -46,6 +47,21 @@ class _Group(_BareFlags, TyperGroup):
 
 class _Command(_BareFlags, TyperCommand):
     pass
+
+
+class _GoalCommand(_Command):
+    """Makes its options only when they are needed, because that loads every goal."""
+
+    @cached_property
+    def _whole(self) -> Any:
+        whole = typer.Typer(add_completion=False)
+        whole.command()(with_goal_flags())
+        return typer.main.get_command(whole)
+
+    params = property(lambda self: self._whole.params, lambda self, _: None)
+
+    def invoke(self, ctx: Any) -> Any:
+        return ctx.invoke(self._whole.callback, **ctx.params)
 
 
 app = typer.Typer(
@@ -98,9 +114,8 @@ _TAKE_CLASSES = ("describe", "classes", "correct", "rename")
 for _panel, _commands in _COMMANDS.items():
     for _name, _function in _commands.items():
         _settings = {"ignore_unknown_options": _name in _TAKE_CLASSES}
-        app.command(_name, cls=_Command, context_settings=_settings, rich_help_panel=_panel)(
-            _function
-        )
+        _cls = _GoalCommand if _function is goal else _Command
+        app.command(_name, cls=_cls, context_settings=_settings, rich_help_panel=_panel)(_function)
 
 
 def _print_version(wanted: bool) -> None:

@@ -14,7 +14,9 @@ from actboost.project import Pick, Project, Session
 def label_rows(project: Project, who: str | None = None) -> None:
     """Ask rows until the person quits or none is left. Each answer is committed as it is given."""
     session, before = Session(project, who), project.claim()
-    note = f"{before['warning']} q leaves it as it is." if before and before["warning"] else ""
+    # An audit's own rows come first. After its verdict, the next answer would end it.
+    at_stake = before and before["warning"] and before["verdict"] != "open"
+    note = f"{before['warning']} q leaves it as it is." if before and at_stake else ""
     with err().status("Choosing a row") if err().is_terminal else nullcontext():
         picks = session.next()
     with terminal.screen(), suppress(KeyboardInterrupt):
@@ -25,10 +27,12 @@ def label_rows(project: Project, who: str | None = None) -> None:
             if reply.action == "quit":
                 break
             note = act(session, picks[0], reply)
-            picks = session.next()
+            now = project.claim()
+            settled = now and now["active"] and now["verdict"] != "open" and not at_stake
+            picks = [] if settled else session.next()
     session.close()
 
-    if (goal := project.goal(estimates=False)) and goal["verdict"] == "met":
+    if (goal := project.goal(estimates=False)) and goal["verdict"] != "open":
         say(f"Saved {count(session.n_labelled, 'label')}. {_tally(session)}")
         say(goal["text"])
         suggest(*steps_when_met(project, project.name))

@@ -1,4 +1,4 @@
-"""`audit`: proving the accuracy of the predictions, in the terminal or through batch files."""
+"""`audit`: setting the goal of measuring the accuracy, and asking its rows, in one command."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from actboost.cli import terminal
-from actboost.cli.charts import text_table
+from actboost.cli.goal import note_replaced, show_goal
 from actboost.cli.labelling import explain_batch
 from actboost.cli.options import ProjectPath, Raw, Tolerance
 from actboost.cli.output import (
@@ -15,7 +15,6 @@ from actboost.cli.output import (
     count,
     destination,
     out,
-    plain,
     print_json,
     progress,
     say,
@@ -26,7 +25,6 @@ from actboost.errors import ActboostError
 
 if TYPE_CHECKING:
     from actboost.project import Project
-    from actboost.project.audits import ProjectAudit
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 20, 200
 _GAUGE_WIDTH = 40
@@ -91,7 +89,7 @@ def audit(
         raise ActboostError("The batch and the JSON would both go to standard output. Add -o FILE.")
     opened = Project(project)
     opened.check_output(output)
-    last = opened.last_audit()
+    last, before = opened.last_audit(), opened.goal(estimates=False)
     if json and not (batch or new or target is not None or confidence is not None or tolerance):
         print_json(last and last.report())
         return
@@ -99,6 +97,8 @@ def audit(
         current = opened.audit(target, confidence, new=new, tolerance=tolerance, progress=report)
     if last != current:
         _announce(opened, current.report())
+    if before and before["kind"] != "audit":
+        note_replaced(opened, before)
 
     claim = current.report()
     if batch and (claim["verdict"] == "open" or keep_going):
@@ -113,19 +113,14 @@ def audit(
         say("There is a verdict, so no batch was written. Add --keep-going for more rows.")
     elif not json:
         if claim["verdict"] == "open" or keep_going:
-            _ask_rows(opened, current, keep_going)
-        _show(current.report(), project)
+            _ask_rows(opened, keep_going=keep_going)
+        _show(opened, current.report())
     if json:
         print_json(current.report())
 
 
 def _announce(project: "Project", claim: dict[str, Any]) -> None:
-    say(f"Began audit {claim['number']}, and froze {count(claim['rows'], 'prediction')}.")
-    if (goal := project.goal(estimates=False)) and goal["proved"] is not None:
-        warn(
-            "The goal has a proof of its own and needs no audit. An audit measures the "
-            "predictions alone, and answers to the goal's rows end it."
-        )
+    say(f"Began audit {claim['number']}, and stored {count(claim['rows'], 'prediction')} to test.")
     if waiting := project.counts()["handed_out"]:
         warn(
             f"`next` has handed out {count(waiting, 'row')} with no answer yet. Teaching those "
@@ -133,33 +128,29 @@ def _announce(project: "Project", claim: dict[str, Any]) -> None:
         )
 
 
-def _ask_rows(project: "Project", current: "ProjectAudit", keep_going: bool) -> None:
+def _ask_rows(project: "Project", *, keep_going: bool) -> None:
     """Ask until there is a verdict, no row is left or the person quits."""
     from actboost.cli.asking import act
     from actboost.project import Session
 
-    session = Session(project, audit=True)
+    session = Session(project)
     note = "These rows are drawn at random. A skip counts against the claim."
     with terminal.screen(), suppress(KeyboardInterrupt):
-        while (now := current.state().audit()).verdict == "open" or keep_going:
-            if not (picks := session.next()):
+        while (now := project.goal(estimates=False)) and (now["verdict"] == "open" or keep_going):
+            if not (picks := session.next() if now["verdict"] == "open" else session.next_drawn()):
                 break
-            header = _header(now.interval, now.target, now.tally()[0], now.labels_needed)
-            reply = terminal.ask(session, picks[0].row, header=header, note=note)
+            reply = terminal.ask(session, picks[0].row, header=_header(now), note=note)
             if reply.action == "quit":
                 break
             note = act(session, picks[0], reply)
     session.close()
 
 
-def _header(interval: tuple[float, float], target: float, checked: int, needed: int | None) -> str:
-    from actboost.project.audits.wording import percent, span
-
-    to_go = f", about {needed:,} to go" if needed else ""
-    return (
-        f"Audit: accuracy {span(interval)}, target {percent(target)}. {checked:,} checked{to_go}.\n"
-        f"{_gauge(interval, target)}"
-    )
+def _header(now: dict[str, Any]) -> str:
+    figures = now["details"]
+    to_go = f", about {figures['labels_needed']:,} to go" if figures["labels_needed"] else ""
+    gauge = _gauge(figures["interval"], now["target"])
+    return f"{now['title']}: {figures['answered']:,} checked{to_go}.\n{gauge}"
 
 
 def _gauge(interval: tuple[float, float], target: float) -> str:
@@ -174,18 +165,12 @@ def _gauge(interval: tuple[float, float], target: float) -> str:
     return f"{start:.0%} {''.join(cells)} 100%"
 
 
-def _show(claim: dict[str, Any], path: Path) -> None:
-    from actboost.project.audits.wording import span
-
-    console = out()
-    console.print(plain(claim["text"]), soft_wrap=not console.is_terminal)
-    if claim["answered"] and claim["classes"]:
-        classes = claim["classes"].items()
-        rows = [(name, span(ends["precision"]), span(ends["recall"])) for name, ends in classes]
-        console.print()
-        console.print(
-            text_table([("Tag" if "right" in claim else "Class", "Precision", "Recall"), *rows])
-        )
+def _show(project: "Project", claim: dict[str, Any]) -> None:
+    console, path = out(), project.name
+    if (now := project.goal()) is None:  # Someone has ended the audit meanwhile.
+        say(claim["text"])
+        return
+    show_goal(now, console)
     console.print()
     if claim["verdict"] == "met":
         steps = [(command("export", path, "-o", "labelled.csv"), "write the audited predictions")]

@@ -1,4 +1,4 @@
-"""Learning curves in the terminal."""
+"""Curves, intervals and tables in the terminal."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,7 @@ from actboost.cli.output import plain
 
 _HEIGHT = 12
 _WIDTH = 61
+_BAR_WIDTH = 21
 _STEPS = (0.1, 0.2, 0.5, 1, 2, 2.5, 5, 10)  # Points of score that a line of text may stand for.
 _COLOURS = ("bold cyan", "yellow", "green", "magenta", "blue", "red")
 
@@ -61,3 +62,25 @@ def text_table(rows: Sequence[Sequence[str]]) -> Table:
     for row in rows[1:]:
         table.add_row(*(Text(plain(cell)) for cell in row))
     return table
+
+
+def interval_bars(table: Mapping[str, Any], *, ascii_only: bool) -> list[str]:
+    """Return a scale and a bar for each row, if a goal's table has estimates with intervals."""
+    if not {"estimate", "low", "high"} <= set(table["columns"]):
+        return []
+    records = [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
+    start = math.floor(20 * min(0, *(record["low"] for record in records))) / 20
+    end = math.ceil(20 * max(0.05, *(record["high"] for record in records))) / 20
+    blank, inside, point = ".=o" if ascii_only else "·━●"
+
+    def place(share: float) -> int:
+        return round((share - start) / (end - start) * (_BAR_WIDTH - 1))
+
+    bars = [f"{start:.0%}" + f"{end:.0%}".rjust(_BAR_WIDTH - len(f"{start:.0%}"))]
+    for record in records:
+        low, high = place(record["low"]), place(record["high"])
+        cells = [inside if low <= i <= high else blank for i in range(_BAR_WIDTH)]
+        if record["estimate"] is not None:
+            cells[place(record["estimate"])] = point
+        bars.append("".join(cells))
+    return bars

@@ -1,11 +1,18 @@
-"""`goal`: saying what the labelling is for, and seeing how far it has come."""
+"""`goal`: saying what the labelling is for, and seeing how far it has come.
 
+The command's flags are made from the goals' settings, so nothing here names a goal.
+"""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from rich.console import Console
+from typer import Exit, Option
 
-from actboost.cli.charts import text_table
+from actboost.cli.charts import interval_bars, text_table
 from actboost.cli.options import Json, ProjectPath
 from actboost.cli.output import (
     command,
@@ -15,6 +22,7 @@ from actboost.cli.output import (
     progress,
     say,
     suggest,
+    warn,
     ways_to_label,
 )
 from actboost.errors import ActboostError
@@ -22,74 +30,41 @@ from actboost.errors import ActboostError
 if TYPE_CHECKING:
     from actboost.project import Project
 
-
-def _share(name: str, text: str) -> Any:
-    return Option(name, metavar="SHARE", help=text)
+ExitCode = Annotated[
+    bool,
+    Option(
+        "--exit-code",
+        help="Exit with 0 only if the goal is met, with 3 if it needs more answers, and with 4 if "
+        "it is missed or nothing is proved. An error always gives 1.",
+    ),
+]
+_METAVARS = {
+    "share": "SHARE",
+    "class": "CLASS",
+    "column": "COLUMN",
+    "sources": "A,B,C",
+    "tolerance": "5|10%",
+}
+_ROWS_SHOWN = 40  # of a table in the terminal
 
 
 def goal(
     project: ProjectPath,
-    accuracy: Annotated[
-        float | None, _share("--accuracy", "Get this share of all rows right, such as 0.95.")
-    ] = None,
-    tolerance: Annotated[
-        str | None,
-        Option(
-            "--tolerance", metavar="5|10%", help="With --accuracy: how far a number may be off."
-        ),
-    ] = None,
-    find: Annotated[
-        str | None, Option("--find", metavar="CLASS", help="Find the rows of this class or tag.")
-    ] = None,
-    recall: Annotated[
-        float | None, _share("--recall", "With --find: the share to find; 0.95 by default.")
-    ] = None,
-    maximize: Annotated[bool, Option("--maximize", help="Find the largest number.")] = False,
-    minimize: Annotated[bool, Option("--minimize", help="Find the smallest number.")] = False,
-    confidence: Annotated[
-        float | None, _share("--confidence", "The confidence of the proof; 0.95 by default.")
-    ] = None,
     clear: Annotated[
         bool, Option("--clear", help="Follow no goal. Answers and proofs are kept.")
     ] = False,
     report: Annotated[
-        bool, Option("--report", help="Print the counts, method, seed and claim, as Markdown.")
+        bool, Option("--report", help="Print the claim, its method and its evidence, as Markdown.")
     ] = False,
     json: Json = False,
+    exit_code: ExitCode = False,
 ) -> None:
     """Set what the labelling is for; `next`, `label`, `status` and `export` then follow it."""
     from actboost.project import Project
 
-    chosen = {
-        "--accuracy": accuracy is not None,
-        "--find": find is not None,
-        "--maximize": maximize,
-        "--minimize": minimize,
-        "--clear": clear,
-    }
-    flags = [flag for flag, given in chosen.items() if given]
-    if len(flags) > 1:
-        raise ActboostError(f"A project follows one goal. Give only one of {' and '.join(flags)}.")
-    for flag, value, partners in (
-        ("--tolerance", tolerance, ["--accuracy"]),
-        ("--recall", recall, ["--find"]),
-        ("--confidence", confidence, ["--accuracy", "--find"]),
-    ):
-        if value is not None and not set(flags) & set(partners):
-            raise ActboostError(f"{flag} goes with {' or '.join(partners)}. Add that too.")
-    if report and json:
-        raise ActboostError("--report and --json both go to standard output. Give one of them.")
-
     opened = Project(project)
-    if accuracy is not None:
-        opened.set_goal("finish", accuracy=accuracy, confidence=confidence, tolerance=tolerance)
-    elif find is not None:
-        opened.set_goal("find", find, recall=recall, confidence=confidence)
-    elif maximize or minimize:
-        opened.set_goal("maximize" if maximize else "minimize")
-    elif clear:
+    if clear:
         opened.clear_goal()
-
     if report:
         print(plain(opened.goal_report()), end="")
     elif json:
@@ -98,6 +73,103 @@ def goal(
         say("The project follows no goal now. Its answers are kept, and so is any proof.")
     else:
         _show(opened, project)
+    if exit_code:
+        exit_by_claim(opened.claim())
+
+
+def _flags() -> dict[str, tuple[Any, dict[str, Any]]]:
+    """Return for each flag that chooses a goal that goal's class, and its settings by flag."""
+    from actboost.goals import GOALS, goal_class
+
+    found: dict[str, tuple[Any, dict[str, Any]]] = {}
+    for cls in map(goal_class, GOALS):
+        settings = {s.flag or f"--{s.name.replace('_', '-')}": s for s in cls.SETTINGS}
+        found.setdefault(cls.flag or f"--{cls.name}", (cls, settings))
+    return found
+
+
+def with_goal_flags() -> Callable[..., None]:
+    """Return `goal` with a flag for each goal and each setting. This loads the goals."""
+    goals, options = _flags(), {}
+    uses: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for chooser, (_, settings) in goals.items():
+        options[chooser] = settings.get(chooser), getattr(settings.get(chooser), "help", None)
+        for flag in settings.keys() - {chooser}:
+            uses[flag][settings[flag].help].append(chooser)
+    for _, settings in goals.values():
+        for flag in (flag for flag in settings if flag not in options):
+            helps = (f"With {', '.join(c)}: {t[0].lower()}{t[1:]}" for t, c in uses[flag].items())
+            options[flag] = settings[flag], " ".join(helps)
+
+    def set_and_show(**given: Any) -> None:
+        values = {flag: given.pop(_keyword(flag)) for flag in options}
+        values = {flag: v for flag, v in values.items() if v is not None and v is not False}
+        if given["report"] and given["json"]:
+            raise ActboostError("--report and --json both go to standard output. Give only one.")
+        _set(given["project"], goals, values, clear=given["clear"])
+        goal(**given)
+
+    added = []
+    for flag, (setting, text) in options.items():
+        panel = "Goals" if flag in goals else "Their settings"
+        kind: Any = bool if not setting else float | None if setting.kind == "share" else str | None
+        metavar = setting and _METAVARS[setting.kind]
+        option = Option(
+            flag, metavar=metavar, help=text or f"{goals[flag][0].question}.", rich_help_panel=panel
+        )
+        added.append(
+            inspect.Parameter(
+                _keyword(flag),
+                inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                default=None if setting else False,
+                annotation=Annotated[kind, option],
+            )
+        )
+    first, *rest = inspect.signature(goal).parameters.values()
+    set_and_show.__signature__ = inspect.Signature([first, *added, *rest])  # type: ignore[attr-defined]
+    set_and_show.__annotations__ = {p.name: p.annotation for p in (first, *added, *rest)}
+    return set_and_show
+
+
+def _keyword(flag: str) -> str:
+    return f"goal_{flag.removeprefix('--').replace('-', '_')}"
+
+
+def _set(path: Path, goals: dict[str, Any], values: dict[str, Any], *, clear: bool) -> None:
+    """Set the goal that the flags given choose, if they choose one."""
+    from actboost.project import Project
+
+    chosen = [flag for flag in values if flag in goals]
+    if len(chosen) + clear > 1:
+        flags = " and ".join(chosen + ["--clear"] * clear)
+        raise ActboostError(f"A project follows one goal. Give only one of {flags}.")
+    cls, settings = goals[chosen[0]] if chosen else (None, {})
+    for flag in sorted(values.keys() - {*chosen, *settings}):
+        partners = [chooser for chooser, (_, its) in goals.items() if flag in its]
+        raise ActboostError(f"{flag} goes with {' or '.join(partners)}. Give it with one of those.")
+    if cls:
+        project = Project(path)
+        before = project.goal(estimates=False)
+        project.set_goal(cls.name, **{s.name: values.get(flag) for flag, s in settings.items()})
+        note_replaced(project, before if before and before["proving"] else None)
+
+
+def note_replaced(project: "Project", before: dict[str, Any] | None) -> None:
+    """Say that a goal has been replaced by another, if it has."""
+    now = project.goal(estimates=False)
+    if before and now and now["id"] != before["id"]:
+        warn(
+            f'This replaces the goal "{before["title"]}". If you set that again, it goes on where '
+            "it was."
+        )
+
+
+def exit_by_claim(claim: dict[str, Any] | None) -> None:
+    """End the command with the code that `--exit-code` promises."""
+    verdict = claim["verdict"] if claim and claim["active"] else "unproved"
+    if claim and verdict == "met" and claim["covers"]:
+        return
+    raise Exit(3 if verdict in ("open", "met") else 4)
 
 
 def _show(project: "Project", path: Path) -> None:
@@ -105,52 +177,67 @@ def _show(project: "Project", path: Path) -> None:
     with progress("Fitting"):
         now = project.goal()
         costs = now["details"].get("costs") if now else project.costs()
-    text = "\n".join(goal_lines(now)) if now else "This project has no goal."
-    console.print(plain(text), soft_wrap=not console.is_terminal)
+    if now is None:
+        console.print("This project has no goal.")
+    else:
+        show_goal(now, console)
     if costs:
-        rows = [(f"{100 * cost['accuracy']:g}%", _range(cost["needed"])) for cost in costs]
-        console.print()
-        console.print(text_table([("Accuracy", "More answers, by the model's estimate"), *rows]))
-    console.print()
-    if now is None and project.task.name == "number":
-        close = command("goal", path, "--accuracy", 0.9, "--tolerance", "10%")
-        steps = [
-            (command("goal", path, "--maximize"), "find the largest number, or --minimize"),
-            (close, "or get 90% of the rows within 10%"),
-        ]
-    elif now is None:
-        wanted = "TAG" if project.task.name == "tags" else "CLASS"
-        steps = [
-            (command("goal", path, "--accuracy", 0.95), "get 95% of the rows right"),
-            (command("goal", path, "--find", wanted), "or find every row of one kind"),
-        ]
-    elif now["verdict"] == "met":
+        (setting,) = costs[0].keys() - {"needed"}
+        rows = [(f"{100 * cost[setting]:g}%", _range(cost["needed"])) for cost in costs]
+        head = setting.capitalize(), "More answers, by the model's estimate"
+        console.print("", text_table([head, *rows]))
+    if now is None:
+        steps = _offers(project, path)
+    elif now["verdict"] != "open":
         steps = steps_when_met(project, path)
     else:
         steps = [*ways_to_label(path), *search_step(now, path)]
+        if (early := project.proved_rows()) and early["accuracy"]:
+            console.print(f"\nIf you stop now: {early['text']}", soft_wrap=not console.is_terminal)
+    console.print()
     suggest(*steps, console=console)
 
 
-def goal_lines(now: dict[str, Any]) -> list[str]:
-    """Return a goal's claim, then the model's opinions, marked as such."""
-    if now["verdict"] == "met":
-        return [now["text"]]
-    details, opinions = now["details"], []
-    if details.get("remaining") is not None and details["most_missed"]:
-        opinions.append(f"{_range(details['remaining_range'])} may still be found")
-    if now["needed"] and now["needed"][1]:
-        opinions.append(f"{_range(now['needed'])} more answers are needed")
-    return [now["text"], *[f"Estimate, not proof: {', and '.join(opinions)}."] * bool(opinions)]
+def _offers(project: "Project", path: Path) -> list[tuple[str, str]]:
+    """Return a command for each goal that suits the project."""
+    from actboost.goals import goal_class
+
+    goals, steps = _flags(), []
+    for offer in project.offered_goals():
+        chooser = goal_class(offer["kind"]).flag or f"--{offer['kind']}"
+        words: list[Any] = [chooser]
+        if setting := goals[chooser][1].get(chooser):
+            words.append(setting.default or _METAVARS[setting.kind])
+        if any(each["kind"] == "tolerance" for each in offer["settings"]):
+            words += ["--tolerance", "10%"]
+        question = offer["question"]
+        steps.append((command("goal", path, *words), question[0].lower() + question[1:]))
+    return steps
+
+
+def show_goal(now: dict[str, Any], console: Console) -> None:
+    """Print a goal's claim, then the model's estimates, marked as such, and then its tables."""
+    text = "\n".join(filter(None, [now["text"], now["opinion"]]))
+    console.print(plain(text), soft_wrap=not console.is_terminal)
+    for table in now["tables"]:
+        if table["name"] == "costs" or not table["rows"]:
+            continue
+        lines = [[name.capitalize() for name in table["columns"]], *table["text"][:_ROWS_SHOWN]]
+        if bars := interval_bars(table, ascii_only=console.options.ascii_only):
+            lines = [[*line, bar] for line, bar in zip(lines, bars, strict=False)]
+        console.print(f"\n{plain(table['title'])}", style="bold")
+        console.print(text_table(lines))
+        more = len(table["rows"]) - _ROWS_SHOWN
+        rest = f"There are {more:,} more rows, which `goal --json` has. " * (more > 0)
+        if rest or table["note"]:
+            console.print(
+                plain(rest + table["note"]), style="dim", soft_wrap=not console.is_terminal
+            )
 
 
 def goal_header(now: dict[str, Any] | None) -> list[str]:
     """Return a line on the goal, if there is one, to stand above each row in the terminal."""
-    if now is None:
-        return []
-    if not now["needed"] or not now["needed"][1]:
-        return [f"{now['title']}: {now['claim']}"]
-    found = f"{now['details']['found']:,} found, " if now["kind"] == "find" else ""
-    return [f"{now['title']}: {found}about {_range(now['needed'])} more answers"]
+    return [f"{now['title']}. {now['opinion'] or now['claim']}"] if now else []
 
 
 def holds_references(project: "Project") -> bool:
@@ -162,7 +249,7 @@ def holds_references(project: "Project") -> bool:
 
 def search_step(now: dict[str, Any] | None, path: object) -> list[tuple[str, str]]:
     """Return the command that gets a search its first wanted row, while it has none."""
-    if not now or now["kind"] != "find" or now["details"]["found"]:
+    if not now or now["details"].get("found") != 0:
         return []
     words = command("search", path, "WORDS", "-o", "batch.xlsx")
     return [(words, "or look for the first one by its words")]
@@ -171,19 +258,17 @@ def search_step(now: dict[str, Any] | None, path: object) -> list[tuple[str, str
 def export_step(project: "Project", path: object) -> tuple[str, str]:
     """Return the export that suits the project's goal."""
     now = project.goal(estimates=False)
-    if not now or now["kind"] != "find":
-        return command("export", path, "-o", "labelled.csv"), "write a label for every row"
-    if holds_references(project) and now["details"]["found"]:
+    if now and now["details"].get("found") and holds_references(project):
         return command("export", path, "-o", "found.ris"), "write the references found"
-    what = "write the rows found, then the rest by rank"
-    return command("export", path, "-o", "labelled.csv"), what
+    what = now["exports"] if now else "a label for every row"
+    return command("export", path, "-o", "labelled.csv"), f"write {what}"
 
 
 def steps_when_met(project: "Project", path: object) -> list[tuple[str, str]]:
-    """Return the commands to suggest once the goal is met."""
+    """Return the commands to suggest once the goal has its verdict."""
     return [
         export_step(project, path),
-        (command("goal", path, "--report"), "print the claim, with its counts and method"),
+        (command("goal", path, "--report"), "print the claim, with its method and evidence"),
     ]
 
 

@@ -187,7 +187,7 @@ def explain_batch(project: Path, output: Path, n_rows: int, who: str | None = No
 
 def _nothing_left(project: "Project", path: Path) -> None:
     goal = project.goal(estimates=False)
-    if goal and goal["verdict"] == "met":
+    if goal and goal["verdict"] != "open":
         say(goal["text"])
         go_on = [(command("goal", path, "--clear"), "or go on labelling")]
         suggest(*steps_when_met(project, path), *(go_on if project.counts()["unlabelled"] else []))

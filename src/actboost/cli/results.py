@@ -5,10 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.table import Table
 from rich.text import Text
-from typer import Option
+from typer import Exit, Option
 
 from actboost.cli.create import opened
-from actboost.cli.goal import export_step, goal_lines, search_step, steps_when_met
+from actboost.cli.goal import (
+    ExitCode,
+    exit_by_claim,
+    export_step,
+    search_step,
+    show_goal,
+    steps_when_met,
+)
 from actboost.cli.guess import show_sources
 from actboost.cli.options import (
     DataPath,
@@ -37,6 +44,7 @@ from actboost.models.named import NAMES
 
 if TYPE_CHECKING:
     from actboost.project import Project
+    from actboost.project.exporting import Exported
 
 Probabilities = Annotated[
     bool, Option("--probabilities", help="Add a column p_CLASS for each class.")
@@ -52,8 +60,8 @@ ModelName = Annotated[
 ]
 
 
-def status(project: ProjectPath, json: Json = False) -> None:
-    """Show the labels per class, any accuracy claim, and what to do next."""
+def status(project: ProjectPath, json: Json = False, exit_code: ExitCode = False) -> None:
+    """Show the labels per class, how far the goal has come, and what to do next."""
     from actboost.project import Project
 
     current = Project(project)
@@ -61,7 +69,13 @@ def status(project: ProjectPath, json: Json = False) -> None:
         now = current.status()
     if json:
         print_json(now)
-        return
+    else:
+        _show_status(current, now, project)
+    if exit_code:
+        exit_by_claim(current.claim())
+
+
+def _show_status(current: "Project", now: dict[str, Any], project: Path) -> None:
     console = out()
     waiting = [
         f"{now[key]:,} {key.replace('_', ' ')}" for key in ("skipped", "handed_out") if now[key]
@@ -71,13 +85,14 @@ def status(project: ProjectPath, json: Json = False) -> None:
     summary = ", ".join([f"{now['labelled']:,} of {count(now['rows'], 'row')} labelled", *waiting])
     console.print(Text.assemble((plain(project), "bold"), f": {summary}"), soft_wrap=True)
     if now["classes"]:
-        console.print()
+        console.print("\nAnswers so far, which are not the shares of the whole table:", style="dim")
         console.print(class_bars(now["classes"], ascii_only=console.options.ascii_only))
     show_sources(now.get("guesses", []), console)
-    goal = now["goal"] and {"text": "\n".join(goal_lines(now["goal"]))}
-    audit = now["audit"] if not goal or (now["audit"] or {}).get("active") else None
-    for part in (audit, goal, now["advice"]):
-        if part and part["text"]:
+    if now["goal"]:
+        console.print()
+        show_goal(now["goal"], console)
+    else:
+        for part in filter(None, [current.claim(), now["advice"]]):
             console.print(f"\n{plain(for_shell(part['text']))}", soft_wrap=not console.is_terminal)
     console.print("\nNext:")
     suggest(*_next_steps(current, now, project), console=console)
@@ -95,10 +110,11 @@ def class_bars(counts: dict[str, int], *, ascii_only: bool) -> Table:
 
 
 def _next_steps(project: "Project", now: dict[str, Any], path: Path) -> list[tuple[str, str]]:
-    if now["goal"] and now["goal"]["verdict"] == "met":
+    goal = now["goal"]
+    if goal and goal["verdict"] in ("met", "unproved"):
         return steps_when_met(project, path)
     steps = {
-        "label": [*ways_to_label(path), *search_step(now["goal"], path)],
+        "label": [*ways_to_label(path), *search_step(goal, path)],
         "teach": [
             (command("teach", path, "FILE"), "save the answers to the rows handed out"),
             (command("next", path, "--again"), "or get those rows again"),
@@ -107,21 +123,16 @@ def _next_steps(project: "Project", now: dict[str, Any], path: Path) -> list[tup
         "audit": [(command("audit", path), "measure the accuracy on random rows")],
         "export": [],
     }[now["next"]]
-    if now["goal"] and now["goal"]["proved"] is not None:
-        if now["next"] == "audit":
-            steps.append((command("label", path), "or go on to the goal, which ends the audit"))
-        if now["skipped"] and now["next"] != "revisit":
-            steps.append((command("revisit", path), "answer the skipped rows, for the claim"))
+    if goal and goal["confidence"] and now["skipped"] and now["next"] != "revisit":
+        steps.append((command("revisit", path), "answer the skipped rows, for the claim"))
     if now["team"] and (conflicts := now["team"]["conflicts"]):
         steps.append((command("team", path, "--settle"), f"rule on {count(conflicts, 'conflict')}"))
     if now["labelled"]:
         steps.append(export_step(project, path))
-    if now["labelled"] and now["goal"] and now["goal"]["kind"] == "finish":
-        steps.append((command("goal", path), "see what another accuracy would cost"))
-    elif not now["goal"] and now["task"] == "number":
-        steps.append((command("goal", path), "set a goal, such as the largest number"))
-    elif not now["goal"] and now["next"] in ("label", "audit"):
-        steps.append((command("goal", path, "--accuracy", 0.95), "stop when 95% is proved right"))
+    if goal and goal["details"].get("costs"):
+        steps.append((command("goal", path), "see what another target would cost"))
+    elif not goal and now["unlabelled"]:
+        steps.append((command("goal", path), "choose a goal, to be told when to stop"))
     return steps
 
 
@@ -146,58 +157,88 @@ def export(
         bool, Option("--unproved", help="Write the other rows as a batch, the least sure first.")
     ] = False,
     latest: Annotated[
-        bool, Option("--latest", help="Predict from all labels, not what a proof has frozen.")
+        bool, Option("--latest", help="Predict from all labels, not what a proof has stored.")
     ] = False,
+    batch: Annotated[
+        str | None,
+        Option("--batch", metavar="N|last", help="Write only one batch of added rows, from 1."),
+    ] = None,
     answers: Annotated[
         bool, Option("--answers", help="Write each person's answer to each row instead.")
     ] = False,
     model: ModelName = None,
     raw: Raw = False,
+    json: Json = False,
+    exit_code: ExitCode = False,
 ) -> None:
     """Write every row with its label, given or predicted, and the confidence in it."""
     from actboost.project import Project
 
+    if json and output is None:
+        raise ActboostError("The table and the JSON would both go to standard output. Add -o FILE.")
+    opened, where = Project(project), f" to {output}" if output else ""
     if answers:
-        written = Project(project).answers(destination(output), raw=raw)
-        say(f"Wrote {count(len(written), 'answer')}{f' to {output}' if output else ''}.")
+        written = len(opened.answers(destination(output), raw=raw))
+        say(f"Wrote {count(written, 'answer')}{where}.")
+        if json:
+            print_json({"rows": written})
         return
     with progress("Exporting") as report:
-        done = Project(project).write_export(
+        done = opened.write_export(
             destination(output),
             probabilities=probabilities,
             tag_columns=tag_columns,
             least_safe=least_safe,
             proved=proved,
             unproved=unproved,
+            batch=batch,
             latest=latest,
             model=model,
             raw=raw,
             progress=report,
         )
-    where = f" to {output}" if output else ""
-    if unproved:
+    if json:
+        print_json({key: value for key, value in vars(done).items() if key != "table"})
+    elif unproved:
         say(f"Wrote {count(done.rows, 'row')} without proof{where}, with an empty label column.")
-    elif least_safe is None:
-        wrote = f"Wrote {count(done.rows, 'row')}{where}"
-        if done.note and not proved:  # a search, which predicts no row
-            say(f"{wrote}. {done.note}")
-        else:
-            by_model = f"{done.model_labelled:,} model-labelled, " if done.model_labelled else ""
-            say(f"{wrote}: {done.given:,} given, {by_model}{done.predicted:,} predicted.")
-    elif done.note is None:
-        say("No row is predicted, so there is none to check.")
+        say(str(done.note))
+    elif least_safe is not None:
+        _say_least_safe(done, where)
     else:
-        say(f"Wrote the {count(done.rows, 'prediction')} least safe to accept{where}.")
-        say(done.note)
-        if not done.claim:
-            say("That is the model's opinion. For proof, use `actboost goal --accuracy`.")
-        say("Change any wrong label, set the source of right ones to 'given', then use `teach`.")
-        if done.claim and done.claim["warning"]:
-            say(done.claim["warning"])
-    if (proved or unproved) and done.note:
-        say(done.note)
-    elif done.claim:
+        _say_exported(done, where, shares=opened.task.has_classes, part=proved)
+    if done.failed:
+        raise Exit(1)
+    if exit_code:
+        exit_by_claim(done.claim)
+
+
+def _say_exported(done: "Exported", where: str, *, shares: bool, part: bool) -> None:
+    sources = {"given": done.given, "model-labelled": done.model_labelled, "old": done.old}
+    sources["predicted"] = done.predicted
+    counts = [f"{n:,} {name}" for name, n in sources.items() if n or name in ("given", "predicted")]
+    wrote = f"Wrote {count(done.rows, 'row')}{where}"
+    say(f"{wrote}. {for_shell(done.note)}" if done.note else f"{wrote}: {', '.join(counts)}.")
+    if done.claim and not part:
         say(done.claim["text"])
+    if shares and done.predicted and not done.note:
+        say(
+            "Counting predicted labels does not give each class's share, because the model's "
+            "errors lean one way. For shares, use `actboost goal --count`.",
+            "dim",
+        )
+
+
+def _say_least_safe(done: "Exported", where: str) -> None:
+    if done.note is None:
+        say("No row is predicted, so there is none to check.")
+        return
+    say(f"Wrote the {count(done.rows, 'prediction')} least safe to accept{where}.")
+    say(done.note)
+    if not done.claim:
+        say("That is the model's opinion. For proof, use `actboost goal --accuracy`.")
+    say("Change any wrong label, set the source of right ones to 'given', then use `teach`.")
+    if done.claim:
+        say("\n".join(filter(None, [done.claim["warning"], done.claim["text"]])))
 
 
 @reads_table

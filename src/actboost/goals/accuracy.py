@@ -87,7 +87,7 @@ class Accuracy(ProvedGoal):
         self._order, self._predicted = NO_ROWS, np.zeros(0, object)
         self._p_wrong: np.ndarray | None = None
         self._scores, self._scored_classes = np.zeros((0, 0)), list[Any]()
-        self._n_drawn = 0
+        self.n_drawn = 0
         self._earlier: dict[int, Any] = {}  # the labels when the predictions were frozen
         self._cached: ShareSequence | None = None
 
@@ -118,7 +118,7 @@ class Accuracy(ProvedGoal):
     @property
     def drawn(self) -> np.ndarray:
         """The rows that were drawn so far, in the order drawn."""
-        return self._order[: self._n_drawn]
+        return self._order[: self.n_drawn]
 
     @property
     def active(self) -> bool:
@@ -168,7 +168,7 @@ class Accuracy(ProvedGoal):
         self._order, self._scores, self._scored_classes = order, scores, list(classes)
         self._predicted = self.task.decode(scores, classes).astype(object)
         self._p_wrong = self.task.error_probability(scores)
-        self._earlier, self._n_drawn, self._cached = dict(earlier), n_drawn, None
+        self._earlier, self.n_drawn, self._cached = dict(earlier), n_drawn, None
 
     def draw(self, n: int, *, exclude: Any = ()) -> np.ndarray:
         """Return the next `n` rows of the order that need an answer, even after a verdict.
@@ -184,9 +184,9 @@ class Accuracy(ProvedGoal):
         done.update(self._positions(exclude).tolist())
         ahead = self._order[: n + len(done)]
         places = np.flatnonzero(~np.isin(ahead, list(done)))[:n]
-        self._n_drawn = max(self._n_drawn, int(places.max(initial=-1)) + 1)
+        self.n_drawn = max(self.n_drawn, int(places.max(initial=-1)) + 1)
         if len(places) < n:  # The rest of the order has answers already, which now count.
-            self._n_drawn = len(self._order)
+            self.n_drawn = len(self._order)
         return ahead[places]
 
     def _choose(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
@@ -213,7 +213,7 @@ class Accuracy(ProvedGoal):
         return sum(row not in exempt and earlier.get(row) != label for row, label in labels)
 
     def _is_error(self, rows: np.ndarray, labels: list[Any]) -> np.ndarray:
-        place = dict(zip(self.drawn.tolist(), range(self._n_drawn), strict=True))
+        place = dict(zip(self.drawn.tolist(), range(self.n_drawn), strict=True))
         predicted = self._predicted[[place[row] for row in rows.tolist()]]
         return np.asarray(self.task.loss(predicted, labels)) > 0
 
@@ -301,6 +301,14 @@ class Accuracy(ProvedGoal):
         if answered + skipped == len(self._order):
             return None
         return self._sequence().draws_needed(self._enough, answered, correct, skipped)
+
+    def sample(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """Return what is needed to bound any other share from the same uniform draws.
+
+        That is the rows in the order of drawing, whether each draw so far has an answer that
+        counts, and the risk that each bound may take.
+        """
+        return self._order, np.logical_or(*self._marks()), self._alpha
 
     def trace(self) -> list[list[float]]:
         """Return [answers, low, high] from the start until now, more sparsely as answers grow."""
@@ -406,7 +414,7 @@ class Accuracy(ProvedGoal):
         return replace(
             quick,
             needed=None if needed is None else (needed, needed),
-            details=quick.details | {"classes": classes},
+            details=quick.details | {"classes": classes, "trace": self.trace() * self.proving},
             opinion=forecast if needed else "",
             tables=(table,) * bool(table.rows),
         )
@@ -492,7 +500,7 @@ class Accuracy(ProvedGoal):
             "order": self._order,
             "scores": self._scores,
             "classes": self._scored_classes,
-            "n_drawn": self._n_drawn,
+            "n_drawn": self.n_drawn,
             "earlier": [list(self._earlier), values, codes.tolist()],
         }
 

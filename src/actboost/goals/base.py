@@ -50,6 +50,8 @@ class Goal(ABC):
     """The flag that chooses the goal, if it is not `--` and the name. It may be a setting's."""
     SETTINGS: ClassVar[tuple[Setting, ...]] = ()
     """The arguments that users can set. The goal has an attribute of each name."""
+    exports: ClassVar[str] = "a label for every row"
+    """What an export holds under this goal, to complete "Write ..."."""
     freezes_predictions: ClassVar[bool] = False
     """Whether, once `proving`, the claim is about stored predictions and not the latest."""
 
@@ -104,6 +106,11 @@ class Goal(ABC):
     def overdue(self) -> np.ndarray:
         """The drawn rows that are neither answered nor skipped, in the order drawn."""
         return self._drawn_among(self._askable())
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether every row that the goal could ask is answered, skipped or disputed."""
+        return not self._askable().any()
 
     @property
     def copies(self) -> np.ndarray:
@@ -165,7 +172,7 @@ class Goal(ABC):
         known = self._classes() if may_gain_tags else []
         self.learner.teach(rows, labels)
         taught = set(self._positions(rows).tolist())
-        if not taught and not self._askable().any() and self.verdict == "open":
+        if not taught and self.is_exhausted and self.verdict == "open":
             # Otherwise the caller's loop would never end.
             raise ActboostError(" ".join(["No row is left to ask.", *self.quick_summary().notes]))
         self.skipped -= taught

@@ -57,6 +57,7 @@ class Check(Finish):
 
     name = "check"
     question = "Check the old labels, and prove that few wrong ones are left"
+    exports = "every row with its label, its old label, and whether it was checked or changed"
 
     def __init__(
         self,
@@ -95,8 +96,13 @@ class Check(Finish):
         status = np.where(self._has_old, "unchecked", None).astype(object)
         status[self._mask(self.learner.labels_)] = "checked"
         status[self.changed] = "changed"
-        columns = {"old_label": self.old_labels, "check": status}
-        return ExportPlan(labels=self._table(), columns=columns, label_columns=("old_label",))
+        return ExportPlan(
+            labels=self._table(),
+            columns={"old_label": self.old_labels, "check": status},
+            label_columns=("old_label",),
+            predicts=False,
+            kept=self._has_old,
+        )
 
     def _table(self) -> np.ndarray:
         if self.proving or not self._has_old.all():

@@ -68,6 +68,7 @@ class Count(SummedGoal):
 
     name = "count"
     question = "Measure each class's share of the table"
+    exports = "the shares with their intervals"
     SETTINGS = (
         Setting(
             "margin",

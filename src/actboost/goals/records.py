@@ -182,6 +182,8 @@ class ExportPlan:
         The names of the columns that hold labels, which are written as labels are.
     predicts
         Whether rows that have no label, here or given, get the model's.
+    kept
+        A mask of the rows whose label, unless it was answered, is an old one and no prediction.
     result
         The rows that the goal was after, for a format that has no place for a label.
     originals
@@ -199,6 +201,7 @@ class ExportPlan:
     references: tuple[str, ...] = ()
     label_columns: tuple[str, ...] = ()
     predicts: bool = True
+    kept: np.ndarray | None = None
     result: np.ndarray | None = None
     originals: np.ndarray | None = None
     note: str | None = None

@@ -5,13 +5,24 @@ import polars as pl
 from actboost.io.cells import fold
 
 MODEL_LABELLED = "model-labelled"
-_SOURCES = ("given", "predicted", MODEL_LABELLED)
-_AFTER_LABEL = ("low", "high", "answers", "screening", "rank", "copy_of")
+OLD = "old"  # a label that came with the table to be checked, and was not
+_SOURCES = ("given", "predicted", MODEL_LABELLED, OLD)
+_AFTER_LABEL = (
+    "low",
+    "high",
+    "answers",
+    "screening",
+    "rank",
+    "copy_of",
+    "included",
+    "old_label",
+    "check",
+)
 
 
 def predicted_rows(cells: pl.DataFrame) -> pl.Series:
     """Return which rows have a label that no person gave, going by their `source`."""
-    return _sources(cells).is_in(["predicted", MODEL_LABELLED])
+    return _sources(cells).is_in(["predicted", MODEL_LABELLED, OLD])
 
 
 def added_columns(cells: pl.DataFrame) -> list[str]:

@@ -1,5 +1,7 @@
 """A labelling project: one SQLite file that holds a table and every answer given about it."""
 
+from actboost.project.goals.audit import ProjectAudit
+from actboost.project.goals.choosing import offers
 from actboost.project.labelled import read_labelled
 from actboost.project.ledger import Recorded, StaleAnswer
 from actboost.project.picking import Pick
@@ -17,6 +19,7 @@ __all__ = [
     "MergeNeeded",
     "Pick",
     "Project",
+    "ProjectAudit",
     "ProjectTeam",
     "Recorded",
     "Session",
@@ -24,6 +27,7 @@ __all__ = [
     "TableOptions",
     "default_path",
     "is_project",
+    "offers",
     "public_origin",
     "read_labelled",
 ]

@@ -4,18 +4,28 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from actboost.errors import ActboostError
 from actboost.features.embedding import embed
-from actboost.project.claims import Claims
 from actboost.project.core import Core
+from actboost.project.goals.service import Goals
 
 _CELLS_SHOWN, _CELL_LENGTH = 3, 70  # beside each neighbour
+_STORED_NOTE = (
+    "This explains the model as it is now. The export has the prediction that was stored for the "
+    "proof, which may differ."
+)
 
 
-def explain(core: Core, claims: Claims, row: int, n: int) -> dict[str, Any]:
+def explain(core: Core, goals: Goals, row: int, n: int) -> dict[str, Any]:
     """Return an `Explanation` ready for JSON, with its `text` and that of each change."""
     from actboost.engine.explain.explainer import Explainer
     from actboost.engine.explain.records import describe
 
+    if goals.hidden([row])[0]:
+        raise ActboostError(
+            f"Row {_id(core, row)} was drawn for a proof, so its prediction stays hidden until it "
+            "is answered."
+        )
     core.model.require_evidence()
     reader, own = core.rows.reader, _cells(core, row)
     to_vectors = partial(embed, model=reader.embedding_model or "")
@@ -38,7 +48,8 @@ def explain(core: Core, claims: Claims, row: int, n: int) -> dict[str, Any]:
         key = record.pop("row")
         record |= {"row_id": key, "position": positions[key], "cells": summaries[key]}
     lines = found.lines(lambda neighbour: f": {summaries[neighbour.row]}")
-    note = _frozen_note(claims, row) if found.answer is None else None
+    claim = goals.claim()
+    note = _STORED_NOTE if claim and claim.frozen and found.answer is None else None
     text = "\n".join([*lines, *(["", note] if note else [])])
     words = {"headline": found.headline(), "note": note, "text": text}
     return {"row_id": result.pop("row"), **result, **words}
@@ -51,18 +62,6 @@ def _as_written(core: Core, change: Any, own: dict[str, Any]) -> Any:
         return change
     alternative = _written(_cells(core, change.like)[change.column])
     return replace(change, alternative=alternative, like=_id(core, change.like))
-
-
-def _frozen_note(claims: Claims, row: int) -> str | None:
-    claim = claims.current()
-    if claim is None or not claim.active or claim.covers(latest=True):
-        return None
-    if (frozen := claim.frozen()) and row not in frozen.rows:
-        return None
-    return (
-        "This explains the model as it is now. The export has the prediction that was frozen "
-        "for the proof, which may differ."
-    )
 
 
 def _summary(core: Core, row: int, columns: list[str]) -> str:

@@ -1,28 +1,26 @@
-"""A label for every row of the project."""
+"""A label for every row of the project: given, stored by a goal, or predicted."""
 
+import math
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError, ActboostWarning
-from actboost.goals import ExportPlan
+from actboost.goals import ExportPlan, Table
+from actboost.goals.finish import Finish
+from actboost.goals.wording import count, exact_percent
+from actboost.io.exports import OLD
 from actboost.io.write import is_ris
-from actboost.project.advice.forecast import review_note
-from actboost.project.claims import Claim, Claims
+from actboost.project.core import Core
 from actboost.project.goals.service import Goals
 from actboost.project.layout import OutputLayout
-from actboost.project.ledger import Ledger
-from actboost.project.model import ProjectModel
-from actboost.project.outputs import Outputs
 from actboost.project.predicting import warn_if_unready
 from actboost.project.reading import FilePath, Progress
-from actboost.project.rows import Rows
 from actboost.project.storage import written
-from actboost.project.storage.store import Store
 from actboost.project.team.report import TeamColumns
 from actboost.tasks.predictions import Predictions
 
@@ -33,222 +31,329 @@ class Exported:
 
     Attributes
     ----------
-    rows, given, predicted, model_labelled
-        The rows written, and how many of them are of each source. Any others have no label.
+    rows
+        The number of rows written.
+    given, predicted, model_labelled, old
+        How many of them are of each source. Any others have no label.
     claim
-        The `Claim.summary` for what was written, or None if nothing has been claimed.
+        What `Project.claim` says of what was written, or None if nothing has been claimed.
     note
-        With `least_safe`, what checking those rows would achieve. With `proved` or `unproved`,
-        the claim about the proved rows. Otherwise, anything that the goal says about the order.
+        What the rows are, if they are not simply the table in its order.
+    failed
+        Whether the model failed, and left blank the rows that it should have predicted.
     table
         The table itself, if it was kept.
     """
 
     rows: int
-    given: int
-    predicted: int
-    claim: dict[str, Any] | None
-    note: str | None
-    table: pl.DataFrame | None
+    given: int = 0
+    predicted: int = 0
     model_labelled: int = 0
+    old: int = 0
+    claim: dict[str, Any] | None = None
+    note: str | None = None
+    failed: bool = False
+    table: pl.DataFrame | None = None
 
 
-class Exporter:
-    """Joins the given labels, a claim's frozen predictions and the model's."""
-
-    def __init__(
-        self,
-        store: Store,
-        rows: Rows,
-        ledger: Ledger,
-        model: ProjectModel,
-        claims: Claims,
-        goals: Goals,
-        outputs: Outputs,
-    ) -> None:
-        self._store, self._rows, self._ledger = store, rows, ledger
-        self._model, self._claims, self._outputs = model, claims, outputs
-        self._goals = goals
-
-    def export(
-        self,
-        output: FilePath | None,
-        *,
-        keep: bool,
-        probabilities: bool = False,
-        tag_columns: bool = False,
-        latest: bool = False,
-        least_safe: int | None = None,
-        proved: bool = False,
-        unproved: bool = False,
-        model: Any = None,
-        raw: bool = False,
-        progress: Progress | None = None,
-    ) -> Exported:
-        """Write the export. Without `keep` it goes piece by piece, and is never all in memory."""
-        if least_safe is not None and least_safe < 1:
-            raise ActboostError(f"`least_safe=` must be at least 1, not {least_safe}.")
-        self._outputs.check(output)
-        self._goals.find_copies()
-        claim, latest = self._claims.current(), latest or model is not None
-        if is_ris(output) and self._goals.is_search:  # An audit would send every reference.
-            claim = self._goals.claim()
-        safe, note = None, None
-        if proved or unproved:
-            if proved + unproved + latest + (least_safe is not None) > 1:
-                raise ActboostError(
-                    "Give only one of `proved=True`, `unproved=True`, `least_safe=`, `latest=True` "
-                    "and `model=`."
-                )
-            (safe, note), claim = self._goals.safe_rows(), self._goals.claim()
-        plan = claim.export_plan() if claim else ExportPlan()
-        predicts = plan.predicts or latest or probabilities or least_safe is not None
-        result = self._predictions(None if latest else claim, model, progress, predicts=predicts)
-        if plan.labels is not None and not latest:
-            frozen = np.flatnonzero(~result.given[: len(plan.labels)])
-            result.put(frozen, plan.labels[frozen].tolist())
-        if plan.originals is not None:
-            self._label_copies(result, plan.originals)
-        predicted = np.flatnonzero((result.chosen >= 0) & ~result.given)
-        rows, note = plan.order, note or (None if predicts else plan.note)
-        if plan.result is not None and is_ris(output) and least_safe is None:
-            rows, predicted, note = plan.result, predicted[:0], "These are the rows found."
-        if safe is not None and unproved:
-            return self._unproved(result, np.flatnonzero(~safe), note, output, raw)
-        if safe is not None:
-            rows = np.flatnonzero(safe)
-            predicted = np.intersect1d(predicted, rows)
-        if least_safe is not None:
-            confidence = result.confidence(predicted)
-            if len(predicted) and self._ledger.task.name == "class":
-                note = review_note(confidence, least_safe)
-            elif len(predicted):
-                note = "These are the rows about which the model is least sure."
-            rows = predicted = predicted[np.argsort(confidence, kind="stable")[:least_safe]]
-        if progress:
-            progress(1, 1)
-        # A bar would get in the way of rows that go to the screen.
-        wanted = {"probabilities": probabilities, "tag_columns": tag_columns}
-        frames = self._frames(result, rows, wanted, plan, None if output == "-" else progress)
-        table = pl.concat(frames) if keep else None
-        self._outputs.write(frames if table is None else table, output, raw=raw)
-        rows = np.arange(len(result.chosen)) if rows is None else rows
-        by_model = rows[result.by_model[rows]]
-        if len(predicted) + len(by_model) and (output is not None or least_safe is not None):
-            self._remember(result, np.union1d(predicted, by_model))
-        return Exported(
-            rows=len(rows),
-            given=int(result.given[rows].sum()) - len(by_model),
-            model_labelled=len(by_model),
-            predicted=len(predicted),
-            claim=claim.summary(latest=latest) if claim else None,
-            note=note,
-            table=table,
+def export(
+    goals: Goals,
+    output: FilePath | None,
+    *,
+    keep: bool,
+    probabilities: bool = False,
+    tag_columns: bool = False,
+    latest: bool = False,
+    least_safe: int | None = None,
+    proved: bool = False,
+    unproved: bool = False,
+    batch: int | str | None = None,
+    model: Any = None,
+    raw: bool = False,
+    progress: Progress | None = None,
+) -> Exported:
+    """Write the export. Without `keep` it goes piece by piece, and is never all in memory."""
+    core, latest = goals.core, latest or model is not None
+    if least_safe is not None and least_safe < 1:
+        raise ActboostError(f"`least_safe=` must be at least 1, not {least_safe}.")
+    if (proved or unproved) and proved + unproved + latest + (least_safe is not None) > 1:
+        raise ActboostError(
+            "Give only one of `proved=True`, `unproved=True`, `least_safe=`, `latest=True` and "
+            "`model=`."
         )
+    core.outputs.check(output)
+    goals.find_copies()
+    claim = goals.last_claim()
+    done = Exported(0, claim=claim.of_export(latest=latest) if claim else None)
+    among = _in_batch(core, batch)
+    if proved or unproved:
+        if (found := proved_rows(goals)) is None:
+            raise ActboostError(
+                "Rows are proved only on the way to an accuracy. Set one with `set_goal()` and "
+                "`accuracy=0.95`."
+            )
+        safe, done = found[0], replace(done, note=found[1]["text"])
+        among = among[: len(safe)] & (safe if proved else ~safe)[: len(among)]
 
-    def _label_copies(self, result: Predictions, originals: np.ndarray) -> None:
-        """Predict for each unanswered copy the answer that one of its kind has."""
-        values = self._ledger.state().values
-        answers = {originals[row]: label for row, label in values.items() if row < len(originals)}
-        rows = np.flatnonzero(np.isin(originals, list(answers)) & ~result.given[: len(originals)])
-        result.put(rows, [answers[first] for first in originals[rows]])
+    plan = goals.export_plan()
+    wants_model = latest or probabilities or least_safe is not None or unproved
+    if plan.table is not None:
+        if not (wants_model or tag_columns or batch is not None):
+            return _write_table(core, plan.table, done, output, raw)
+        done = replace(done, claim=None)  # The claim is about the table, and not about the rows.
+    if latest:
+        plan = replace(plan, labels=None, scored=None, kept=None)
+    labels, failed = _labels(core, plan, among, model, progress, wants_model=wants_model)
+    if not plan.predicts and not (latest or least_safe):
+        labels.chosen[~labels.given & ~_has_label(plan, len(labels.given))] = -1
+    if plan.originals is not None:
+        _label_copies(core, labels, plan.originals)
 
-    def _unproved(
-        self,
-        result: Predictions,
-        rows: np.ndarray,
-        note: str | None,
-        output: FilePath | None,
-        raw: bool,
-    ) -> Exported:
-        """Write rows as a batch, the least sure first. A prediction would sway their answers."""
-        rows = rows[np.argsort(result.confidence(rows), kind="stable")]
-        blank = pl.Series("label", [""] * len(rows), pl.String)
-        layout = OutputLayout.of(self._rows)
-        table = layout.batch(self._rows.row_ids(rows), self._rows.cells(rows), [blank])
-        self._outputs.write(table, output, raw=raw, batch=True)
-        return Exported(len(rows), 0, 0, None, note, table)
+    rows = np.arange(len(among)) if plan.order is None else plan.order
+    rows, note = rows[among[rows]], done.note or (None if latest else plan.note)
+    if unproved:
+        return _write_batch(goals, labels, rows, replace(done, claim=None), output, raw)
+    if least_safe is not None:
+        rows, note = _least_safe(goals, labels, rows, least_safe)
+    elif plan.result is not None and is_ris(output):
+        rows, note = plan.result[among[plan.result]], "These are the rows found."
+    if progress:
+        progress(1, 1)
 
-    def _predictions(
-        self, claim: Claim | None, model: Any, progress: Progress | None, *, predicts: bool
-    ) -> Predictions:
-        """Return each row's label: given, else frozen by the claim, else from the model."""
-        with self._store.read():
-            state, n_rows = self._ledger.state(), len(self._rows)
-        frozen = claim.frozen() if claim else None
-        if predicts:
-            self._model.require_evidence()
-        covered = np.zeros(n_rows, dtype=bool)
-        covered[list(state.labels)] = True
-        if frozen is not None:
-            covered[frozen.rows] = True
+    options = {"probabilities": probabilities, "tag_columns": tag_columns}
+    # A bar would get in the way of rows that go to the screen.
+    frames = _frames(core, labels, rows, plan, options, None if output == "-" else progress)
+    table = pl.concat(frames) if keep else None
+    core.outputs.write(frames if table is None else table, output, raw=raw)
 
-        predicted = None
-        if model is not None or (predicts and not covered.all()):
-            try:
-                predicted = self._model.predict(progress, model=model)
-                self._model.save_fit()
-            except Exception as error:  # Whatever ails the model, the labels must get out.
-                if model is not None:
-                    raise
-                warnings.warn(
-                    f"The model failed ({type(error).__name__}: {error}), so rows that it should "
-                    "have predicted are left blank. The given labels are all there.",
-                    ActboostWarning,
-                    stacklevel=2,
-                )
+    given, by_model = labels.given[rows], labels.by_model[rows]
+    unanswered = (labels.chosen[rows] >= 0) & ~given
+    old = 0 if plan.kept is None else int((unanswered & plan.kept[rows]).sum())
+    if (unanswered | by_model).any() and (output is not None or least_safe is not None):
+        _remember(core, labels, rows[unanswered | by_model])
+    return replace(
+        done,
+        rows=len(rows),
+        given=int((given & ~by_model).sum()),
+        predicted=int(unanswered.sum()) - old,
+        model_labelled=int(by_model.sum()),
+        old=old,
+        note=note,
+        failed=failed,
+        table=table,
+    )
 
-        # Another process may have brought in a class since `state` was read.
-        seen = [*(predicted[0] if predicted else ()), *(frozen.classes if frozen else ())]
-        result = self._ledger.task.predictions(list(dict.fromkeys([*state.classes, *seen])), n_rows)
-        if predicted:
-            result.fill(slice(None), predicted[0], predicted[1][:n_rows])
-            warn_if_unready(self._ledger, self._model)
-        if frozen is not None:
-            result.fill(frozen.rows, frozen.classes, frozen.probabilities, frozen.predicted)
-        result.give(state.values)
-        result.by_model[list(state.model_labelled)] = True
-        return result
 
-    def _frames(
-        self,
-        result: Predictions,
-        rows: np.ndarray | None,
-        wanted: dict[str, bool],
-        plan: ExportPlan,
-        progress: Progress | None,
-    ) -> Iterator[pl.DataFrame]:
-        """Yield these rows, or all of them a chunk at a time."""
-        layout, total = OutputLayout.of(self._rows), len(result.chosen)
-        team = self._ledger.state().team
-        with_team = TeamColumns(team, len(self._rows)) if team else lambda rows, columns: columns
+def proved_rows(goals: Goals) -> tuple[np.ndarray, dict[str, Any]] | None:
+    """Return a mask of the rows that are proved to reach the goal's accuracy, and an account."""
+    if (claim := goals.claim()) is None:
+        return None
+    with goals.quick(claim.record) as goal:
+        if not isinstance(goal, Finish):
+            return None
+        safe, answers, right = goal.safe, list(goal.learner.labels_), goal.task.right
+        lower = math.floor(100 * goal.proved + 1e-9) / 100 if goal.proving else 0
+    n, given = int(safe.sum()), int(safe[answers].sum())
+    text = (
+        f"The {n:,} proved rows hold {count(given, 'answer')} and {count(n - given, 'prediction')}."
+    )
+    if n > given:
+        text += (
+            f" With {exact_percent(goal.confidence)} confidence, at least "
+            f"{exact_percent(goal.accuracy)} of them are {right}, counting the answers as right."
+        )
+    if n < len(safe):
+        text += f" Nothing is claimed of the other {len(safe) - n:,}."
+    if n < len(safe) and lower:
+        text += f" A goal of {exact_percent(lower)} is met already, and would cover every row."
+    counts = {"rows": n, "given": given, "predicted": n - given}
+    return safe, counts | {"accuracy": lower or None, "text": text}
 
-        def added(rows: np.ndarray) -> list[pl.Series]:
-            more = [self._planned(plan, name, rows) for name in plan.columns]
-            return [*with_team(rows, result.columns(rows, **wanted)), *more]
 
-        if rows is not None:
-            yield layout.export(self._rows.row_ids(rows), self._rows.cells(rows), added(rows))
-            return
-        ids = self._rows.row_ids()
-        for first, cells in self._rows.chunks():
-            if first >= total:
-                return
-            columns = added(first + np.arange(cells.height))
-            yield layout.export(ids.slice(first, cells.height), cells, columns)
+def review_note(confidence: np.ndarray, n: int) -> str:
+    """Say what checking the `n` least confident of these predictions would achieve."""
+    errors = np.sort(1 - np.asarray(confidence, float))[::-1]
+    if n >= len(errors):
+        return "These are all the predictions."
+    if not errors.sum():
+        return "The model doubts none of its predictions, so these are no less safe than the rest."
+    return (
+        f"Forecast: these hold {errors[:n].sum() / errors.sum():.0%} of the mistakes that the "
+        f"model expects, and about {min(1 - errors[n:].mean(), 0.99):.0%} of the rest are right."
+    )
+
+
+def _in_batch(core: Core, batch: int | str | None) -> np.ndarray:
+    """Return a mask of the rows of a batch, or of all rows."""
+    if batch is None:
+        return np.ones(len(core.rows), bool)
+    numbers = core.rows.batch_numbers()
+    last = int(numbers[-1])
+    if batch != "last" and not (str(batch).isdecimal() and 1 <= int(batch) <= last):
+        raise ActboostError(
+            f"There is no batch {batch!r}. Give `batch=` a number from 1 to {last}, or 'last'."
+        )
+    return numbers == (last if batch == "last" else int(batch))
+
+
+def _has_label(plan: ExportPlan, n_rows: int) -> np.ndarray:
+    """Return a mask of the rows for which the goal has a label."""
+    mask = np.zeros(n_rows, bool)
+    if plan.labels is not None:
+        mask[: len(plan.labels)] = [label is not None for label in plan.labels.tolist()]
+    return mask
+
+
+def _labels(
+    core: Core,
+    plan: ExportPlan,
+    among: np.ndarray,
+    model: Any,
+    progress: Progress | None,
+    *,
+    wants_model: bool,
+) -> tuple[Predictions, bool]:
+    """Return each row's label and scores, and whether the model failed.
+
+    The model is loaded only if some row of the mask `among` needs it.
+    """
+    with core.store.read():
+        state, n_rows, task = core.ledger.state(), len(core.rows), core.ledger.task
+    scored = [plan.scored] if plan.scored else []
+    covered = np.zeros(n_rows, bool)
+    covered[list(state.labels)] = covered[plan.scored[0] if plan.scored else []] = True
+    failed = False
+    if model is not None or (
+        (plan.predicts or wants_model) and not covered[: len(among)][among].all()
+    ):
+        core.model.require_evidence()
+        try:
+            classes, scores = core.model.predict(progress, model=model)
+            core.model.save_fit()
+            scored.insert(0, (np.arange(n_rows), scores[:n_rows], classes))
+            warn_if_unready(core.ledger, core.model)
+        except Exception as error:  # Whatever ails the model, the labels must get out.
+            if model is not None:
+                raise
+            failed = True
+            warnings.warn(
+                f"The model failed ({type(error).__name__}: {error}), so rows that it should have "
+                "predicted are left blank. The given labels are all there.",
+                ActboostWarning,
+                stacklevel=2,
+            )
+
+    stored = np.flatnonzero(_has_label(plan, n_rows))
+    values = [] if plan.labels is None else plan.labels[stored].tolist()
+    # A stored prediction may name a class that no answer has any more.
+    distinct = dict.fromkeys(values) if task.single_class else values
+    names = [*state.classes, *(name for _, _, classes in scored for name in classes)]
+    names += [name for label in distinct for name in task.classes_in(label)]
+    labels = task.predictions(list(dict.fromkeys(names)), n_rows)
+    for rows, scores, classes in scored:
+        labels.fill(rows, classes, scores)
+    labels.put(stored, values)
+    labels.give(state.values)
+    labels.by_model[list(state.model_labelled)] = True
+    return labels, failed
+
+
+def _label_copies(core: Core, labels: Predictions, originals: np.ndarray) -> None:
+    """Give each unanswered copy the answer of a row that it repeats."""
+    values = core.ledger.state().values
+    answers = {originals[row]: label for row, label in values.items() if row < len(originals)}
+    rows = np.flatnonzero(np.isin(originals, list(answers)) & ~labels.given[: len(originals)])
+    labels.put(rows, [answers[first] for first in originals[rows]])
+
+
+def _least_safe(
+    goals: Goals, labels: Predictions, rows: np.ndarray, n: int
+) -> tuple[np.ndarray, str | None]:
+    """Return the `n` predictions of lowest confidence, and what checking them would achieve."""
+    rows = rows[(labels.chosen[rows] >= 0) & ~labels.given[rows]]
+    if not len(rows := rows[~goals.hidden(rows.tolist())]):
+        return rows, None
+    confidence, note = labels.confidence(rows), "The model is least sure about these rows."
+    if goals.core.ledger.task.single_class:
+        note = review_note(confidence, n)
+    return rows[np.argsort(confidence, kind="stable")[:n]], note
+
+
+def _write_table(
+    core: Core, table: Table, done: Exported, output: FilePath | None, raw: bool
+) -> Exported:
+    """Write a goal's own table in place of the rows."""
+    types = {name: pl.Float64 if name in table.shares else pl.String for name in table.columns}
+    frame = pl.DataFrame(table.rows, types, orient="row")
+    core.outputs.write(frame, output, raw=raw)
+    note = f"This is the table {table.title!r}. For a label on every row, add `latest=True`."
+    return replace(done, rows=frame.height, note=note, table=frame)
+
+
+def _write_batch(
+    goals: Goals,
+    labels: Predictions,
+    rows: np.ndarray,
+    done: Exported,
+    output: FilePath | None,
+    raw: bool,
+) -> Exported:
+    """Write rows to be labelled: those that a proof has drawn, then the least sure first."""
+    core = goals.core
+    rank = np.where(goals.hidden(rows.tolist()), -np.inf, labels.confidence(rows))
+    frame = core.files.frame(rows[np.argsort(rank, kind="stable")].tolist())
+    core.outputs.write(frame, output, raw=raw, batch=True)
+    return replace(done, rows=len(rows), table=frame)
+
+
+def _frames(
+    core: Core,
+    labels: Predictions,
+    rows: np.ndarray,
+    plan: ExportPlan,
+    options: dict[str, bool],
+    progress: Progress | None,
+) -> Iterator[pl.DataFrame]:
+    """Yield these rows, a chunk at a time if they are in the table's order."""
+    layout, team = OutputLayout.of(core.rows), core.ledger.state().team
+    with_team = TeamColumns(team, len(core.rows)) if team else lambda rows, columns: columns
+
+    def frame(rows: np.ndarray, cells: pl.DataFrame) -> pl.DataFrame:
+        columns = {column.name: column for column in labels.columns(rows, **options)}
+        if "confidence" in columns:
+            columns["confidence"] = columns["confidence"].set(columns["label"].is_null(), None)
+        if plan.kept is not None:
+            is_old = pl.Series(plan.kept[rows] & ~labels.given[rows])
+            columns["source"] = columns["source"].set(is_old, OLD)
+        more = [_planned(core, plan, name, rows) for name in plan.columns]
+        added = [*with_team(rows, list(columns.values())), *more]
+        return layout.export(core.rows.row_ids(rows), cells, added)
+
+    if len(rows) < len(labels.chosen) or (np.diff(rows) < 0).any():
+        yield frame(rows, core.rows.cells(rows))
+        return
+    for first, cells in core.rows.chunks():
+        if first < len(rows):
+            yield frame(first + np.arange(cells.height), cells)
             if progress:
-                progress(first + cells.height, total)
+                progress(first + cells.height, len(rows))
 
-    def _planned(self, plan: ExportPlan, name: str, rows: np.ndarray) -> pl.Series:
-        """Return one of the goal's columns."""
-        column = pl.Series(name, plan.columns[name][rows].tolist())
-        if name in plan.references:
-            return self._rows.row_ids().gather(column.cast(pl.Int64)).alias(name)
-        return column.cast(pl.Int64) if column.dtype == pl.Null else column
 
-    def _remember(self, result: Predictions, rows: np.ndarray) -> None:
-        """Note the predictions that went out, so that `teach` can tell which ones were changed."""
-        sent = pl.DataFrame(result.columns(rows, probabilities=False))
-        mark = pl.col("low") if "low" in sent else pl.col("confidence").round(4).cast(pl.Float32)
-        position = pl.Series("row", rows, pl.UInt32)
-        written.remember_predictions(self._store, sent.select(position, "label", mark))
+def _planned(core: Core, plan: ExportPlan, name: str, rows: np.ndarray) -> pl.Series:
+    """Return one of the goal's columns."""
+    values, text = plan.columns[name][rows].tolist(), core.ledger.task.format
+    if name in plan.label_columns:
+        return pl.Series(name, [None if y is None else text(y) for y in values], pl.String)
+    if name in plan.references:
+        return core.rows.row_ids().gather(pl.Series(values, dtype=pl.Int64)).alias(name)
+    # The type must not depend on which rows a chunk has.
+    example = next((value for value in plan.columns[name] if value is not None), 0)
+    return pl.Series(name, values, pl.Series([example]).dtype)
+
+
+def _remember(core: Core, labels: Predictions, rows: np.ndarray) -> None:
+    """Note the predictions that went out, so that `teach` can tell which ones were changed."""
+    sent = pl.DataFrame(labels.columns(rows, probabilities=False))
+    mark = pl.col("low") if "low" in sent else pl.col("confidence").round(4).cast(pl.Float32)
+    position = pl.Series("row", rows, pl.UInt32)
+    written.remember_predictions(core.store, sent.select(position, "label", mark))

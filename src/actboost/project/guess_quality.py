@@ -8,8 +8,7 @@ import polars as pl
 
 from actboost.goals.proof.class_metrics import UNKNOWN, Sample
 from actboost.io.cells import count, quote
-from actboost.project.audits.service import Audits
-from actboost.project.audits.state import AuditState
+from actboost.project.goals.audit import UniformDraws, uniform_draws
 from actboost.project.goals.service import Goals
 from actboost.project.guesses.stored import SourceGuesses, StoredGuesses
 from actboost.project.ledger import Ledger
@@ -29,16 +28,14 @@ class GuessQuality:
         ledger: Ledger,
         stored: StoredGuesses,
         model: ProjectModel,
-        audits: Audits,
         goals: Goals,
     ) -> None:
-        self._ledger, self._stored, self._model, self._audits = ledger, stored, model, audits
-        self._goals = goals
+        self._ledger, self._stored, self._model, self._goals = ledger, stored, model, goals
 
     def report(self, *, opinions: bool = True) -> list[dict[str, Any]]:
         """Return a record for each source, ready for JSON. `opinions` need the model."""
         sources = self._stored.sources()
-        audit = self._audits.state() if sources else None
+        audit = uniform_draws(self._goals) if sources else None
         # A search asks the rows of one class, so the model takes the other guesses for wrong.
         asked = opinions and not self._goals.is_search
         labels = self._ledger.state().labels
@@ -93,12 +90,12 @@ def _report(
     source: SourceGuesses,
     guesses: pl.DataFrame,
     trusted: list[str] | None,
-    audit: AuditState | None,
+    audit: UniformDraws | None,
     asked: bool,
 ) -> dict[str, Any]:
     record = source.record
     # A source that came after the audit's answers may have been fitted to them.
-    if audit and record.after_answer > audit.record.after_answer:
+    if audit and record.after_answer > audit.after_answer:
         audit = None
     found = {"name": record.name, "kind": record.kind, **record.facts()}
     if not record.is_evidence:
@@ -109,16 +106,16 @@ def _report(
         "stray": source.entries["label"].null_count(),
         "classes": {k: _figures(by_label[k,], audit) for k in source.counts if (k,) in by_label},
     }
-    found["confidence"] = audit and 1 - audit.record.alpha if found["proved"] else None
+    found["confidence"] = audit and 1 - audit.alpha if found["proved"] else None
     if record.is_evidence:
         return found | {"text": _text(found, asked)}
     replies = count(len(source.entries), "row")
     return found | {
-        "text": f"As the labeller, {quote(found['model'])} was asked {replies}.{_cost(found)}"
+        "text": f"As the labeller, {quote(found['model'])} was asked about {replies}.{_cost(found)}"
     }
 
 
-def _figures(guesses: pl.DataFrame, audit: AuditState | None) -> dict[str, Any]:
+def _figures(guesses: pl.DataFrame, audit: UniformDraws | None) -> dict[str, Any]:
     opinion = guesses.select(pl.col("p").mean()).item()
     proved = proved_share(guesses, audit) if audit and len(guesses) else None
     return {
@@ -131,25 +128,20 @@ def _figures(guesses: pl.DataFrame, audit: AuditState | None) -> dict[str, Any]:
     }
 
 
-def proved_share(guesses: pl.DataFrame, audit: AuditState) -> list[float] | None:
+def proved_share(guesses: pl.DataFrame, audit: UniformDraws) -> list[float] | None:
     """Bound the share of these guesses that are right.
 
     Those on the audit's rows are a pool that it draws from in a uniformly random order. Of the
     others, the answered are known, and the rest may be right or wrong.
     """
-    draws = audit.stored.draws_of(guesses["row"].to_numpy())
-    inside = draws < audit.record.n_rows
-    order = np.argsort(draws)[: np.sum(draws <= max(audit.answers, default=-1))]
-    seen = np.isin(draws[order], list(audit.answers))
-    right = np.where(
-        seen, guesses["right"].cast(pl.Int8).fill_null(UNKNOWN).to_numpy()[order], UNKNOWN
-    )
+    inside = np.isin(guesses["row"].to_numpy(), audit.order)
+    seen = pl.DataFrame({"row": audit.order[: len(audit.answered)], "counts": audit.answered})
+    seen = seen.join(guesses, on="row", maintain_order="left")
+    right = np.where(seen["counts"], seen["right"].cast(pl.Int8).fill_null(UNKNOWN), UNKNOWN)
     if np.sum(right != UNKNOWN) < _FEWEST_DRAWS:
         return None
     size = int(inside.sum())
-    low, high = Sample(
-        np.ones_like(right), right, np.array([0, size]), audit.record.alpha
-    ).precision(1)
+    low, high = Sample(np.ones_like(right), right, np.array([0, size]), audit.alpha).precision(1)
     others = guesses["right"].filter(~inside)
     least, most = int(others.sum()), int(others.fill_null(True).sum())
     return [(low * size + least) / len(guesses), (high * size + most) / len(guesses)]
@@ -158,7 +150,7 @@ def proved_share(guesses: pl.DataFrame, audit: AuditState) -> list[float] | None
 def _text(found: dict[str, Any], asked: bool) -> str:
     parts = [f"The source {quote(found['name'])} has a guess for {count(found['guesses'], 'row')}."]
     if found["stray"]:
-        parts.append(f"Its text on {found['stray']:,} more is not a class.")
+        parts.append(f"On {found['stray']:,} more, its text names no class.")
     if found["proved"]:
         parts.append(f"The audit's random rows prove that {found['proved_text']} are right.")
     elif found["opinion"] is not None:

@@ -14,7 +14,7 @@ from actboost.io.cells import fold
 from actboost.io.labels import measurements_note
 from actboost.project.rows import Rows
 from actboost.project.state import State, by_models, by_people, filled, latest
-from actboost.project.storage import answers
+from actboost.project.storage import answers, goals
 from actboost.project.storage.answers import RULING, Answer, Author, Entry
 from actboost.project.storage.classes import Classes
 from actboost.project.storage.reservations import Reservations
@@ -24,8 +24,9 @@ from actboost.tasks import get_task
 from actboost.tasks.base import Task
 
 # Why a row was shown.
-REASONS: tuple[str, ...] = ("imported", "queried", "searched", "random", "audit", "review")
+REASONS: tuple[str, ...] = ("imported", "queried", "searched", "random", "drawn", "audit", "review")
 REASONS += ("overlap", "doubted", "late", RULING)  # in a team
+_SECOND_LOOKS = ("review", "overlap", "doubted", RULING)
 _USER = Author()
 
 
@@ -163,6 +164,11 @@ class Ledger:
         unknown = {row: self.task.unknown_in(y) for row, y in self.state().values.items()}
         return [row for row, tags in unknown.items() if (tags if tag is None else tag in tags)]
 
+    def drawn(self) -> set[int]:
+        """Return the rows that any of the project's proofs has drawn."""
+        with self._store.read() as db:
+            return set(goals.drawn(db))
+
     def versions(self, rows: Iterable[int]) -> dict[int, int]:
         """Return, for each row, the number that says how it stands: its latest answer's id."""
         rows = [int(row) for row in rows]
@@ -182,14 +188,14 @@ class Ledger:
     ) -> Recorded:
         """Commit answers, all or none. A label of None is a skip.
 
-        An answer that its author has already given is not written again, except as an audit's
-        first look at the row, or a review's. A call that repeats an earlier key changes nothing.
+        An answer that its author has already given is not written again, unless the row was
+        asked again. A call that repeats an earlier key changes nothing.
 
         Parameters
         ----------
         reason
             Why the rows were shown. By default that of the row's unanswered batch, else of its
-            last answer, else "imported".
+            last answer, else "imported". A row that a goal has drawn is "drawn", wherever it was.
         seen
             For some rows, the version that the author saw. Raises `StaleAnswer` if an answer would
             replace a later one.
@@ -206,7 +212,7 @@ class Ledger:
             classes, is_team, who = Classes(db), self.is_team, author.name
             known, given = set(classes.live()), _answers_by_row(db, classes.names(), rows)
             shown = {held.row: held.reason for held in self._reservations.in_files()}
-            result, entries = Recorded(), []
+            result, entries, drawn = Recorded(), [], goals.drawn(db)
             typed = dict(zip(rows, labels, strict=True))
             encoded = answers.encode(self.task, classes, list(typed.values()))
             newest = max(classes.first_ids().values(), default=0)
@@ -219,15 +225,17 @@ class Ledger:
                 old = latest(replaced).get(row)
                 last = old or models.get(row)
                 why = reason or shown.get(row, last.reason if last else "imported")
+                if row in drawn and why not in _SECOND_LOOKS:
+                    why = "drawn"
                 same = old is not None and old.label == name
                 if old and not same and seen and row in seen:
                     self._refuse_stale(db, old, seen[row], author)
-                audited = why == "audit" and old and (row in shown or old.reason != "audit")
+                skipped_again = name is None and old and old.id <= drawn.get(row, 0)
                 action = "skip" if name is None else "label"
-                # A second look settles the tags that were added since. An old file does not.
+                # Asking again settles the tags that were added since. An old file does not.
                 outdated = old and old.offered is not None and old.offered < newest
-                settles = outdated and (why == "review" or not author.from_file)
-                if old and same and not audited and not settles:
+                settles = outdated and (why == "review" or row in shown or not author.from_file)
+                if old and same and not skipped_again and not settles:
                     result.unchanged += 1
                     if name is None or _has_agreed(who, why, old, replaced):
                         continue

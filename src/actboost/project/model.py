@@ -127,7 +127,8 @@ class ProjectModel:
         """Return up to `n` given labels, those that the other labels bear out least first.
 
         A label that someone has confirmed on a second look is left out, until a tag is added.
-        With `tag`, only what the labels say of that tag or class is judged.
+        So is a row that a proof has drawn, because taking the model's word for it would make the
+        proof false. With `tag`, only what the labels say of that tag or class is judged.
         """
         state, task = self._ledger.state(), self._ledger.task
         only = None if tag is None else find_class(task.check_class(tag), state.classes)
@@ -139,6 +140,7 @@ class ProjectModel:
                 return []
             classes, scores = learner.classes_.tolist(), learner.fit_.held_out()
         settled = {row for row in state.confirmed if not task.unknown_in(labels.get(row))}
+        settled |= self._ledger.drawn()
         doubts = task.review(labels, scores, classes, only)
         return sorted((d for d in doubts if d.row not in settled), key=lambda d: d.belief)[:n]
 

@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from actboost.io.cells import count
 from actboost.project.core import Core
-from actboost.project.goals.claim import GoalClaim
+from actboost.project.goals.claim import Claim
 from actboost.project.goals.service import Goals
 from actboost.project.ledger import State
 from actboost.project.reading import Progress, notify
 
 # Random rows are drawn this many times over, so that enough of them are free and unlike the rest.
 _SPARE_DRAWS = 20
+# An audit's rows count against it until they are answered, so no screen holds many.
+_AUDIT_ROWS_AHEAD = 2
 
 
 class Pick(NamedTuple):
@@ -43,15 +46,15 @@ class Picker:
         Rows that others hold come only when no other is left, since a tab may have been closed.
         For a session, so do those of batch files, which may never come back.
         """
-        busy = self._held_by_others(session)
-        if claim := self._goals.claim():
+        busy, before = self._held_by_others(session), self._core.ledger.state()
+        if claim := self._goals.asking():
             rows = self._for_goal(claim, n, busy, held, in_file=session is None)
-            return self.stamped(rows, self._core.model.reason, unanswered=True)
+            return self.stamped(rows, self._core.model.reason, before)
         rows = self._core.model.propose(n, pending=[*busy, *held], progress=progress)
         if not rows:
             waiting = held if session else self._core.ledger.state().pending
             rows = self._unanswered(waiting)[:n].tolist()
-        return self.stamped(rows, self._core.model.reason, unanswered=True)
+        return self.stamped(rows, self._core.model.reason, before)
 
     def reserve(self, n: int, who: str, session: str, held: Sequence[int]) -> list[Pick]:
         """Propose rows for a session, and reserve them with those that it holds."""
@@ -65,10 +68,10 @@ class Picker:
         state, free = self._core.ledger.state(), self._unanswered(held)
         if claim := self._goals.claim():
             out = {*held, *state.pending, *self._held_by_others(session)}
-            if claim.verdict == "met":
+            if claim.verdict != "open":
                 return []
-            if due := [row for row in claim.overdue if row not in out]:
-                return self.stamped(due[:n], self._core.model.reason, unanswered=True)
+            if (due := [row for row in claim.overdue if row not in out]) or claim.fragile:
+                return self.stamped(due[:n], self._core.model.reason, state)
             free = np.setdiff1d(free, claim.copies, assume_unique=True)
         rng = np.random.default_rng(self._random_key(state, session))
         drawn = rng.choice(free, min(len(free), _SPARE_DRAWS * n), replace=False).tolist()
@@ -76,41 +79,44 @@ class Picker:
         known = set(self._hashes([*state.answers, *held]))
         hashes = dict(zip(drawn, self._hashes(drawn), strict=True))
         rows = sorted(drawn, key=lambda row: row in busy or hashes[row] in known)[:n]
-        return self.stamped(rows, "random", unanswered=True)
+        return self.stamped(rows, "random", state)
 
     def stamped(
-        self, rows: Sequence[int], reason: str | None, *, unanswered: bool = False
+        self, rows: Sequence[int], reason: str | None, chosen_in: State | None = None
     ) -> list[Pick]:
         """Return rows as picks.
 
-        With `unanswered`, the rows were chosen for having no answer. One that has come since then
-        has not been seen, and so its version is not given.
+        An answer that has come since the state in which they were chosen has not been seen, and so
+        its version is not given.
         """
         with self._core.store.read():
-            versions = self._core.ledger.versions(rows)
-            answered = self._core.ledger.state().answers if unanswered else {}
-        return [Pick(row, reason, 0 if row in answered else versions[row]) for row in rows]
+            versions, now = self._core.ledger.versions(rows), self._core.ledger.state().answers
+        then = chosen_in.answers if chosen_in else now
+        return [Pick(r, reason, versions[r] if now.get(r) == then.get(r) else 0) for r in rows]
 
     def is_free(self, picks: Sequence[Pick], who: str) -> bool:
         """Tell whether none of these rows has been answered or handed out since it was proposed."""
-        state = self._core.ledger.state()
-        return {*state.pending, *state.answers}.isdisjoint(pick.row for pick in picks)
+        versions = self._core.ledger.versions(pick.row for pick in picks)
+        unchanged = all(versions[pick.row] == pick.version for pick in picks)
+        return unchanged and set(self._core.ledger.state().pending).isdisjoint(versions)
 
     def _for_goal(
-        self, claim: GoalClaim, n: int, busy: list[int], held: Sequence[int], *, in_file: bool
+        self, claim: Claim, n: int, busy: list[int], held: Sequence[int], *, in_file: bool
     ) -> list[int]:
         """Return the goal's next rows.
 
         A row of a batch file is asked again if the proof needs it and the batch came back without
         it, or if the goal waits for nothing but rows that are out: they may never come back.
         """
-        if claim.verdict == "met":
+        if claim.verdict != "open":
             return []
         state, overdue = self._core.ledger.state(), set(claim.overdue)
         due = [reserved for reserved in state.reserved if reserved.row in overdue]
         returned = self._core.reservations.returned({reserved.batch for reserved in due})
         blank = {reserved.row for reserved in due if reserved.batch in returned}
         out = [row for row in [*state.pending, *busy] if row not in blank]
+        if claim.fragile and not in_file:  # An audit counts in order, so it cannot wait for a file.
+            n, out = min(n, _AUDIT_ROWS_AHEAD), busy
         rows = self._goals.propose(n, [*out, *held])
         if not rows and (now := self._goals.claim()) and now.verdict == "open":
             waiting = dict.fromkeys(row for row in out if row not in held)
@@ -119,7 +125,7 @@ class Picker:
             self._core.reservations.release(again)
             notify(
                 [
-                    f"Rows of earlier batches that the goal still needs: {len(again):,}. "
+                    f"The goal still needs {count(len(again), 'row')} of earlier batches. "
                     "Answer them in either file, or set them aside with `skip()`."
                 ]
             )
@@ -130,7 +136,7 @@ class Picker:
 
     def _held_by_others(self, session: str | None) -> list[int]:
         held = self._core.reservations.in_sessions()
-        return [r.row for r in held if r.session != session and r.reason != "audit"]
+        return [r.row for r in held if r.session != session]
 
     def _unanswered(self, besides: Sequence[int]) -> np.ndarray:
         answered = self._core.ledger.state().answers

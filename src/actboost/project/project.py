@@ -7,10 +7,11 @@ from typing import Any, Unpack
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.project import batches, explaining, importing, status, teaching
+from actboost.project import batches, explaining, exporting, importing, settling, status, teaching
 from actboost.project.asking import Asking
-from actboost.project.audits import ProjectAudit
 from actboost.project.exporting import Exported
+from actboost.project.goals import choosing
+from actboost.project.goals.audit import ProjectAudit
 from actboost.project.ledger import Recorded
 from actboost.project.reading import FileOptions, FilePath, Progress, TableOptions
 from actboost.project.rows import Rows
@@ -423,7 +424,8 @@ class Project:
 
     def rename_class(self, old: object, new: object, *, merge: bool = False) -> None:
         """Rename a class. If `new` is a class too, `merge` makes the two one, for good."""
-        self.services.guesser.rename_class(old, new, merge=merge)
+        with self.services.goals.renaming():
+            self.services.guesser.rename_class(old, new, merge=merge)
 
     def guess(
         self, guesses: Any, *, source: str | None = None, **options: Unpack[FileOptions]
@@ -531,19 +533,19 @@ class Project:
 
     def status(self) -> dict[str, Any]:
         """Return what `actboost status --json` prints."""
-        return self.services.status.summary()
+        return status.summary(self.services.goals, self.services.guess_quality)
 
     def counts(self) -> dict[str, Any]:
         """Return the counts of `status`, which need no model."""
-        return self.services.status.counts()
+        return status.counts(self.services)
 
     def advice(self) -> dict[str, Any]:
         """Return the model's forecast and its advice, as in `status`. Neither is proof."""
-        return self.services.advisor.summary()
+        return status.advice(self.services.goals)
 
     def settling(self) -> list[list[float]]:
         """Return [labels, share of predictions changed, forecast] at points along the way."""
-        return self.services.advisor.settling()
+        return settling.settling(self.services)
 
     def set_goal(self, kind: str = "finish", wanted: object = None, **settings: Any) -> None:
         """Say what the labelling is for. `next`, `status` and `export` then follow the goal.
@@ -553,11 +555,12 @@ class Project:
         Parameters
         ----------
         kind
-            "finish", "find", "maximize" or "minimize".
+            "finish", "find", "count", "audit", "compare", "maximize" or "minimize". In a project
+            that checks old labels, "finish" checks those.
         wanted
             For "find", the class or tag.
         settings
-            As for the goal's class, such as `accuracy`, `recall`, `confidence` or `tolerance`.
+            As for the goal's class, such as `accuracy`, `recall`, `margin`, `by` or `sources`.
 
         Examples
         --------
@@ -569,11 +572,11 @@ class Project:
         ...     project.goal()["verdict"]
         'open'
         """
-        self.services.goals.set(kind, wanted, **settings)
+        choosing.set_goal(self.services.goals, kind, settings | {"wanted": wanted})
 
     def clear_goal(self) -> None:
         """Follow no goal. The answers are kept, and so is any proof."""
-        self.services.goals.clear()
+        choosing.clear_goal(self.services.goals)
 
     def goal(self, *, estimates: bool = True) -> dict[str, Any] | None:
         """Return `kind`, `settings`, `proving`, `text` and the goal's `Summary`; None without one.
@@ -583,7 +586,7 @@ class Project:
         if estimates:
             return self.services.goals.summary()
         claim = self.services.goals.claim()
-        return claim.described() if claim else None
+        return claim.described if claim else None
 
     def goal_report(self) -> str:
         """Return the goal's claim with its counts, method and seed, in Markdown."""
@@ -594,7 +597,21 @@ class Project:
 
         They are the model's opinion. It is None until the model has enough labels to have one.
         """
-        return self.services.goals.costs()
+        return choosing.costs(self.services.goals)
+
+    def offered_goals(self) -> list[dict[str, Any]]:
+        """Return the `kind`, `question` and `settings` of each goal that suits the project."""
+        checking, sources = self.rows.check_column is not None, self.services.guesses.in_use()
+        return choosing.offers(self.task, checking=checking, n_sources=len(sources))
+
+    def proved_rows(self) -> dict[str, Any] | None:
+        """Say what `export(proved=True)` would hold; None unless the goal is an accuracy.
+
+        The keys are `rows`, `given`, `predicted`, `text`, and `accuracy`: the highest goal in whole
+        percents that is met already, and so would cover every row.
+        """
+        found = exporting.proved_rows(self.services.goals)
+        return found and found[1]
 
     def claim(self, *, latest: bool = False) -> dict[str, Any] | None:
         """Return what has been proved about `export(latest=latest)`; None if nothing was claimed.
@@ -602,8 +619,8 @@ class Project:
         The keys are `kind`, `verdict`, `active`, `covers`, `text`, and `warning`, which says what
         an answer outside the claim would do to it.
         """
-        claim = self.services.claims.current()
-        return claim.summary(latest=latest) if claim else None
+        claim = self.services.goals.last_claim()
+        return claim.of_export(latest=latest) if claim else None
 
     def audit(
         self,
@@ -615,7 +632,9 @@ class Project:
         tolerance: Any = None,
         progress: Progress | None = None,
     ) -> ProjectAudit:
-        """Resume the audit, or freeze the predictions and begin one; by default for 0.9 at 0.95.
+        """Resume the audit, or store the predictions and begin one; by default for 0.9 at 0.95.
+
+        The audit becomes the project's goal. The goal that it replaces keeps its proof.
 
         Parameters
         ----------
@@ -626,13 +645,16 @@ class Project:
         tolerance
             For a number, how close a prediction must be to count as right, as in 5 or "10%".
         """
-        return self.services.audits.open(
-            target, confidence, new=new, keep=keep, tolerance=tolerance, progress=progress
+        goals = self.services.goals
+        given = {"target": target, "confidence": confidence, "tolerance": tolerance}
+        return ProjectAudit(
+            goals, choosing.begin_audit(goals, given, new=new, keep=keep, progress=progress)
         )
 
     def last_audit(self) -> ProjectAudit | None:
         """Return the latest audit, ended or not, without beginning one."""
-        return self.services.audits.latest()
+        record = choosing.last_audit(self.services.goals)
+        return record and ProjectAudit(self.services.goals, record.id)
 
     # Predictions
 
@@ -646,13 +668,15 @@ class Project:
         least_safe: int | None = None,
         proved: bool = False,
         unproved: bool = False,
+        batch: int | str | None = None,
         model: Any = None,
         raw: bool = False,
         progress: Progress | None = None,
     ) -> pl.DataFrame:
         """Return `row_id`, the cells, `label`, `source` and `confidence` for every row.
 
-        A number has `low` and `high`, the ends of its 90% interval, in place of `confidence`.
+        A number has `low` and `high`, the ends of its 90% interval, in place of `confidence`. Under
+        the goal "count" the result is the table of shares, and any option gives the rows instead.
 
         Parameters
         ----------
@@ -667,11 +691,14 @@ class Project:
         proved, unproved
             Give only the rows that are proved by now to reach the goal's accuracy together, or
             only the others, as a batch with the least sure first.
+        batch
+            Give only the rows of this batch of added rows: its number from 1, or "last".
         model
             Predict with this in place of the engine: a name as for the command, or a scikit-learn
             classifier.
         """
-        exported = self.services.exporter.export(
+        exported = exporting.export(
+            self.services.goals,
             output,
             keep=True,
             probabilities=probabilities,
@@ -680,6 +707,7 @@ class Project:
             least_safe=least_safe,
             proved=proved,
             unproved=unproved,
+            batch=batch,
             model=model,
             raw=raw,
             progress=progress,
@@ -692,7 +720,7 @@ class Project:
 
         The result has the counts `rows`, `given` and `predicted`, and the `claim` about the file.
         """
-        return self.services.exporter.export(output, keep=False, **options)
+        return exporting.export(self.services.goals, output, keep=False, **options)
 
     def predict(
         self,
@@ -756,7 +784,7 @@ class Project:
         >>> folder.cleanup()
         """
         return explaining.explain(
-            self.services, self.services.claims, self.rows.find([row_id])[0], n
+            self.services, self.services.goals, self.rows.find([row_id])[0], n
         )
 
     def diagnose(self, *, drawn_at_random: bool = False) -> dict[str, Any]:

@@ -6,12 +6,11 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from actboost.errors import ActboostError
-from actboost.project.audits.state import LATE
 from actboost.project.guesses.stored import Guess
 from actboost.project.ledger import Recorded, StaleAnswer, State
 from actboost.project.picking import Pick
 from actboost.project.project import Project
-from actboost.project.storage.answers import RULING, Answer, Author
+from actboost.project.storage.answers import LATE, RULING, Answer, Author
 from actboost.tasks.base import Review
 
 if TYPE_CHECKING:
@@ -41,8 +40,6 @@ class Session:
         The person; by default the user logged in.
     name
         Tells this session from others. Sessions of one name share their reservations.
-    audit
-        Ask the rows that the project's audit draws.
 
     Examples
     --------
@@ -60,11 +57,10 @@ class Session:
         who: str | None = None,
         *,
         name: str | None = None,
-        audit: bool = False,
     ) -> None:
         self.project = project
         self.who = Author(who and project.services.ledger.spelling(who)).name
-        self._name, self._audit, self._services = name or uuid.uuid4().hex, audit, project.services
+        self._name, self._services = name or uuid.uuid4().hex, project.services
         self._queue: list[Pick] = []  # rows to show before any that the model picks
         self._done: list[tuple[int, str | None, int | None]] = []  # row, reason and step
 
@@ -74,10 +70,12 @@ class Session:
         services.rows.check(held)
         if self._queue:
             return self._queue[:n]
-        if self._audit:
-            rows = services.audits.upcoming(n, self._name, self.who)
-            return services.picker.stamped(rows, "audit")
         return services.picker.reserve(n, self.who, self._name, held)
+
+    def next_drawn(self, n: int = 1, *, held: Sequence[int] = ()) -> list[Pick]:
+        """Return an audit's next rows, even after its verdict; none if no audit is under way."""
+        self._services.rows.check(held)
+        return self._services.picker.stamped(self._services.goals.draw(n, held), None)
 
     def next_at_random(self, n: int, *, held: Sequence[int] = ()) -> list[Pick]:
         """Return rows that need no model, to stand in while it is busy or broken."""
@@ -126,13 +124,10 @@ class Session:
         """
         services, author = self._services, Author(self.who, self._name, key)
         versions = None if seen is None else {row: seen}
+        # The ledger makes either reason "drawn" if the row was.
+        why = LATE if self._is_late(reason) else reason
         try:
-            if self._audit:
-                recorded = services.audits.answer(row, label, author, versions)
-            else:
-                recorded = services.ledger.record(
-                    [row], [label], author, reason=reason, seen=versions
-                )
+            recorded = services.ledger.record([row], [label], author, reason=why, seen=versions)
         except StaleAnswer:
             self._queue = [pick for pick in self._queue if pick.row != row]
             raise
@@ -174,9 +169,8 @@ class Session:
             return Undone(False, "Nothing to undo.")
         row, reason, step = self._done.pop()
         undone = self._undo(step)
-        if not self._audit:
-            rest = [pick for pick in self._queue if pick.row != row]
-            self._queue = [*self._services.picker.stamped([row], reason), *rest]
+        rest = [pick for pick in self._queue if pick.row != row]
+        self._queue = [*self._services.picker.stamped([row], reason), *rest]
         return undone
 
     def close(self) -> None:
@@ -186,14 +180,15 @@ class Session:
 
     def is_blind(self, row: int) -> bool:
         """Tell whether a row's answer may count in a proof, so that nothing may sway it."""
-        if self._audit:
-            return True
-        if row in self.own_state().labels:
-            return False
-        goal, audit = self.project.goal(estimates=False), self._services.audits.state()
-        if goal and goal["proving"] and goal["verdict"] == "open":
-            return True
-        return bool(audit and audit.active and audit.verdict == "open" and audit.is_near(row))
+        return bool(self._services.goals.hidden([row], asking=True, state=self.own_state())[0])
+
+    def hidden(self, rows: Sequence[int]) -> list[bool]:
+        """Tell for which rows a picture or a list may show nothing that the model has made."""
+        return self._services.goals.hidden(rows, state=self.own_state()).tolist()
+
+    def drawn(self) -> set[int]:
+        """Return the rows that a proof has drawn. Nothing may suggest another answer to them."""
+        return self._services.ledger.drawn()
 
     def guesses(self, row: int) -> list[Guess]:
         """Return the guesses to offer with a row, the likeliest first; none if it `is_blind`."""
@@ -256,6 +251,11 @@ class Session:
         """Lend the project's learner, taught the labels in force. Do not teach it."""
         return self._services.model.learner()
 
+    def _is_late(self, reason: str | None) -> bool:
+        """Tell whether this may be a row that was waiting on the screen when an audit began."""
+        claim = self._services.goals.claim() if reason in ("queried", "random") else None
+        return claim is not None and claim.fragile and claim.verdict == "open"
+
     def _undo(self, step: int | None) -> Undone:
         if step is None:
             return Undone(False, "That choice had changed nothing, so there was nothing to undo.")
@@ -273,9 +273,6 @@ class Session:
             return Undone(False, f"Row {row_id} was answered again since, and stays {stands}.")
         return Undone(True, f"Took back the answer for row {row_id}.")
 
-
-# An audit's rows count against it until they are answered, so nobody holds many.
-_AUDIT_ROWS_AHEAD = 2
 
 T = TypeVar("T")
 
@@ -315,13 +312,8 @@ class LabellerSession(Session):
         return own if limit < 0 else own[:limit]
 
     def next(self, n: int = 1, *, held: Sequence[int] = ()) -> list[Pick]:
-        picks = self._audit_rows(n, held)
-        return super().next(n, held=held) if picks is None else picks
-
-    def next_at_random(self, n: int, *, held: Sequence[int] = ()) -> list[Pick]:
-        if self._audit_verdict() is None:
-            return super().next_at_random(n, held=held)
-        return []
+        claim = self._services.goals.claim()
+        return [] if claim and claim.verdict == "met" else super().next(n, held=held)
 
     def answer(
         self,
@@ -333,13 +325,6 @@ class LabellerSession(Session):
         key: str | None = None,
     ) -> Recorded:
         key = self._own(key, reason)
-        if self._audit_verdict() is None:
-            reason = "random" if reason == "audit" else reason
-        elif reason != "audit":
-            reason = LATE
-        else:
-            author = Author(self.who, self._name, key)
-            return self._services.audits.answer(row, label, author, undrawn=LATE)
         return super().answer(row, label, seen=seen, reason=reason, key=key)
 
     def clear(
@@ -355,20 +340,13 @@ class LabellerSession(Session):
     def undo(self, key: str | None = None) -> Undone:
         return super().undo(self._own(key))
 
+    def _is_late(self, reason: str | None) -> bool:
+        claim = self._services.goals.claim()
+        protected = claim is not None and claim.fragile and claim.verdict != "missed"
+        return protected and reason not in ("overlap", "doubted")
+
     def _own(self, key: str | None, reason: str | None = None) -> str | None:
         """Return a key that cannot be anyone else's, and refuse a ruling."""
         if reason == RULING:
             raise ActboostError("Only the project's owner can settle a row.")
         return key and f"{self.who}\n{key}"
-
-    def _audit_verdict(self) -> str | None:
-        """Return "open" or "met" if an audit stands that labelling would end."""
-        audit = self._services.audits.state()
-        return audit.verdict if audit and audit.active and audit.verdict != "missed" else None
-
-    def _audit_rows(self, n: int, held: Sequence[int]) -> list[Pick] | None:
-        if (verdict := self._audit_verdict()) != "open":
-            return None if verdict is None else []
-        wanted = min(n, _AUDIT_ROWS_AHEAD)
-        rows = self._services.audits.upcoming(wanted + 1, self._name, self.who)
-        return self._services.picker.stamped([r for r in rows if r not in held][:wanted], "audit")

@@ -10,6 +10,8 @@ from actboost.project.storage.reservations import Reservation
 from actboost.project.team.consensus import Consensus
 from actboost.tasks.base import Task
 
+_BESIDE_AUDIT = ("audit", "drawn", "late")  # answers that leave an audit standing
+
 
 @dataclass(frozen=True)
 class State:
@@ -77,7 +79,7 @@ def filled(
         labels={row: a.label for row, a in in_force.items() if a.label is not None},
         skipped=[row for row, a in in_force.items() if a.label is None],
         confirmed=_confirmed(live, in_force),
-        reserved=_awaited(out, in_force),
+        reserved=_awaited(out, in_force, max(classes.first_ids().values(), default=0)),
         values={row: value(a) for row, a in in_force.items() if a.label is not None},
         team=team,
     )
@@ -112,15 +114,21 @@ def _confirmed(live: Sequence[Answer], in_force: Mapping[int, Answer]) -> set[in
     return {look.row for look in looks if look.id >= in_force[look.row].id}
 
 
-def _awaited(unanswered: list[Reservation], in_force: Mapping[int, Answer]) -> list[Reservation]:
+def _awaited(
+    unanswered: list[Reservation], in_force: Mapping[int, Answer], newest_class: int
+) -> list[Reservation]:
     """Drop the rows whose earlier answer an undo brought back, and those of an ended audit."""
     if not unanswered:
         return []
-    others = (a.id for a in in_force.values() if a.label and a.reason not in ("audit", "late"))
-    last_other = max(others, default=0)
-    return [
-        held
-        for held in unanswered
-        if (held.after_answer >= last_other if held.reason == "audit" else held.row not in in_force)
-        or held.reason in ("overlap", "doubted")
-    ]
+    labelled = [answer for answer in in_force.values() if answer.label]
+    last_other = max((a.id for a in labelled if a.reason not in _BESIDE_AUDIT), default=0)
+
+    def is_awaited(held: Reservation) -> bool:
+        if held.reason == "audit":
+            return held.after_answer >= last_other
+        if (answer := in_force.get(held.row)) is None or held.reason in ("overlap", "doubted"):
+            return True
+        # A goal asks again for an answer that says nothing of a tag that was added since.
+        return answer.offered is not None and answer.offered < newest_class
+
+    return list(filter(is_awaited, unanswered))

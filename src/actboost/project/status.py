@@ -5,85 +5,75 @@ from html import escape
 from typing import Any
 
 from actboost.errors import ActboostWarning
-from actboost.project.advice.service import Advisor
-from actboost.project.audits.service import Audits
+from actboost.goals.accuracy import Accuracy
+from actboost.project import advice as advising
+from actboost.project.core import Core
+from actboost.project.goals.audit import ProjectAudit
+from actboost.project.goals.choosing import last_audit
 from actboost.project.goals.service import Goals
 from actboost.project.guess_quality import GuessQuality
-from actboost.project.ledger import Ledger
-from actboost.project.model import ProjectModel
-from actboost.project.rows import Rows
-from actboost.project.storage.store import Store
 
 
-class Status:
-    """Gathers the counts, the claims and the advice."""
-
-    def __init__(
-        self,
-        store: Store,
-        rows: Rows,
-        ledger: Ledger,
-        model: ProjectModel,
-        audits: Audits,
-        goals: Goals,
-        advisor: Advisor,
-        quality: GuessQuality,
-    ) -> None:
-        self._store, self._rows, self._ledger = store, rows, ledger
-        self._model, self._audits, self._advisor = model, audits, advisor
-        self._goals, self._quality = goals, quality
-
-    def counts(self) -> dict[str, Any]:
-        """Return the part of the status that needs no model."""
-        with self._store.read():
-            state, n_rows = self._ledger.state(), len(self._rows)
-            per_class = self._ledger.class_counts()
-        return {
-            "rows": n_rows,
-            "labelled": len(state.labels),
-            "unlabelled": n_rows - len(state.labels),
-            "skipped": len(state.skipped),
-            "handed_out": len(state.pending),
-            "classes": per_class,
-            "task": self._ledger.task.name,
-            "team": state.team and {"conflicts": len(state.team.conflicts)},
-            "strategy": self._store.setting("strategy"),
-        }
-
-    def summary(self) -> dict[str, Any]:
-        """Return the counts, the claims, the advice if there is no goal, and the next command."""
-        audit = self._audits.state()
-        result = self.counts() | {"audit": audit and audit.report(), "advice": None}
-        result["goal"] = (goal := self._goals.claim()) and goal.described()
-        if sources := self._quality.report(opinions=False):
-            result["guesses"] = sources
-        try:
-            if sources:
-                result["guesses"] = self._quality.report()
-            if goal:
-                result["goal"] = self._goals.summary()
-            else:
-                result["advice"] = self._advisor.summary()
-            self._model.save_fit()
-        except Exception as error:  # The counts hold whatever ails the model.
-            message = f"The model failed ({type(error).__name__}: {error}), so there is no advice."
-            warnings.warn(message, ActboostWarning, stacklevel=2)
-        return result | {"next": _next_command(result)}
+def counts(core: Core) -> dict[str, Any]:
+    """Return the part of the status that needs no model."""
+    with core.store.read():
+        state, n_rows = core.ledger.state(), len(core.rows)
+        per_class = core.ledger.class_counts()
+    return {
+        "rows": n_rows,
+        "labelled": len(state.labels),
+        "unlabelled": n_rows - len(state.labels),
+        "skipped": len(state.skipped),
+        "handed_out": len(state.pending),
+        "classes": per_class,
+        "task": core.ledger.task.name,
+        "team": state.team and {"conflicts": len(state.team.conflicts)},
+        "strategy": core.store.setting("strategy"),
+    }
 
 
-def _next_command(status: dict[str, Any]) -> str:
-    audit, action = status["audit"], (status["advice"] or {}).get("action")
-    if not status["unlabelled"] or (status["goal"] or {}).get("verdict") == "met":
+def advice(goals: Goals) -> dict[str, Any]:
+    """Return the model's forecast and its advice, for the latest audit's target."""
+    claim, last = goals.claim(), last_audit(goals)
+    target = last.settings["target"] if last else Accuracy.SETTINGS[0].default
+    return advising.advice(goals.core, claim if claim and claim.fragile else None, target)
+
+
+def summary(goals: Goals, quality: GuessQuality) -> dict[str, Any]:
+    """Return the counts, the goal or else the advice, and the next command."""
+    claim, last = goals.claim(), last_audit(goals)
+    result = counts(goals.core) | {
+        "audit": last and ProjectAudit(goals, last.id).report(),
+        "advice": None,
+        "goal": claim and claim.described,
+    }
+    if sources := quality.report(opinions=False):
+        result["guesses"] = sources
+    try:
+        if sources:
+            result["guesses"] = quality.report()
+        result["goal"] = goals.summary()
+        if claim is None or claim.fragile:  # An audit does not say when to stop labelling.
+            result["advice"] = advice(goals)
+        goals.core.model.save_fit()
+    except Exception as error:  # The counts hold whatever ails the model.
+        message = f"The model failed ({type(error).__name__}: {error}), so there is no advice."
+        warnings.warn(message, ActboostWarning, stacklevel=2)
+    return result | {"next": _next_command(result, auditing=bool(claim and claim.fragile))}
+
+
+def _next_command(status: dict[str, Any], *, auditing: bool) -> str:
+    """Answer "When can I stop?" by the goal's verdict or, without a goal, by the advice."""
+    verdict, action = (status["goal"] or {}).get("verdict"), (status["advice"] or {}).get("action")
+    if verdict in ("met", "unproved") or not (status["unlabelled"] or verdict == "open"):
         return "export"
-    if audit and audit["active"]:
-        if audit["verdict"] == "open":
-            return "audit"
-        return "export" if audit["verdict"] == "met" and not status["goal"] else "label"
+    if auditing:
+        return "audit" if verdict == "open" else "label"
     if status["handed_out"]:
         return "teach"
-    if status["skipped"] == status["unlabelled"]:
+    if status["skipped"] and status["skipped"] == status["unlabelled"]:
         return "revisit"
-    return "label" if action in (None, "keep labelling") else "audit"
+    return "label" if action in (None, advising.KEEP_LABELLING) else "audit"
 
 
 def html(name: str, now: dict[str, Any]) -> str:

@@ -1,25 +1,20 @@
-"""The routes that set, clear and describe the project's goal."""
+"""The routes that offer, set, clear and describe the project's goal."""
 
-from typing import Annotated, Any
-
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 from pydantic import Field
 
 from actboost.web.cards import Json
-from actboost.web.routes import Body, Key, Name, Share, ThePresenter
+from actboost.web.remedies import for_page
+from actboost.web.routes import Body, Key, Name, ThePresenter
 
 router = APIRouter()
 
 
 class GoalChoice(Body):
-    """A goal and its settings. A `kind` of None clears the goal."""
+    """A goal and its settings, which the goal checks. A `kind` of None clears the goal."""
 
     kind: Key | None
-    wanted: Name | None = None
-    accuracy: Annotated[float, Field(gt=0, le=1)] | None = None
-    recall: Annotated[float, Field(gt=0, le=1)] | None = None
-    tolerance: Key | None = None
-    confidence: Share | None = None
+    settings: dict[Key, float | Name | list[Name]] = Field(default_factory=dict)
 
 
 @router.get("/goal")
@@ -32,9 +27,23 @@ def set_goal(presenter: ThePresenter, body: GoalChoice) -> Json:
     if body.kind is None:
         presenter.project.clear_goal()
     else:
-        settings: dict[str, Any] = body.model_dump(exclude={"kind"}, exclude_none=True)
-        presenter.project.set_goal(body.kind, **settings)
+        if body.settings.keys() & {"self", "kind"}:  # `set_goal` has those arguments already.
+            raise HTTPException(422, "A goal has no such setting.")
+        presenter.project.set_goal(body.kind, **body.settings)
     return presenter.tally()
+
+
+@router.post("/goal/again")
+def audit_again(presenter: ThePresenter) -> Json:
+    presenter.project.audit(new=True)
+    return presenter.tally()
+
+
+@router.get("/goal/offers")
+def offers(presenter: ThePresenter) -> Json:
+    project = presenter.project
+    sources = [source["name"] for source in project.guesses(opinions=False) if source["guesses"]]
+    return {"offers": project.offered_goals(), "sources": sources}
 
 
 @router.get("/goal/costs")
@@ -42,6 +51,22 @@ def costs(presenter: ThePresenter) -> Json:
     return {"costs": presenter.project.costs()}
 
 
+@router.get("/goal/proved")
+def proved_rows(presenter: ThePresenter) -> Json:
+    return {"proved": presenter.project.proved_rows()}
+
+
 @router.get("/goal/report")
 def report(presenter: ThePresenter) -> Response:
     return Response(presenter.project.goal_report(), media_type="text/markdown")
+
+
+@router.get("/claim")
+def claim(presenter: ThePresenter, latest: bool = False) -> Json:
+    return {"claim": presenter.project.claim(latest=latest)}
+
+
+@router.get("/advice")
+def advice(presenter: ThePresenter) -> Json:
+    found = presenter.project.advice()
+    return found | {key: for_page(found[key]) for key in ("text", "reason")}

@@ -25,6 +25,9 @@ def points(session: Session) -> list[Json]:
     labels = learner.labels_
     sample = np.random.default_rng(0).choice(n_rows, min(n_rows, _POINTS), replace=False)
     rows = np.union1d(sample, np.array(list(labels)[-_LABELLED_POINTS:], dtype=int))
+    rows = rows[~np.array(session.hidden(rows.tolist()))]  # A place on the map is a prediction.
+    if len(rows) < 2:
+        return []
     predicts = len(set(labels.values())) > 1
     p = learner.predict_proba(rows=rows) if predicts else np.zeros((len(rows), 2))
     classes = [str(name) for name in learner.classes_]

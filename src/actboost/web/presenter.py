@@ -47,9 +47,9 @@ class Presenter:
         self._next_count = 0.0
         self._column_notes: tuple[int, Json] | None = None  # and the number of labels then
 
-    def session(self, tab: str | None = None, *, audit: bool = False) -> Session:
+    def session(self, tab: str | None = None) -> Session:
         """Return the session of a browser tab."""
-        return Session(self.project, name=tab, audit=audit)
+        return Session(self.project, name=tab)
 
     @property
     def cards(self) -> Cards:
@@ -75,7 +75,6 @@ class Presenter:
         state, (known, tally) = self.session().state(), self._tally
         if known is not state:
             counts, claim = Counter(self.project.counts()["classes"]), self.project.claim()
-            audited = claim and claim["kind"] == "audit" and claim["active"]
             tally = {
                 "revision": state.revision,
                 "rows": len(self.project),
@@ -84,7 +83,7 @@ class Presenter:
                 "classes": [{**c._asdict(), "count": counts[c.name]} for c in state.class_info],
                 "predicts": self.session().can_predict,
                 "guess_sources": self.session().n_guess_sources,
-                "audit": claim["verdict"] if claim and audited else None,
+                "batches": len(self.project.rows.batches()),
                 "claim": claim,
                 "closed": bool(self.project.setting("closed_classes")),
                 "goal": self.project.goal(estimates=False),
@@ -97,9 +96,13 @@ class Presenter:
         """Return the reply that `work` makes, once the answer that it saves is on disk."""
         return work()
 
-    def next_rows(self, tab: str, held: list[int], count: int) -> Json:
+    def next_rows(self, tab: str, held: list[int], count: int, *, keep_going: bool = False) -> Json:
         """Return the rows that should follow those `held` by a tab, and the columns' ranking."""
         session = self.session(tab)
+        if (claim := self.tally()["claim"]) and claim["warning"] and claim["verdict"] != "open":
+            # The model's rows would end the audit at the next key press.
+            picks = session.next_drawn(count, held=held) if keep_going else []
+            return {"rows": self._picked(picks), **self.column_notes()}
         # Most rows of a team or a proof need no fit, and should not queue for one.
         if self.project.is_team or (self.project.goal(estimates=False) or {}).get("proving"):
             return {"rows": self._picked(session.next(count, held=held)), **self.column_notes()}
@@ -122,7 +125,7 @@ class Presenter:
         with self.session().learner() as learner:
             labels = learner.labels_
             # A search does not fit the engine, and should not wait for it.
-            finding = (self.project.goal(estimates=False) or {}).get("kind") == "find"
+            finding = self.project.services.goals.is_search
             informed = len(labels) >= _LABELS_TO_RANK and learner.fit_.ready and not finding
             ranked = list(learner.column_importances()) if informed else []
             left_out = learner.left_out_
@@ -152,8 +155,9 @@ class Presenter:
     def guess(self, row: int) -> Json:
         """Return the model's class for a row, or None while it knows fewer than two."""
         self.project.rows.check([row])
-        if (goal := self.project.goal(estimates=False)) and goal["proving"]:
-            return {"label": None, "reason": "No guess during the proof: it would sway the answer."}
+        if self.session().is_blind(row):
+            reason = "No prediction is shown during the proof, because it would sway your answer."
+            return {"label": None, "reason": reason}
         with self.session().learner() as learner:
             task = learner.task
             if not self.session().can_predict:
@@ -164,17 +168,6 @@ class Presenter:
             return {"label": label, "interval": [task.format(end) for end in scores[0, 1:]]}
         return {"label": label, "confidence": float(1 - task.doubt(scores)[0])}
 
-    def audit(self, tab: str) -> Json | None:
-        """Return the latest audit with its trace and its next row, whose prediction stays out."""
-        audit = self.project.last_audit()
-        if audit is None:
-            return None
-        # Under the tab's own name, the rows that it queues for Label would replace this one.
-        state, picks = audit.state(), self.session(f"{tab} audit", audit=True).next()
-        cards = self.cards.full([pick.row for pick in picks])
-        upcoming = cards[0] | {"version": picks[0].version} if picks else None
-        return {**state.report(), "trace": state.trace(), "next": upcoming}
-
     def export(self, extension: str, **options: Any) -> tuple[bytes, int, list[str]]:
         """Return the file that `actboost export -o` would write, its unlabelled rows, and notes."""
         with tempfile.TemporaryDirectory() as folder:
@@ -182,11 +175,8 @@ class Presenter:
             done = self.project.write_export(path, **options)
             content = path.read_bytes()
         notes = _apostrophe_notes(content) if extension == "csv" and not options.get("raw") else []
-        # A search leaves unread rows blank on purpose, and says so in its note.
-        blank = (
-            0 if options.get("unproved") or done.note else done.rows - done.given - done.predicted
-        )
-        return content, blank, [*notes, done.note] if done.note else notes
+        blank = (done.rows - done.given - done.model_labelled) * done.failed
+        return content, blank, [*notes, for_page(done.note)] if done.note else notes
 
     def _picked(self, picks: Sequence[Pick], **extras: Any) -> list[Json]:
         cards = self.cards.full([pick.row for pick in picks], **extras)
@@ -213,7 +203,7 @@ class LabellerPresenter(Presenter):
         self.id = hashlib.sha256(f"{owner.id} {name}".encode(errors="replace")).hexdigest()[:16]
         self._last: Json = {}
 
-    def session(self, tab: str | None = None, *, audit: bool = False) -> LabellerSession:
+    def session(self, tab: str | None = None) -> LabellerSession:
         assert self.labeller is not None
         return LabellerSession(self.project, self.labeller, name=tab)
 
@@ -239,7 +229,7 @@ class LabellerPresenter(Presenter):
                 "classes": [{**c._asdict(), "count": counts[c.name]} for c in state.class_info],
                 "closed": bool(self.project.setting("closed_classes")),
                 "guess_sources": session.n_guess_sources,
-                **dict.fromkeys(("audit", "claim", "goal")),
+                **dict.fromkeys(("claim", "goal")),
             }
             if self._last | tally != self._last:
                 self._last = tally | {"revision": session.revision}

@@ -23,7 +23,7 @@ _FIELDS = {
     "task": "Each row gets",
 }
 _PLACES = {
-    "audit": "the Audit screen",
+    "audit": "“Set a goal”, under Progress",
     "create": "the set-up",
     "export": "the Export screen",
     "next": "the Label screen",

@@ -13,7 +13,6 @@ from actboost.project import MergeNeeded, Pick, TableOptions
 from actboost.web import lists, pool_map
 from actboost.web.cards import Json
 from actboost.web.presenter import Presenter
-from actboost.web.remedies import for_page
 from actboost.web.workspace import Workspace
 
 router = APIRouter()
@@ -23,8 +22,7 @@ _POINTS = 400  # the latest answers in a chart; more would hide each other
 Row = Annotated[int, Field(ge=0, lt=2**53)]
 Key = Annotated[str, Field(min_length=1, max_length=100)]
 Name = Annotated[str, Field(min_length=1, max_length=100_000)]
-Share = Annotated[float, Field(gt=0, lt=1)]
-TeamReason = Literal["overlap", "doubted", "review", "audit", "ruling"]
+TeamReason = Literal["overlap", "doubted", "review", "ruling"]
 
 
 class Body(BaseModel):
@@ -71,6 +69,7 @@ class Wanted(Body):
     tab: Key
     held: list[Row] = []
     count: Annotated[int, Field(ge=1, le=50)] = 1
+    keep_going: bool = False  # past an audit's verdict
 
 
 class Queued(Body):
@@ -120,13 +119,6 @@ class Renaming(Body):
     merge: bool = True
 
 
-class AuditSettings(Body):
-    target: Share
-    confidence: Share | None = None
-    new: bool | None = None
-    tolerance: Key | None = None
-
-
 class Export(Body):
     format: Literal["csv", "xlsx", "ris"]
     probabilities: bool = False
@@ -134,6 +126,7 @@ class Export(Body):
     latest: bool = False
     proved: bool = False
     unproved: bool = False
+    batch: Row | None = None
     raw: bool = False
 
 
@@ -210,7 +203,7 @@ def tally(presenter: ThePresenter) -> Json:
 
 @router.post("/next")
 def next_rows(presenter: ThePresenter, body: Wanted) -> Json:
-    return presenter.next_rows(body.tab, body.held, body.count)
+    return presenter.next_rows(body.tab, body.held, body.count, keep_going=body.keep_going)
 
 
 @router.post("/next/random")
@@ -235,16 +228,12 @@ def answer(presenter: ThePresenter, body: Answer) -> Json:
     return presenter.commit(lambda: _commit(presenter, body))
 
 
-def _commit(presenter: Presenter, body: Answer, *, audit: bool = False) -> Json:
-    session = presenter.session(body.tab, audit=audit)
+def _commit(presenter: Presenter, body: Answer) -> Json:
+    session = presenter.session(body.tab)
     label = body.label if body.class_id is None else session.class_named(body.class_id)
-    if body.reason == "audit" and presenter.labeller is None:
-        raise HTTPException(422, "An audit's rows are answered on the Audit screen.")
     if label is not None or body.skipped:
         reason = "review" if body.confirm and body.reason != "ruling" else body.reason
         recorded = session.answer(body.row, label, seen=body.seen, reason=reason, key=body.key)
-    elif audit:
-        raise HTTPException(422, "An audit's row needs a label or a skip.")
     else:
         recorded = session.clear(body.row, seen=body.seen, key=body.key, reason=body.reason)
     version = session.versions([body.row])[body.row]
@@ -300,12 +289,6 @@ def listed(
     return lists.page(presenter, kind, text=text, label=label, offset=offset, limit=limit)
 
 
-@router.get("/advice")
-def stop_advice(presenter: ThePresenter) -> Json:
-    advice = presenter.project.advice()
-    return advice | {key: for_page(advice[key]) for key in ("text", "reason")}
-
-
 @router.get("/settling")
 def settling(presenter: ThePresenter) -> Json:
     return {"points": presenter.project.settling()}
@@ -321,7 +304,9 @@ def held_out(presenter: ThePresenter) -> Json:
         scores = np.nan_to_num(learner.label_beliefs()[-_POINTS:]).tolist()
     ids = presenter.project.rows.row_ids([row for row, _ in labels])
     keys = ("row", "answer", "id", "predicted", "low", "high")
-    rows = zip(labels, ids, scores, strict=False)
+    # A drawn row that stood out here would be corrected towards the model's prediction.
+    drawn = presenter.session().drawn()
+    rows = [each for each in zip(labels, ids, scores, strict=False) if each[0][0] not in drawn]
     return {"points": [dict(zip(keys, (*a, id_, *s), strict=True)) for a, id_, s in rows]}
 
 
@@ -330,43 +315,9 @@ def map_of_pool(presenter: ThePresenter) -> Json:
     return {"points": pool_map.points(presenter.session())}
 
 
-@router.get("/audit")
-def audit(presenter: ThePresenter, tab: Annotated[str, Query(max_length=100)] = "page") -> Json:
-    return {"audit": presenter.audit(tab)}
-
-
-@router.get("/claim")
-def claim(presenter: ThePresenter, latest: bool = False) -> Json:
-    return {"claim": presenter.project.claim(latest=latest)}
-
-
-@router.post("/audit")
-def start_audit(presenter: ThePresenter, body: AuditSettings) -> Json:
-    presenter.project.audit(
-        body.target,
-        body.confidence,
-        new=bool(body.new),
-        keep=body.new is False,
-        tolerance=body.tolerance,
-    )
-    return presenter.tally()
-
-
-@router.post("/audit/answers")
-def answer_audit(presenter: ThePresenter, body: Answer) -> Json:
-    return _commit(presenter, body, audit=True)
-
-
 @router.post("/export")
 def export(presenter: ThePresenter, body: Export) -> Response:
-    content, blank, notes = presenter.export(
-        body.format,
-        probabilities=body.probabilities,
-        tag_columns=body.tag_columns,
-        latest=body.latest,
-        proved=body.proved,
-        unproved=body.unproved,
-        raw=body.raw,
-    )
+    options = body.model_dump(exclude={"format"})
+    content, blank, notes = presenter.export(body.format, **options)
     headers = {"Blank-Labels": str(blank), "Notes": json.dumps(notes)}
     return Response(content, 200, headers, "application/octet-stream")

@@ -12,6 +12,7 @@ from actboost.features.schema.columns import Column, describe_column, infer_colu
 from actboost.io.guesses import guess_texts, reader_for
 from actboost.io.ids import check_ids
 from actboost.io.read import find_column
+from actboost.project import offers
 from actboost.project.reading import TableOptions, read
 from actboost.tasks import TASKS, get_task
 from actboost.web.cards import Json
@@ -60,7 +61,10 @@ class Draft:
             "notes": list(map(for_page, self._table.notes)),
             "reading": self.reading,
             "stamp": self.stamp,
-            "tasks": [{"name": name, **describe_input(get_task(name))} for name in TASKS],
+            "tasks": [
+                {"name": task.name, "goals": offers(task), **describe_input(task)}
+                for task in map(get_task, TASKS)
+            ],
             "sheets": self._table.sheets,
             "top": [(line, _examples(cells)) for line, cells in self._table.top],
             "id": next(filter(self._is_id, names), None),

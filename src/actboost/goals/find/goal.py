@@ -74,6 +74,7 @@ class Find(ProvedGoal):
     """
 
     name, question, SETTINGS = FindUnread.name, FindUnread.question, FindUnread.SETTINGS
+    exports = "the rows found, then the unread by rank, then those that you excluded"
     precision = 1.0
     method = (
         "once few wanted rows turn up, the rest are sampled without replacement, with chances "

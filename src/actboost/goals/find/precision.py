@@ -29,6 +29,7 @@ class FindUnread(FrozenGoal):
     """
 
     name, question, SETTINGS = "find", "Find the rows of one kind", wanted_class.SETTINGS
+    exports = "the rows found, then those included unread, then the rest"
     freezes_predictions = False  # Its result is a column of its own, whatever the labels are.
     _PRIOR_SPREAD = (1.0, 0.5)
 

@@ -1,66 +1,111 @@
-"""A goal's claim, in the one wording that every front end shows."""
+"""Where a project's goal stands, in the one wording that every front end shows."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
-from actboost.goals import ExportPlan, Goal, Summary
-from actboost.project.claims import Claim
+import numpy as np
+
+from actboost.goals import Goal, Summary
+from actboost.goals.accuracy import Accuracy
+from actboost.goals.base import NO_ROWS
+from actboost.project.storage.goals import Record
 from actboost.project.team.consensus import Consensus, beside_claim
 
+_NOT_COVERED = (
+    "These are the latest model's predictions, and the claim does not cover them.\n"
+    "It is about the predictions that were stored for the proof, which a plain export has."
+)
+_ENDS_AUDIT = (
+    "Labelling a row that the audit has not drawn, or correcting an earlier label, ends the audit "
+    "and its claim."
+)
 
-class GoalClaim(Claim):
-    """What a goal has proved by now. No answer ends it: the bound is computed again.
+
+@dataclass(frozen=True)
+class Claim:
+    """A goal as one transaction saw it.
 
     Attributes
     ----------
-    overdue
-        The rows whose answers the claim is waiting for.
-    copies
-        The rows that repeat another, and need no answer.
+    active
+        Whether the goal still applies. If not, the project behaves as it does without a goal.
+    proving
+        Whether answers now count as evidence.
+    frozen
+        Whether the claim is about stored predictions, and not the latest model's.
+    fragile
+        Whether a label on a row that the goal has not drawn would end it, as it does an audit.
+    exhausted
+        Whether no row is left to ask.
+    exports
+        What an export holds, in a few words.
+    overdue, copies
+        The rows whose answers the claim is waiting for, and those that need none.
     """
 
-    def __init__(
-        self, goal: Goal, export_plan: Callable[[], ExportPlan], team: Consensus | None
-    ) -> None:
-        self.kind, self.overdue, self.copies = goal.name, goal.overdue.tolist(), goal.copies
-        self._summary, self._export_plan = with_team(goal.quick_summary(), team), export_plan
-        self._described = describe(goal, self._summary)
-        self._frozen = goal.freezes_predictions and goal.proving
+    record: Record
+    summary: Summary
+    active: bool = False
+    proving: bool = False
+    frozen: bool = False
+    fragile: bool = False
+    exhausted: bool = False
+    exports: str = Goal.exports
+    overdue: list[int] = field(default_factory=list)
+    copies: np.ndarray = field(default_factory=lambda: NO_ROWS)
+
+    @classmethod
+    def of(cls, goal: Goal, record: Record, summary: Summary, team: Consensus | None) -> "Claim":
+        """Return the claim of a goal, given its summary with or without the model's estimates."""
+        notes = [record.note] if record.note and summary.verdict == "open" else []
+        notes += summary.notes
+        if team and summary.confidence is not None:
+            notes.append(beside_claim(team))
+        return cls(
+            record,
+            replace(summary, notes=tuple(notes)),
+            active=goal.active and not record.ended,
+            proving=goal.proving,
+            frozen=goal.freezes_predictions and goal.proving,
+            fragile=isinstance(goal, Accuracy) and goal.proving,
+            exhausted=goal.is_exhausted,
+            exports=goal.exports,
+            overdue=goal.overdue.tolist(),
+            copies=goal.copies,
+        )
 
     @property
     def verdict(self) -> str:
-        return self._summary.verdict
-
-    @property
-    def active(self) -> bool:
-        return True
+        """Whether the goal is "open", "met", "missed" or "unproved"."""
+        return self.summary.verdict
 
     def covers(self, *, latest: bool = False) -> bool:
-        return not (latest and self._frozen)
+        """Tell whether the claim is about all of an export, by default of a plain one."""
+        uncovered = self.summary.details.get("uncovered_rows")
+        return self.active and not uncovered and not (latest and self.frozen)
 
-    def text(self, *, latest: bool = False) -> str:
-        if self.covers(latest=latest):
-            return self._summary.text
-        return (
-            "These are the latest model's predictions, and nothing is proved about them.\n"
-            "The goal's claim is about the predictions that it froze, which a plain export has."
-        )
+    def of_export(self, *, latest: bool = False) -> dict[str, Any]:
+        """Return what is claimed of an export, ready for JSON."""
+        text = self.summary.text
+        if not self.active:  # The headline would say "Goal met" of predictions that are gone.
+            replaced = "This audit no longer covers the predictions: it was cleared or replaced. "
+            text = replaced * bool(self.record.ended) + text.split("\n", 1)[1]
+        elif latest and self.frozen:
+            text = _NOT_COVERED
+        return {
+            "kind": self.record.kind,
+            "verdict": self.verdict,
+            "active": self.active,
+            "covers": self.covers(latest=latest),
+            "text": text,
+            "warning": _ENDS_AUDIT if self.active and self.fragile else None,
+        }
 
-    def export_plan(self) -> ExportPlan:
-        return self._export_plan()
-
+    @cached_property
     def described(self) -> dict[str, Any]:
-        """Return `describe` of the goal, without the model's opinions."""
-        return self._described
-
-
-def with_team(summary: Summary, team: Consensus | None) -> Summary:
-    """Return a summary that also says how often the team, if there is one, disagrees."""
-    return replace(summary, notes=(*summary.notes, beside_claim(team))) if team else summary
-
-
-def describe(goal: Goal, summary: Summary) -> dict[str, Any]:
-    """Return a goal and its summary, ready for JSON."""
-    head = {"kind": goal.name, "settings": goal.settings, "proving": goal.proving}
-    return head | summary.to_dict()
+        """The goal and its summary, ready for JSON."""
+        record = self.record
+        head = {"id": record.id, "kind": record.kind, "settings": record.settings}
+        head |= {key: getattr(self, key) for key in ("proving", "frozen", "exhausted", "exports")}
+        return head | self.summary.to_dict()

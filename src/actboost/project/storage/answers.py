@@ -19,6 +19,8 @@ from actboost.tasks import Task, get_task
 
 # The reason of an answer by which a team's owner settles a row, or clears everyone's answers to it.
 RULING = "ruling"
+# The reason of an invited person's answer to a row that an audit has not drawn.
+LATE = "late"
 
 _COLUMNS = """a.id, step, row, action, class, given, reason, who, time, undone IS NOT NULL, value,
     by_model"""

@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
+from actboost.project.storage.format_3_goals import convert_goals
+
 
 def _number_batches(db: sqlite3.Connection) -> None:
     """Group the chunks into the batches in which they came.
@@ -43,6 +45,7 @@ STATEMENTS: tuple[str | Callable[[sqlite3.Connection], None], ...] = (
         drift TEXT NOT NULL
     )""",
     _number_batches,
+    convert_goals,
     """CREATE TABLE old_labels (
         first_row INTEGER PRIMARY KEY,
         classes TEXT NOT NULL,

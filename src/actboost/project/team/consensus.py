@@ -199,8 +199,6 @@ def weigh(
     return Weighed(list(opinions.counted), people, classes, ballots, weights, beliefs)
 
 
-# A row on which people differ is in conflict until it is settled or its label is this sure.
-_SURE = 0.95
 # The weights are fitted to all but the last few answers: fewer than one in this many. So most
 # reads of a large project need no EM, and yet the result does not depend on who read it when.
 _REFIT_EVERY = 64
@@ -252,10 +250,13 @@ class Consensus:
         rows = [row for row in self.disputed if row not in self.opinions.rulings]
         return sorted(rows, key=lambda row: self.confidence.get(row, 0.0))
 
-    def is_undecided(self, row: int, task: Task) -> bool:
-        """Tell whether a row's label is unsure, and right by `task` for no majority of people."""
+    def is_split(self, row: int, task: Task) -> bool:
+        """Tell whether a row's label is right by `task` for no majority, and has had no ruling.
+
+        The people's weights play no part: a tie that the weights break is still a tie.
+        """
         given = self.opinions.counted.get(row, ())
-        if len(given) < 2 or self.confidence.get(row, 0.0) >= _SURE:
+        if len(given) < 2 or row in self.opinions.rulings:
             return False
         label = self.value(self.in_force[row])
         pairs = [task.comparable([label, self.value(answer)]) for answer in given]

@@ -50,7 +50,7 @@ class TeamPicker(Picker):
             picks = self.propose(n, who, session=session, held=held)
             on_screens, usual = self._core.reservations.in_sessions(), self._core.model.reason
             own = {r.row: r.reason for r in on_screens if r.session == session}
-            reasons = {row: usual if own.get(row) in (None, "audit") else own[row] for row in held}
+            reasons = {row: own.get(row, usual) for row in held}
             reasons |= {pick.row: pick.reason or usual for pick in picks}
             if len({reserved.session for reserved in on_screens}) > _FEW_SESSIONS:
                 self._core.reservations.hold_soon(session, who, reasons)
@@ -69,7 +69,7 @@ class TeamPicker(Picker):
     ) -> list[Pick]:
         if not self._core.ledger.is_team:
             return super().propose(n, who, session=session, held=held, progress=progress)
-        if self._goals.met_claim():
+        if (claim := self._goals.asking()) and claim.verdict != "open":
             return []
         if (start := time.monotonic()) >= self._next_vote or session is None:
             self._voter.refresh()
@@ -103,7 +103,7 @@ class TeamPicker(Picker):
                 picks = super().propose(room, who, session=session, held=avoid, progress=progress)
                 rows = [pick.row for pick in picks if pick.row not in avoid]
             # The model gives rows that someone else holds only when it has no other.
-            again = self._goals.is_set
+            again = claim is not None
             spare = [row for row in rows if row in busy and not again]
             chosen |= {row: usual for row in rows if row not in spare}
             if len(chosen) < n and share and not again:
@@ -125,18 +125,10 @@ class TeamPicker(Picker):
             held = [*held, *_team(state).opinions.answered_by(who)]
             out = [*state.pending, *self._held_by_others(session)]
             free = np.setdiff1d(np.arange(len(self._core.rows)), [*held, *out, *state.answers])
-            if self._goals.is_set or len(free) < n:
+            if self._goals.claim() or len(free) < n:
                 return super().at_random(n, session=session, who=who, held=held)
         rng = np.random.default_rng(self._random_key(state, session))
         return self.stamped(rng.choice(free, n, replace=False).tolist(), "random")
-
-    def is_free(self, picks: Sequence[Pick], who: str) -> bool:
-        state = self._core.ledger.state()
-        if state.team is None:
-            return super().is_free(picks, who)
-        versions = self._core.ledger.versions(pick.row for pick in picks)
-        unchanged = all(versions[pick.row] == pick.version for pick in picks)
-        return unchanged and set(state.pending).isdisjoint(versions)
 
     def _others_rows(self, team: Consensus, who: str, out: list[Reservation]) -> list[int]:
         """Return the rows without a label that someone else has answered, or still holds."""

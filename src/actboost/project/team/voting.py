@@ -7,8 +7,8 @@ import numpy as np
 
 from actboost.crowd import dawid_skene
 from actboost.errors import ActboostWarning
-from actboost.project.claims import Claims
 from actboost.project.core import Core
+from actboost.project.goals.service import Goals
 from actboost.project.ledger import State
 from actboost.project.storage import answers
 from actboost.project.team.consensus import Consensus, Votes, ballots_of, load_votes, save_votes
@@ -24,8 +24,8 @@ class ModelVoter:
     must not vouch for the answers by which it is judged.
     """
 
-    def __init__(self, core: Core, claims: Claims) -> None:
-        self._core, self._claims = core, claims
+    def __init__(self, core: Core, goals: Goals) -> None:
+        self._core, self._goals = core, goals
 
     def refresh(self) -> None:
         """Vote again if enough has changed. This may fit the model."""
@@ -35,7 +35,7 @@ class ModelVoter:
             earlier, last = load_votes(db), answers.last_id(db)
             if earlier and last - earlier.after_answer < max(_LEAST_NEW, _GROWTH * last):
                 return
-        if last < _LEAST_ROWS or self._claim_stands():
+        if last < _LEAST_ROWS or self._goals.claim():
             return
         state = self._core.ledger.state()
         if not _has_a_say(state):
@@ -47,12 +47,8 @@ class ModelVoter:
             warnings.warn(message, ActboostWarning, stacklevel=2)
             return
         with self._core.store.write() as db:
-            if cast is not None and not self._claim_stands():
+            if cast is not None and not self._goals.claim():
                 save_votes(db, cast)
-
-    def _claim_stands(self) -> bool:
-        claim = self._claims.current()
-        return claim is not None and claim.active
 
     def _cast(self, state: State, last: int) -> Votes | None:
         assert state.team is not None
@@ -65,8 +61,8 @@ class ModelVoter:
         ids = {name: id_ for id_, name in names.items()}
         if not ids.keys() >= set(classes):  # A class was added or renamed meanwhile.
             return None
-        voted, counted = np.array([*rows, *untaught]), state.team.opinions.counted
-        fair = [all(a.reason != "audit" for a in counted.get(row, ())) for row in voted.tolist()]
+        voted = np.array([*rows, *untaught])
+        fair = ~np.isin(voted, list(self._core.ledger.drawn()))
         class_ids = [ids[name] for name in classes]
         cast = Votes(last, voted[fair], class_ids, held_out[fair].astype(np.float32), [])
         return cast._replace(outvoted=_outvoted(state.team, cast, names))

@@ -74,8 +74,6 @@ async function open() {
   startConflicts();
   await recover();
   startQueue();
-  // Labelling on would end an unfinished audit, so that comes first.
-  if (!location.hash && store.tally.audit === "open") history.replaceState(null, "", "#audit");
   addEventListener("hashchange", () => route({ always: true }));
   on("tally", () => route());
   document.addEventListener("visibilitychange", catchUp);

@@ -35,6 +35,8 @@ export const queue = {
   current: null,
   /** No row is left that is neither labelled nor skipped. */
   spent: false,
+  /** Whether to ask an audit’s rows even after its verdict. */
+  keepGoing: false,
   /** Why the model gave no rows. */
   error: null,
   /** The reason for each column that the model found it cannot use. */
@@ -118,7 +120,7 @@ export async function refill() {
     askAgain = false;
     answeredMeanwhile = new Set();
     try {
-      const reply = await api("next", { tab, held: held(), count: length });
+      const reply = await api("next", { tab, held: held(), count: length, keep_going: queue.keepGoing });
       const taken = new Set([...held(), ...answeredMeanwhile]);
       ahead = reply.rows.filter((card) => !taken.has(card.row));
       // Long enough for the answers that come during this refit and the next, with two to spare.
@@ -186,7 +188,7 @@ export function startQueue() {
     // Only the server knows whether an answer could be taken back.
     if (path === "undo" && reply?.message) toast(reply.message);
     if (reply?.undone === false) dropIfAnswered();
-    if (path !== "audit/answers") refill();
+    refill();
   });
   // A team answers all the time, and each tab asks again after its own next answer.
   on("elsewhere", () => (store.tally.team && queue.current) || refill());

@@ -13,7 +13,7 @@ const USUAL_ORDER = 50;
 const slots = {
   /** A screen. `name` is its title and address; the context is what follows "/" in the address. */
   view: [],
-  /** Above the row, and beside it. The context is `{place}`: "label", "audit", "conflict" or "dialog". */
+  /** Above the row, and beside it. The context is `{place}`: "label", "conflict" or "dialog". */
   banner: [],
   side: [],
   /** In the row's header, made anew for each row. The context is `{place, card, answer}`. */

@@ -1,103 +1,124 @@
 // The question of what the labelling is for, in the set-up and in a dialog.
+// The goals and their fields come from the server, so nothing here names a goal.
 
-import { api } from "../api.js";
+import { api, report } from "../api.js";
 import { fold } from "../classes.js";
-import { confirmed, dialog, field, h, problem, put } from "../dom.js";
-import { refill } from "../queue.js";
+import { confirmed, dialog, field, h, problem, put, select } from "../dom.js";
+import { queue, refill } from "../queue.js";
 import { register } from "../registry.js";
 import { setTally, store } from "../store.js";
 
-const USUAL_SHARE = 0.95;
+const NO_GOAL = { kind: "", question: "Just label, and decide later when to stop", settings: [] };
 const INCLUDED = /^(include|included|relevant|yes)$/i;
 
-const share = (name, text, value = USUAL_SHARE) =>
-  field(text, h("input", { type: "number", name, min: 1, max: 100, step: "any", required: true, value: +(100 * value).toFixed(4) }));
+const isAmong = (names, wanted) => names.some((name) => fold(name) === fold(wanted));
 
-const words = (name, text, value, props) =>
-  field(text, h("input", { name, value, required: true, autocomplete: "off", ...props }));
-
-/** `fields(settings, task)` gives a choice's own controls; a `kind` of "" is no goal. */
-const CHOICES = [
-  {
-    kind: "finish", tasks: ["class", "tags", "number"],
-    title: "A label for every row, right enough to hand on",
-    note: "Answer what is asked, and stop when told. The accuracy is proved.",
-    fields: ({ accuracy, tolerance }, task) => [share("accuracy", "Rows that must be right, in %", accuracy),
-      task === "number" && words("tolerance", "Tolerance: how far off is still right", tolerance, {
-        placeholder: "such as 5, or 10%", pattern: "[^A-Za-z]*[0-9][^A-Za-z]*", title: "A number or a percentage, with no unit" })],
+/** For each kind of setting, `(setting, value, table)` gives its `node` and a way to `read` it. */
+const FIELDS = {
+  share({ name, label }, value) {
+    const input = h("input", { type: "number", name, min: 0, max: 100, step: "any", required: true, value: +(100 * value).toFixed(4) });
+    return { node: field(`${label}, in %`, input), read: () => +(input.value / 100).toFixed(6) };
   },
-  {
-    kind: "find", tasks: ["class", "tags"],
-    title: "Every row of one kind",
-    note: "Read the likeliest rows first, until it is proved that few are missed.",
-    fields: ({ wanted, recall }, task) => [
-      words("wanted", task === "tags" ? "The tag to find" : "The class to find", wanted, { list: "goal-classes" }),
-      share("recall", "Share of them to find, in %", recall)],
+  tolerance({ name, label }, value) {
+    const input = h("input", {
+      name, value, required: true, autocomplete: "off", placeholder: "such as 5, or 10%",
+      pattern: "[^A-Za-z]*[0-9][^A-Za-z]*", title: "A number or a percentage, with no unit",
+    });
+    return { node: field(label, input), read: () => input.value };
   },
-  { kind: "maximize", tasks: ["number"], title: "The row with the largest number", note: "Try the most promising rows first." },
-  { kind: "minimize", tasks: ["number"], title: "The row with the smallest number", note: "Try the most promising rows first." },
-  { kind: "", tasks: ["class", "tags", "number"], title: "Just label", note: "You decide when to stop. You can set a goal later." },
-];
+  class({ name, label }, value, { classes, screening }) {
+    const input = h("input", { name, value, required: true, autocomplete: "off", list: "goal-classes" });
+    const known = h("datalist", { id: "goal-classes" });
+    function update() {
+      put(known, classes().map((each) => h("option", { value: each })));
+      // A default gives way to whatever is typed.
+      if (screening) input.defaultValue = classes().length ? classes().find((each) => INCLUDED.test(each)) ?? "" : "include";
+    }
+    return { node: [field(label, input), known], read: () => input.value, update, wanted: () => input.value };
+  },
+  column({ name, label }, value, { columns }) {
+    const names = [...new Set([...columns, ...(value && value !== "added" ? [value] : [])])];
+    const list = select({ name }, [["", "No groups"], ...names.map((each) => [each, each]), ["added", "Each batch of added rows"]], value ?? "");
+    return { node: field(label, list), read: () => list.value || undefined };
+  },
+  sources({ label }, value, { sources }) {
+    const boxes = sources.map((each) => h("input", { type: "checkbox", value: each, checked: value?.includes(each) ?? true }));
+    return {
+      node: h("fieldset", {}, h("legend", {}, label), boxes.map((box) => h("label.check", {}, box, box.value))),
+      read: () => boxes.filter((box) => box.checked).map((box) => box.value),
+    };
+  },
+};
 
-/** The choices for `task()`. `request()` gives the body for the server, and `update()` redraws. */
-function chooser({ task, classes, current, screening }) {
+/** The choices among `offers()`. `request()` gives the body for the server, and `update()` redraws. */
+function chooser(offers, table, current) {
   const list = h("div.goal-choices", { role: "radiogroup", "aria-label": "Goal" });
-  const fields = h("div.pair");
-  const known = h("datalist", { id: "goal-classes" });
-  const chosen = () => list.querySelector(":checked").value;
-  let drawnFor;
-  let fieldsOf;
+  const form = h("div.stack.goal-fields");
+  const kind = () => list.querySelector(":checked")?.value ?? current?.kind ?? "";
+  let [listed, chosen, fields] = [null, null, []];
 
   function update() {
-    if (drawnFor !== task()) {
-      drawnFor = task();
-      fieldsOf = null;
-      // A number has no usual tolerance, and so no usual goal.
-      const usual = current?.kind ?? (drawnFor === "number" ? "" : screening && drawnFor === "class" ? "find" : "finish");
-      put(list, CHOICES.filter(({ tasks }) => tasks.includes(drawnFor)).map(({ kind, title, note }) =>
-        h("label.check.choice", {}, h("input", { type: "radio", name: "goal", value: kind, checked: kind === usual }),
-          h("span", {}, h("b", {}, title), h("span.note", {}, note)))));
+    if (listed !== offers()) {
+      const all = [...(listed = offers()), NO_GOAL];
+      const checked = all.find((offer) => offer.kind === kind()) ?? NO_GOAL;
+      put(list, all.map((offer) => h("label.check.choice", {},
+        h("input", { type: "radio", name: "goal", value: offer.kind, checked: offer === checked }), offer.question)));
     }
-    put(known, classes().map((value) => h("option", { value })));
-    if (fieldsOf !== chosen()) drawFields();
-    // A default gives way to whatever is typed.
-    const wanted = screening && fields.querySelector("[name=wanted]");
-    if (wanted) wanted.defaultValue = classes().length ? classes().find((name) => INCLUDED.test(name)) ?? "" : "include";
+    const offer = listed.find((each) => each.kind === kind()) ?? NO_GOAL;
+    if (offer !== chosen) drawFields((chosen = offer));
+    for (const each of fields) each.update?.();
   }
 
-  function drawFields() {
-    fieldsOf = chosen();
-    const settings = current?.kind === fieldsOf ? current.settings : {};
-    put(fields, CHOICES.find(({ kind }) => kind === fieldsOf).fields?.(settings, drawnFor));
-    fields.hidden = !fields.children.length;
+  function drawFields({ kind: shown, settings }) {
+    const values = current?.kind === shown ? current.settings : {};
+    fields = settings.map((setting) => ({ setting, ...FIELDS[setting.kind](setting, values[setting.name] ?? setting.default, table) }));
+    const nodes = (advanced) => fields.filter(({ setting }) => setting.advanced === advanced).map(({ node }) => node);
+    put(form, nodes(false).length > 0 && h("div.pair", {}, nodes(false)),
+      nodes(true).length > 0 && h("details", {}, h("summary", {}, "More settings"), h("div.pair", {}, nodes(true))));
   }
 
-  const request = () => Object.fromEntries([["kind", chosen() || null], ...[...fields.querySelectorAll("input")]
-    .map(({ name, type, value }) => [name, type === "number" ? +(value / 100).toFixed(6) : value])]);
   update();
-  return { parts: [list, fields, known], update, request };
+  return {
+    parts: [list, form], update,
+    request: () => ({ kind: kind() || null, settings: Object.fromEntries(fields.map(({ setting, read }) => [setting.name, read()])) }),
+    /** Ask before a slip in the name of a class would add one. */
+    async isMeant(classes) {
+      const wanted = fields.find((each) => each.wanted)?.wanted();
+      return !wanted || !classes.length || isAmong(classes, wanted) || confirmed(`Add “${wanted}”?`,
+        `No answer so far has that name. The others are ${classes.map((name) => `“${name}”`).join(", ")}.`, "Add it");
+    },
+  };
 }
 
-/** Follow another goal, or with a `kind` of null none. */
-export async function setGoal(request) {
-  setTally(await api("goal", request));
+/** Follow another goal, or with a `kind` of null none. Returns false if the user keeps a met one. */
+export async function setGoal(request, path = "goal") {
+  const { goal } = store.tally;
+  if (goal?.verdict === "met" && !(await confirmed("Replace the goal that is met?",
+    `${goal.headline} The export and the report will no longer make that claim, and a new goal may need more answers. ` +
+    (path === "goal" ? "The proof is kept, in case you set this goal again." : "This audit ends for good."), "Replace it"))) return false;
+  setTally(await api(path, request));
+  queue.keepGoing = false;
   refill();
+  return true;
 }
 
-export function changeGoal() {
-  const { parts, update, request } = chooser({
-    task: () => store.project.task ?? "class",
-    classes: () => store.tally.classes.map(({ name }) => name),
-    current: store.tally.goal,
-  });
+const groupings = (columns) => columns.filter(({ type }) => ["category", "ignore"].includes(type)).map(({ name }) => name);
+const namesIn = ({ classes }) => classes.map(({ name }) => name);
+
+export async function changeGoal() {
+  const reply = await api("goal/offers").catch(report);
+  if (!reply) return;
+  const table = { classes: () => namesIn(store.tally), columns: groupings(store.project.columns), sources: reply.sources };
+  const { parts, update, request, isMeant } = chooser(() => reply.offers, table, store.tally.goal ?? { ...reply.offers[0], settings: {} });
   const outcome = h("div", { hidden: true });
 
   async function onsubmit(event) {
     event.preventDefault();
-    const [{ wanted }, known] = [request(), store.tally.classes];
-    const isNew = wanted && known.length > 0 && !known.some(({ name }) => fold(name) === fold(wanted));
-    if (isNew && !(await confirmed(`Add “${wanted}”?`, "No answer so far has that name.", "Add it"))) return;
-    await setGoal(request()).then(() => node.close(), (error) => (put(outcome, problem(error.message)).hidden = false));
+    try {
+      if ((await isMeant(table.classes())) && (await setGoal(request()))) node.close();
+    } catch (error) {
+      put(outcome, problem(error.message)).hidden = false;
+    }
   }
 
   const node = dialog("goal", "What do you want?", h("form.stack", { onsubmit, onchange: update }, parts,
@@ -105,17 +126,22 @@ export function changeGoal() {
     outcome, h("div.row", {}, h("button.primary", {}, "Set the goal"))));
 }
 
-function goalQuestion(_, { preview, values }) {
-  const { parts, update, request } = chooser({
-    task: () => values().task ?? "class",
+/** Like `actboost init`, the set-up sets no goal unless one is chosen. */
+function goalQuestion(_, { preview, values, task }) {
+  const { parts, update, request, isMeant } = chooser(() => task().goals, {
     classes: () => values().classes ?? [],
+    columns: groupings(preview.columns),
     screening: /\.(ris|nbib)$/i.test(preview.file),
   });
-  return {
-    node: h("section.panel", {}, h("h2", {}, "What do you want?"), parts),
-    update,
-    afterwards: () => request().kind && api("goal", request()),
-  };
+
+  async function afterwards() {
+    if (!request().kind) return;
+    if (!(await isMeant(namesIn(await api("tally"))))) throw new Error("No goal is set. You can set one under Progress.");
+    await api("goal", request());
+  }
+
+  const note = h("p.note", {}, "With a goal, actboost asks the rows that reach it, and tells you when to stop.");
+  return { node: h("section.panel", {}, h("h2", {}, "What do you want?"), note, parts), update, afterwards };
 }
 
 register("setup", { name: "goal", order: 30, create: goalQuestion });

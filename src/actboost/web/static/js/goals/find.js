@@ -5,10 +5,10 @@ import { figure, h, icon, number, panel, problem, put } from "../dom.js";
 import { isReferences } from "../reference.js";
 import { register } from "../registry.js";
 import { store } from "../store.js";
-import { download } from "../views/export.js";
+import { download, fileColumns } from "../views/export.js";
 import { estimated, withEstimates } from "./progress.js";
 
-const finding = () => store.tally.goal?.kind === "find";
+const finding = () => Boolean(store.tally.goal?.details.curve);
 const counts = () => store.tally.goal.details;
 
 /** The model's estimate of the wanted rows that are unread, or null. */
@@ -23,7 +23,7 @@ function curve() {
     foundChart(points, distinct, total, `Found ${found} in ${read} rows read, of ${distinct}.`),
     h("dl.figures", {},
       figure(number(found), "Found", `in ${number(read)} rows read`),
-      figure(number(most), "Missed, at most", "proved"),
+      figure(number(most), "Missed, at most", store.tally.goal.proving ? "proved" : "every unread row, until some are sampled"),
       figure(remaining() == null ? "–" : number(Math.round(remaining())), "Still to find",
         remaining() == null ? "too early to estimate" : `an estimate; perhaps ${number(low)} to ${number(high)}`)),
   ];
@@ -42,16 +42,6 @@ function references() {
     h("button", { type: "button", onclick: save }, icon("download"), "Save as RIS")), outcome);
 }
 
-function glossary() {
-  const column = (name, text) => h("tr", {}, h("th", { scope: "row" }, h("code", {}, name)), h("td", {}, text));
-  return h("section.panel", {}, h("h2", {}, "What the file holds"), h("table.glossary", {}, h("tbody", {},
-    column("row_id", "The row’s id, followed by your own columns"),
-    column("label", "Your label; blank for a row that was not read"),
-    column("screening", "“found”, “unread”, “skipped” or “excluded”"),
-    column("rank", "An unread row’s place, the likeliest first"),
-    column("copy_of", "The id of the row that this one repeats"))));
-}
-
 register("banner", {
   name: "first example", order: 30, create: firstExample,
   when: ({ place }) => place === "label" && finding() && !counts().found && !store.tally.guess_sources,
@@ -63,10 +53,11 @@ register("progress-wide", {
     withEstimates(h("div.stack.recall"), () => finding() && curve(), signal)),
 });
 register("progress-narrow", { name: "settling", when: finding });
-register("export", {
-  name: "heading", when: finding,
-  create: () => h("div.heading", {}, h("h1", {}, "Export"),
-    h("p", {}, "The rows found come first, then the unread by rank, then those that you excluded.")),
-});
 register("export", { name: "references", order: 35, when: () => finding() && isReferences() && counts().found > 0, create: references });
-register("export", { name: "glossary", when: finding, create: glossary });
+register("export", { name: "glossary", when: finding, create: () => fileColumns({
+  row_id: "The row’s id, followed by your own columns",
+  label: "Your label; blank for a row that was not read",
+  screening: "“found”, “unread”, “skipped” or “excluded”",
+  rank: "An unread row’s place, the likeliest first",
+  copy_of: "The id of the row that this one repeats",
+}) });

@@ -1,32 +1,37 @@
-// How far the goal has come: beside the row, on Progress and on Export.
+// How far the goal has come, beside the row and on Progress. The words are the server's.
 
-import { api, request } from "../api.js";
-import { labelMoreLink } from "../claim.js";
-import { checkbox, figure, h, icon, number, percent, problem, put, toast } from "../dom.js";
+import { api, report } from "../api.js";
+import { intervalChart } from "../charts.js";
+import { count, figure, h, icon, number, panel, percent, problem, toast } from "../dom.js";
 import { live } from "../follow.js";
+import { queue, refill } from "../queue.js";
 import { addStyles, register } from "../registry.js";
 import { emit, on, store } from "../store.js";
-import { download } from "../views/export.js";
 import { changeGoal, setGoal } from "./choice.js";
 
 /** Estimates need the model, which labelling needs too: they are asked this many milliseconds apart. */
 const ESTIMATE_INTERVAL = 4000;
-const STAGES = { learning: "The model is learning", proving: "Checking its predictions",
-  searching: "Reading the likeliest rows", sampling: "Sampling the rest for misses" };
+const STAGES = {
+  learning: "The model is learning from your answers.",
+  checking: "You are checking the most doubtful labels.",
+  proving: "You are answering rows for the proof.",
+  searching: "You are reading the likeliest rows.",
+  sampling: "You are sampling the rest for misses.",
+};
 
 const goal = () => store.tally.goal;
-const isMet = () => goal()?.verdict === "met";
-const sameGoal = (other) => other?.title === goal()?.title;
-/** Rounded down, so that it never claims too much. */
-const atLeast = (share) => percent(Math.floor(1000 * share + 1e-6) / 1000, 1);
+const isOpen = () => goal().verdict === "open";
+/** Whether a label on another row would end the claim, as it does an audit’s. */
+const isFragile = () => Boolean(store.tally.claim?.warning);
 const range = ([low, high]) => (!high ? "None" : low === high ? number(low) : `${number(low)} to ${number(high)}`);
-const button = (text, onclick, kind = "") => h(`button${kind}`, { type: "button", onclick }, text);
-const failed = (error) => toast(error.message, { stay: true });
+export const button = (text, onclick, kind = "") => h(`button${kind}`, { type: "button", onclick }, text);
+export const failed = (error) => toast(error.message, { stay: true });
 
 let estimates = null;
+let estimateError = null;
 
-/** The goal with the model's latest opinions, or null until they come. */
-export const estimated = () => (sameGoal(estimates) ? estimates : null);
+/** The goal with the model's latest estimates, or null until they come. */
+export const estimated = () => (estimates?.title === goal()?.title && estimates?.verdict === goal()?.verdict ? estimates : null);
 
 /** Fill `node` from `draw()` at each change of the project, and as `estimated()` catches up. */
 export function withEstimates(node, draw, signal) {
@@ -35,14 +40,19 @@ export function withEstimates(node, draw, signal) {
 
   async function ask() {
     const { revision } = store.tally;
-    estimates = (await api("goal").catch(() => null))?.goal ?? estimates;
+    try {
+      [estimates, estimateError] = [(await api("goal")).goal, null];
+    } catch (error) {
+      // Old figures must not pass for new ones.
+      [estimates, estimateError] = [null, error.status ? error.message : report(error)];
+    }
     [timer, askedAt] = [null, performance.now()];
     emit("estimates");
     if (store.tally.revision !== revision) schedule();
   }
 
   function schedule() {
-    const wait = estimated() ? askedAt + ESTIMATE_INTERVAL - performance.now() : 0;
+    const wait = estimated() || estimateError ? askedAt + ESTIMATE_INTERVAL - performance.now() : 0;
     if (!signal.aborted && goal()) timer ??= setTimeout(ask, wait);
   }
 
@@ -53,84 +63,114 @@ export function withEstimates(node, draw, signal) {
 }
 
 function meter() {
-  const needed = estimated()?.needed;
-  if (!needed && !isMet()) return null;
-  const { labelled } = store.tally;
-  const done = isMet() ? 1 : labelled / (labelled + (needed[0] + needed[1]) / 2 || 1);
-  return h("div.meter", { role: "progressbar", "aria-label": "Progress to the goal", "aria-valuenow": Math.round(100 * done) },
-    h("i", { style: { width: percent(done, 1) } }));
+  const needed = isOpen() ? estimated()?.needed : goal().verdict === "met" && [0, 0];
+  if (!needed) return null;
+  const done = goal().details.answered ?? store.tally.labelled;
+  const share = needed[1] ? done / (done + (needed[0] + needed[1]) / 2) : 1;
+  return h("div.meter", { role: "progressbar", "aria-label": "Progress to the goal", "aria-valuenow": Math.round(100 * share) },
+    h("i", { style: { width: percent(share, 1) } }));
 }
 
-function besideTheRow() {
-  const { title, stage, claim, proving } = goal();
-  const needed = estimated()?.needed;
-  const step = STAGES[stage] ? `${STAGES[stage]}. ` : "";
-  return [h("div.toolbar", {}, h("h2", {}, title), h("a.note", { href: "#progress" }, "Details")), meter(),
-    needed?.[1] > 0 && !isMet() && h("p.note", {}, `${step}About ${range(needed)} more answers.`),
-    (proving || !needed || isMet() || goal().kind === "find") && h("p.note", {}, claim)];
+/** What to say first: the stage and the estimate until there is a verdict, and then the claim. */
+const lead = () => (isOpen() && [STAGES[goal().stage], estimated()?.opinion].filter(Boolean).join(" ")) || goal().claim;
+const estimateFailure = () => estimateError && problem(`There is no estimate, because the model failed. ${estimateError}`);
+
+const besideTheRow = () => [
+  h("div.toolbar", {}, h("h2", {}, goal().title), h("a.note", { href: "#progress" }, "Details")),
+  meter(), h("p.note", {}, lead()), estimateFailure(),
+];
+
+/** A link to more labelling, or to what can be done once no row is left to ask. */
+export function labelMoreLink() {
+  const { labelled, skipped, rows } = store.tally;
+  const [href, text] = (goal() ? !goal().exhausted : labelled + skipped < rows) ? ["#label", "Label more rows"]
+    : skipped ? ["#review/skipped", "Revisit the skipped rows"] : ["#export", "Go to the export"];
+  return h("a.button.primary", { href }, text);
 }
 
-async function downloadReport() {
-  const href = URL.createObjectURL(await (await request("goal/report")).blob());
-  h("a", { href, download: `${store.project.name}-report.md` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+function keepGoing() {
+  queue.keepGoing = true;
+  queue.spent = false;
+  refill();
+  location.hash = "#label";
 }
 
-/** What each accuracy would cost, with a button to choose it. */
-function costTable(costs, settings = {}) {
-  const choose = (accuracy) => () => setGoal({ ...settings, kind: "finish", accuracy }).catch(failed);
+/** The ways on from a verdict. */
+export const afterVerdict = () => [
+  h("a.button.primary", { href: "#export" }, "Go to the export"),
+  button("Change the goal", changeGoal),
+  isFragile() && !goal().exhausted && button("Check more rows to narrow it", keepGoing),
+  goal().details.uncovered_rows > 0 && button("Audit the added rows too", () => setGoal({}, "goal/again").catch(failed)),
+];
+
+/** What other targets would cost, each with a button to choose it. */
+export function costTable(costs, { kind, settings }) {
+  const name = Object.keys(costs[0]).find((key) => key !== "needed");
   return h("table.costs", {},
-    h("thead", {}, h("tr", {}, h("th", {}, "Accuracy"), h("th", { colspan: 2 }, "More answers, by the model’s estimate"))),
-    h("tbody", {}, costs.map(({ accuracy, needed }) => {
-      const name = `${+(100 * accuracy).toFixed(4)}%`;
-      return h("tr", {}, h("th", { scope: "row" }, name), h("td", {}, range(needed)),
-        h("td", {}, accuracy === settings.accuracy ? h("span.note", {}, "Your goal") : button(`Aim for ${name}`, choose(accuracy))));
+    h("thead", {}, h("tr", {}, h("th", {}, name[0].toUpperCase() + name.slice(1)), h("th", { colspan: 2 }, "More answers, by the model’s estimate"))),
+    h("tbody", {}, costs.map(({ [name]: value, needed }) => {
+      const text = `${+(100 * value).toFixed(4)}%`;
+      const choose = () => setGoal({ kind, settings: { ...settings, [name]: value } }).catch(failed);
+      return h("tr", {}, h("th", { scope: "row" }, text), h("td", {}, range(needed)),
+        h("td", {}, value === settings[name] ? h("span.note", {}, "Your goal") : button(`Aim for ${text}`, choose)));
     })));
 }
 
 function overview() {
-  const { title, claim, proved, confidence, settings } = goal();
-  const { estimate, needed, details, notes } = estimated() ?? goal();
+  const { headline, title, claim, notes, confidence } = goal();
+  const { details, opinion, needed } = estimated() ?? goal();
   const { labelled, rows, skipped } = store.tally;
-  const next = isMet() ? h("a.button.primary", { href: "#export" }, "Go to the export") : labelMoreLink();
   return [
     h("div.verdict", {},
-      h("div.heading", {}, h("h1", {}, isMet() ? `Goal met: ${title[0].toLowerCase()}${title.slice(1)}` : title), h("p", {}, claim)),
-      h("div.row", {}, button("Change the goal", changeGoal), next)),
+      h("div.heading", {}, h("h1", {}, isOpen() ? title : headline.replace(/\.$/, "")), h("p", {}, lead())),
+      h("div.row", {}, isOpen() ? [button("Change the goal", changeGoal), labelMoreLink()] : afterVerdict())),
     meter(),
+    lead() === claim ? opinion && h("p.note", {}, opinion) : h("p.proved", {}, confidence && h("b", {}, "Proved so far. "), claim),
+    estimateFailure(),
+    (estimated()?.notes.filter((note) => !goal().confidence && !notes.includes(note)) ?? []).concat(notes).map((note) => h("p.note", {}, note)),
     h("dl.figures", {},
-      figure(number(labelled), "Labelled", `of ${number(rows)} rows${skipped ? `, ${number(skipped)} skipped` : ""}`),
-      proved != null && [
-        figure(atLeast(proved), "Proved", `at least, with ${+(100 * confidence).toFixed(4)}% confidence`),
-        figure(estimate == null ? "–" : percent(Math.min(estimate, 0.999), 1), "Estimate", "the model’s opinion, not proof"),
-        figure(isMet() ? "None" : needed ? range(needed) : "–", "More answers", "by the model’s estimate")]),
-    notes.map((note) => h("p.notice.calm", {}, note)),
-    details.costs && costTable(details.costs, settings),
+      figure(number(labelled), "Labelled", `of ${count(rows, "row")}${skipped ? `, with ${number(skipped)} skipped` : ""}`),
+      confidence && isOpen() && figure(needed ? range(needed) : "–", "More answers", needed ? "by the model’s estimate" : "too early to estimate")),
+    details.costs && costTable(details.costs, goal()),
   ];
 }
 
-function offer(signal) {
-  const costs = h("div");
-  api("goal/costs").then((reply) => signal.aborted || put(costs, reply.costs && costTable(reply.costs)), () => {});
-  return h("section.panel.goal", {},
-    h("div.verdict", {}, h("div.heading", {}, h("h2", {}, "Be told when to stop"),
-      h("p", {}, "With a goal, actboost asks the rows that reach it, and proves that it is met.")),
-    button("Set a goal", changeGoal)), costs);
+/** A scale, and for each row its interval and estimate, if the table has those. */
+function plot({ columns, rows }) {
+  const places = ["estimate", "low", "high"].map((name) => columns.indexOf(name));
+  if (places.includes(-1)) return null;
+  const values = rows.map((row) => places.map((i) => row[i]));
+  const start = Math.floor(20 * Math.min(0, ...values.map(([, low]) => low))) / 20;
+  const end = Math.ceil(20 * Math.max(0.05, ...values.map(([, , high]) => high))) / 20;
+  const at = (share) => percent((share - start) / (end - start), 2);
+  return {
+    scale: h("div.scale", {}, h("span", {}, percent(start)), h("span", {}, percent(end))),
+    bars: values.map(([estimate, low, high]) => h("div.interval", {},
+      start < 0 && h("u", { style: { left: at(0) } }),
+      h("i", { style: { left: at(low), width: at(start + high - low) } }),
+      estimate != null && h("b", { style: { left: at(estimate) } }))),
+  };
 }
 
-function earlyStop() {
-  const outcome = h("div.stack.tight", { hidden: true });
-  const save = (part) => async () => {
-    const name = `${store.project.name}-${part}.xlsx`;
-    put(outcome, await download("export", { format: "xlsx", [part]: true }, name).then(
-      ({ headers }) => JSON.parse(headers.get("Notes")).map((note) => h("p.notice.calm", {}, note)),
-      (error) => problem(error.message))).hidden = false;
-  };
-  return h("section.panel", {}, h("h2", {}, "Stopping early?"),
-    h("p.note", {}, "Hand on only the rows that are proved to reach your accuracy together, and give the rest to a person. " +
-      "A lower goal may be only a few answers away."),
-    h("div.row", {}, button([icon("download"), "The proved rows"], save("proved")),
-      button([icon("download"), "The rest, to label"], save("unproved"))), outcome);
+function figuresTable(table) {
+  const drawn = plot(table);
+  const plotted = (tag, content) => drawn && h(`${tag}.plot`, { "aria-hidden": "true" }, content);
+  return panel(table.title, table.note || null, h("div.figures-table", { tabindex: 0, role: "region", "aria-label": table.title }, h("table", {},
+    h("thead", {}, h("tr", {}, table.columns.map((name) => h("th", { scope: "col" }, name[0].toUpperCase() + name.slice(1))),
+      plotted("th", drawn?.scale))),
+    h("tbody", {}, table.text.map(([first, ...rest], i) =>
+      h("tr", {}, h("th", { scope: "row" }, first), rest.map((cell) => h("td", {}, cell)), plotted("td", drawn?.bars[i])))))));
+}
+
+function tables() {
+  // The proved tables come with every answer. Those that need the model follow when they can.
+  const later = estimated()?.tables.filter(({ name }) => !goal().tables.some((table) => table.name === name)) ?? [];
+  const { trace } = estimated()?.details ?? {};
+  return [
+    trace?.length > 1 && panel("How the interval has narrowed", null,
+      h("div.recall", {}, intervalChart(trace, goal().target, estimated().needed?.[1] ?? 0, goal().claim))),
+    [...goal().tables, ...later].filter(({ name, rows }) => name !== "costs" && rows.length).map(figuresTable),
+  ];
 }
 
 addStyles("goals.css");
@@ -139,25 +179,19 @@ register("side", {
   create: (signal) => withEstimates(h("section.panel.goal"), besideTheRow, signal),
 });
 register("banner", {
-  name: "goal", order: 20, when: ({ place }) => place === "label" && isMet(),
-  create: () => h("p.notice.calm", {}, icon("check"),
-    h("span", {}, "The goal is met, so you can stop. ", h("a", { href: "#export" }, "Go to the export"))),
+  name: "goal", order: 20, when: ({ place }) => place === "label" && Boolean(goal()) && !isOpen() && !queue.spent,
+  create: (signal) => live(h("p.notice.calm"), () => goal() && !queue.spent && [icon("check"),
+    h("span", {}, `${goal().headline} You can stop. `, h("a", { href: "#progress" }, "See the result"))], signal, ["tally", "row"]),
+});
+register("banner", {
+  name: "claim", order: 30, when: ({ place }) => place !== "label" && isFragile(),
+  create: () => h("p.notice.calm", {}, icon("warn"), h("span", {}, store.tally.claim.warning)),
 });
 register("progress", {
-  name: "advice", when: () => Boolean(goal()),
+  name: "goal", order: 10, when: () => Boolean(goal()),
   create: (signal) => withEstimates(h("section.panel.advice.goal"), overview, signal),
 });
-register("progress", { name: "goal", order: 15, when: () => !goal(), create: offer });
-register("export-option", {
-  name: "latest", when: () => goal()?.kind === "finish" && goal().proving,
-  create: () => checkbox("latest", "Use the latest model in place of the predictions under proof"),
-});
-register("export", {
-  name: "early", order: 40, when: () => goal()?.kind === "finish" && !isMet() && store.tally.labelled > 0, create: earlyStop,
-});
-register("export", {
-  name: "report", order: 45, when: () => goal()?.proved != null,
-  create: () => h("section.panel", {}, h("div.toolbar", {},
-    h("div", {}, h("h2", {}, "The report"), h("p.note", {}, "The claim, with its counts, method and seed.")),
-    button([icon("download"), "Save the report"], () => downloadReport().catch(failed)))),
+register("progress", {
+  name: "tables", order: 12, when: () => Boolean(goal()),
+  create: (signal) => live(h("div.stack"), () => goal() && tables(), signal, ["tally", "estimates"]),
 });

@@ -1,42 +1,46 @@
-// The advice on when to stop.
+// Without a goal: the model's advice on when to stop, and the offer of a goal that proves it.
 
-import { labelMoreLink } from "../claim.js";
 import { figure, h, number, percent, waiting } from "../dom.js";
 import { follow } from "../follow.js";
+import { changeGoal } from "../goals/choice.js";
+import { button, costTable, labelMoreLink } from "../goals/progress.js";
 import { register } from "../registry.js";
 import { store } from "../store.js";
 
-const link = (href, text) => () => h("a.button.primary", { href }, text);
-const ADVICE = {
-  "keep labelling": ["Keep labelling", labelMoreLink],
-  "audit now": ["Time to audit", link("#audit", "Go to the audit")],
-  "more labels are unlikely to help": ["More labels are unlikely to help", link("#audit", "Go to the audit")],
+const TITLES = {
+  "keep labelling": "Keep labelling",
+  "audit now": "Time to prove the accuracy",
+  "more labels are unlikely to help": "More labels are unlikely to help",
 };
 
 function forecastValue(forecast, range) {
   if (range) return `${Math.round(100 * Math.min(range[0], 0.99))}–${percent(range[1])}`;
-  return forecast == null ? "–" : percent(Math.min(forecast, 0.99));
+  return percent(Math.min(forecast, 0.99));
 }
 
 function adviceBody({ action, reason, forecast, forecast_range: range, changed, changed_over: over }) {
-  const { labelled, rows, skipped } = store.tally;
-  const finished = labelled === rows || store.tally.audit === "met";
-  const [title, next] = ADVICE[action] ??
-    (finished ? ["Ready to export", link("#export", "Go to the export")] : ["Too early to tell", labelMoreLink]);
+  const { labelled, rows, skipped, claim } = store.tally;
+  const title = TITLES[action] ?? (labelled === rows ? "Ready to export" : `${number(labelled)} of ${number(rows)} rows labelled`);
   return [
-    h("div.verdict", {}, h("div.heading", {}, h("h1", {}, title), h("p", {}, reason)), next()),
-    h("dl.figures", {},
-      figure(number(labelled), "Labelled",
-        `of ${number(rows)} rows${skipped ? `, ${number(skipped)} skipped` : ""}`),
-      figure(forecastValue(forecast, range), "Forecast accuracy",
-        `${range ? "holds 8 times in 10" : "the model’s own estimate"}; only an audit proves it`),
-      figure(changed == null ? "–" : percent(changed, 1), "Predictions changed",
-        changed == null ? "not measured" : `over the last ${over} labels`)),
+    h("div.verdict", {}, h("div.heading", {}, h("h1", {}, title), h("p", {}, reason)),
+      h("div.row", {}, button("Set a goal", changeGoal), labelMoreLink())),
+    h("p.note", {}, claim?.text ?? "Nothing is proved yet. With a goal, actboost asks the rows that reach it, and tells you when to stop."),
+    forecast != null && h("dl.figures", {},
+      figure(number(labelled), "Labelled", `of ${number(rows)} rows${skipped ? `, with ${number(skipped)} skipped` : ""}`),
+      figure(forecastValue(forecast, range), "Forecast accuracy", "the model’s opinion, not proof"),
+      changed != null && figure(percent(changed, 1), "Predictions changed", `over the last ${over} labels`)),
   ];
 }
 
-register("progress", {
-  name: "advice", order: 10,
-  create: (signal) =>
-    follow(h("section.panel.advice", {}, waiting("Weighing the evidence…")), "advice", adviceBody, signal, { slow: true }),
+function advice(signal) {
+  const costs = ({ costs: listed }) => listed && costTable(listed, { kind: "finish", settings: {} });
+  return h("section.panel.advice.goal", {},
+    follow(h("div.stack", {}, waiting("Weighing the evidence…")), "advice", adviceBody, signal, { slow: true }),
+    follow(h("div"), "goal/costs", costs, signal, { slow: true }));
+}
+
+register("progress", { name: "advice", order: 10, when: () => !store.tally.goal, create: advice });
+register("side", {
+  name: "no goal", order: 10, when: ({ place }) => place === "label" && !store.project.labeller && !store.tally.goal,
+  create: () => h("p.note.aside", {}, "To be told when to stop, ", button("set a goal", changeGoal, ".link"), "."),
 });

@@ -53,5 +53,7 @@ function classBars() {
 
 register("progress-narrow", {
   name: "classes", order: 10,
-  create: (signal) => panel(`Labels per ${nouns()[0]}`, null, live(h("div"), classBars, signal)),
+  create: (signal) => panel(`Labels per ${nouns()[0]}`,
+    "The rows were picked, so these counts are not the table’s shares. There is a goal for measuring those.",
+    live(h("div"), classBars, signal)),
 });

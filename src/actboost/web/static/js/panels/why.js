@@ -46,7 +46,7 @@ function noReason(signal) {
   return node;
 }
 
-const hasReason = ({ place, card }) => place !== "audit" && store.tally.predicts && (card.label != null || !proving());
+const hasReason = ({ card }) => store.tally.predicts && (card.label != null || !proving());
 register("row-note", { name: "why", order: 90, create: whyButton, when: hasReason });
 register("row-note", { name: "no-why", order: 91, create: noReason, when: (row) => store.tally.predicts && !hasReason(row) });
 register("shortcut", { name: "Why this prediction?", group: "Answering", order: 25, keys: ["Alt", "W"] });

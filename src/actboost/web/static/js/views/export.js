@@ -1,9 +1,8 @@
 // Downloading the table with a label on every row.
 
 import { request } from "../api.js";
-import { claimBody } from "../claim.js";
 import { conflicts } from "../conflicts.js";
-import { checkbox, count, h, icon, number, problem, put, toast } from "../dom.js";
+import { checkbox, count, field, h, icon, number, problem, put, select, toast } from "../dom.js";
 import { follow, live } from "../follow.js";
 import { unsaved } from "../outbox.js";
 import { mount, register, valuesOf } from "../registry.js";
@@ -11,8 +10,10 @@ import { store } from "../store.js";
 
 const FORMATS = [
   ["csv", "CSV", "For any program"],
-  ["xlsx", "Excel", "Cells stay exactly as written"],
+  ["xlsx", "Excel", "For a spreadsheet; nothing runs as a formula"],
 ];
+
+const NO_SHARES = " Counting predicted labels does not give the table’s shares; there is a goal for measuring those.";
 
 const predicts = () => store.tally.predicts;
 
@@ -32,14 +33,19 @@ function summary() {
   const given = store.tally.team ? "the team’s label" : "your label";
   return labelled === rows ? `All ${count(rows, "row")}, each with ${given}.`
     : `${count(rows, "row")}: ${number(labelled)} with ${given}` + (predicts()
-      ? `, and ${number(rows - labelled)} with the model’s.`
+      ? `, and ${number(rows - labelled)} with the model’s.` + (store.project.input.choose ? NO_SHARES : "")
       : ". Predictions mean nothing until two labels differ.");
 }
 
-const claimOrAdvice = ({ claim }) => claim ? claimBody(claim)
-  : predicts() && store.tally.labelled < store.tally.rows &&
-    h("p", {}, "Nobody has checked these predictions yet. ", h("a", { href: "#audit" }, "An audit"),
-      " proves how accurate they are.");
+function claimOrAdvice({ claim }) {
+  if (claim) {
+    const [headline, ...rest] = claim.text.split("\n");
+    return h("p", {}, h(claim.active ? "b" : "span", {}, headline), " ", rest.join(" "));
+  }
+  return predicts() && store.tally.labelled < store.tally.rows &&
+    h("p", {}, "Nobody has checked these predictions yet. To prove how accurate they are, ",
+      h("a", { href: "#progress" }, "set a goal"), ".");
+}
 
 function downloadForm(signal) {
   const outcome = h("div.stack.tight", { hidden: true });
@@ -78,22 +84,30 @@ function downloadForm(signal) {
   return h("form.panel", { onsubmit, onchange }, formats, options.node, h("div.row", {}, button), outcome, claim);
 }
 
-/** `last` explains the columns after `source`. */
-export function glossary(last, label = "Your label, or else the model’s") {
-  const column = (name, text) => h("tr", {}, h("th", { scope: "row" }, h("code", {}, name)), h("td", {}, text));
-  return h("section.panel", {}, h("h2", {}, "What the file holds"), h("table.glossary", {}, h("tbody", {},
-    column("row_id", "The row’s id, followed by your own columns"),
-    column("label", label),
-    column("source", "“given” or “predicted”"),
-    Object.entries(last).map((entry) => column(...entry)),
-    store.tally.team && column("answers", "How many people answered. A label of theirs has a confidence too"))));
+/** What each column of the file means, given as `{name: meaning}`. */
+export const fileColumns = (meanings) => h("section.panel", {}, h("h2", {}, "What the file holds"),
+  h("table.glossary", {}, h("tbody", {}, Object.entries(meanings).map(([name, text]) =>
+    h("tr", {}, h("th", { scope: "row" }, h("code", {}, name)), h("td", {}, text))))));
+
+/** The usual columns. `last` explains those after `source`. */
+export const glossary = (last, label = "Your label, or else the model’s") => fileColumns({
+  row_id: "The row’s id, followed by your own columns", label, source: "“given” or “predicted”", ...last,
+  ...(store.tally.team && { answers: "How many people answered. A label of theirs has a confidence too" }),
+});
+
+function batchChoice() {
+  const numbers = Array.from({ length: store.tally.batches }, (_, i) => store.tally.batches - i);
+  const list = select({}, [["", "All rows"], ...numbers.map((n) => [n, n > 1 ? `Batch ${n} of added rows` : "The first table"])], "");
+  return { node: field("Rows", list), values: () => (list.value ? { batch: Number(list.value) } : {}) };
 }
 
 const option = (name, order, text, hint, when) =>
   register("export-option", { name, order, when, create: () => checkbox(name, text, hint) });
 
 option("probabilities", 10, "Add a column with each class’s probability");
-option("latest", 20, "Use the latest model in place of the audited predictions", null, () => Boolean(store.tally.audit));
+option("latest", 20, "Use the latest model in place of the predictions that the claim is about", null,
+  () => Boolean(store.tally.goal?.frozen));
+register("export-option", { name: "batch", order: 25, when: () => store.tally.batches > 1, create: batchChoice });
 option("raw", 30, "Write every cell as it is",
   "Otherwise a cell that a spreadsheet would run as a formula, such as +44 20 or =A1, gets an apostrophe in front.",
   ({ format }) => format() === "csv");

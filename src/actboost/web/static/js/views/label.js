@@ -6,6 +6,7 @@ import { choosePins } from "../card.js";
 import { labelChip } from "../classes.js";
 import { empty, h, iconButton, keyButton, percent, problem, put, waiting } from "../dom.js";
 import { live } from "../follow.js";
+import { afterVerdict } from "../goals/progress.js";
 import { bindKeys, letters } from "../keys.js";
 import { answerRow, isRowDue, isSecondOpinion, queue, refill, undoAndSay } from "../queue.js";
 import { register } from "../registry.js";
@@ -18,19 +19,14 @@ function nothingLeft() {
     return empty("Nothing for you to label now", h("p", {}, "Your answers are saved. New rows will appear here if any are needed."));
   }
   const { skipped, labelled, rows, goal } = store.tally;
-  if (goal?.verdict === "met" && labelled < rows) {
-    return empty("Goal met", h("p", {}, goal.claim),
-      h("div.row", {}, link(".primary", "#export", "Export the labels"), link("", "#progress", "Aim higher, or change the goal")));
-  }
-  // A search never asks the copies of a row.
-  const { read, distinct, skipped: unsettled } = goal?.details ?? {};
-  if (goal && (goal.kind === "find" ? read + unsettled < distinct : labelled + skipped < rows)) return waiting("Choosing the next row…");
+  if (goal && goal.verdict !== "open") return empty(goal.headline, h("p", {}, goal.claim), h("div.row", {}, afterVerdict()));
+  if (goal && !goal.exhausted) return waiting("Choosing the next row…");
   return empty("Nothing left to label",
     h("p", {}, labelled === rows ? "Every row has a label."
       : "Every row is labelled or skipped."),
-    goal?.verdict === "open" && goal.notes.map((note) => h("p", {}, note)),
+    !skipped && goal?.notes.map((note) => h("p", {}, note)),
     h("div.row", {}, link(".primary", "#export", "Export the labels"),
-      skipped > 0 && link("", "#review/skipped", "Revisit the skipped rows")));
+      skipped > 0 && !goal?.notes.length && link("", "#review/skipped", "Revisit the skipped rows")));
 }
 
 function labelView(signal) {
@@ -78,7 +74,7 @@ function labelView(signal) {
     draw();
   }, signal);
   draw();
-  if (store.tally.audit || queue.spent) refill();
+  if (queue.spent) refill();
   return shown.node;
 }
 

@@ -7,18 +7,25 @@ The refits are kept in the project's cache.
 import hashlib
 import json
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from actboost.engine.cache import fingerprint
-from actboost.project.advice.rules import checkpoints
-from actboost.project.model import ProjectModel
+from actboost.project.core import Core
 from actboost.project.storage import cache
-from actboost.project.storage.store import Store
 
 # A share measured on this many rows has a standard error of at most about one point.
 _SAMPLE = 2000
 _PREFIX = "settling:"
+
+
+def checkpoints(n_labels: int) -> list[int]:
+    """Return the label counts below `n_labels` at which predictions are compared."""
+    counts = [10]
+    while counts[-1] < n_labels:
+        counts.append(counts[-1] + 10 * max(counts[-1] // 40, 1))
+    return counts[:-1]
 
 
 @dataclass(frozen=True)
@@ -39,12 +46,28 @@ class Snapshot:
         return float((self.predicted != earlier.predicted)[self.unlabelled].mean())
 
 
+def settling(core: Core) -> list[list[float]]:
+    """Return [labels, share of predictions changed since the last point, forecast]."""
+    labels = list(core.ledger.state().labels.values())
+    if not core.ledger.task.single_class or core.ledger.measurements_note():
+        return []
+    if len(set(labels)) < 2 or len(labels) == len(core.rows):
+        return []
+    history = History(core)
+    taught = list(history.labels.values())
+    counts = [n for n in [*checkpoints(len(taught)), len(taught)] if len(set(taught[:n])) > 1]
+    return [
+        [n, now.changed_since(before), now.forecast]
+        for (_, before), (n, now) in pairwise((n, history.snapshot(n)) for n in counts)
+    ]
+
+
 class History:
     """The model of a project as it is now, and as it was. Needs an unlabelled row."""
 
-    def __init__(self, store: Store, model: ProjectModel) -> None:
-        self._store, self._guesses = store, model.guesses.version()
-        with model.learner() as learner:
+    def __init__(self, core: Core) -> None:
+        self._store, self._guesses = core.store, core.guesses.version()
+        with core.model.learner() as learner:
             self._learner = learner.copy()
         self.labels = self._learner.labels_
         self.n_rows = len(self._learner)

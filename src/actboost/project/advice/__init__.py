@@ -1,1 +1,0 @@
-"""Advice between audits: the forecast, how the predictions settle, and what to do next."""

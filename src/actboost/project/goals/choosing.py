@@ -1,0 +1,227 @@
+"""Choosing a project's goal: what is on offer, what it would cost, and setting it."""
+
+from contextlib import suppress
+from typing import Any
+
+from actboost.errors import ActboostError
+from actboost.goals import GOALS, Goal, goal_class
+from actboost.goals.accuracy import Accuracy
+from actboost.goals.check import Check
+from actboost.goals.finish import Finish
+from actboost.goals.wording import exact_percent
+from actboost.io.cells import quote_some
+from actboost.io.labels import find_class, not_a_class, suggest_class
+from actboost.io.read import find_column
+from actboost.project.core import Core
+from actboost.project.goals.evidence import ADDED, GoalLearner
+from actboost.project.goals.service import Goals, Unusable
+from actboost.project.reading import Progress, notify
+from actboost.project.storage import goals as stored
+from actboost.project.storage.goals import Record
+from actboost.project.team.consensus import save_votes
+from actboost.tasks.base import Task
+
+_OPPOSITES = {
+    "yes": "no",
+    "include": "exclude",
+    "relevant": "irrelevant",
+    "true": "false",
+    "1": "0",
+}
+
+
+def offers(task: Task, *, checking: bool = False, n_sources: int = 0) -> list[dict[str, Any]]:
+    """Return the goals that suit a project, each with its settings, ready for JSON.
+
+    A project that is `checking` old labels is offered their check in place of new labels.
+    """
+    classes = [cls for cls in map(goal_class, GOALS) if cls.suits(task) and cls is not Check]
+    found = []
+    for cls in (Check if checking and cls is Finish else cls for cls in classes):
+        settings = [s for s in cls.SETTINGS if s.kind != "tolerance" or task.ordered]
+        if n_sources > 1 or all(setting.kind != "sources" for setting in settings):
+            listed = [setting._asdict() for setting in settings]
+            found.append({"kind": cls.name, "question": cls.question, "settings": listed})
+    return found
+
+
+def set_goal(goals: Goals, kind: str, settings: dict[str, Any]) -> None:
+    """Follow a goal. If an earlier one had the same subject, take up its proof."""
+    core = goals.core
+    cls = goal_class(Check.name if kind == Finish.name and core.rows.check_column else kind)
+    with core.store.write() as db:
+        given = _checked(core, cls, settings)
+        if cls is Accuracy:
+            begin_audit(goals, given, freeze=False, keep=True)
+            return
+        goal, earlier = cls(GoalLearner(core, core.ledger.state()), **given), None
+        for record in stored.select(db, "kind = ?", cls.name):
+            with suppress(Unusable):
+                if (old := goals.load(record)).subject == goal.subject:
+                    goal, earlier = _taking_up(old, goal, given), record.id
+        _follow(goals, goal, earlier)
+        save_votes(db, None)  # A model must not vouch for the answers by which it is judged.
+
+
+def clear_goal(goals: Goals) -> None:
+    """Follow no goal. Its proof is kept, in case it is set again."""
+    with goals.core.store.write() as db:
+        claim = goals.last_claim()
+        stored.end(db, claim.verdict if claim else None)
+
+
+def last_audit(goals: Goals) -> Record | None:
+    """Return the record of the project's latest audit, ended or not."""
+    with goals.core.store.read() as db:
+        return next(reversed(stored.select(db, "kind = ?", Accuracy.name)), None)
+
+
+def begin_audit(
+    goals: Goals,
+    given: dict[str, Any],
+    *,
+    freeze: bool = True,
+    new: bool = False,
+    keep: bool = False,
+    progress: Progress | None = None,
+) -> int:
+    """Resume the latest audit or begin one, and return its id. Settings default to the last one's.
+
+    A new audit takes a smaller share of the risk than the last, unless that one got no answer.
+    Without `freeze`, it stores the predictions when its first row is asked for.
+    """
+    core, last = goals.core, last_audit(goals)
+    settings = dict(last.settings) if last else {"number": 1}
+    settings |= {name: value for name, value in given.items() if value is not None}
+    goal = Accuracy(GoalLearner(core, core.ledger.state()), **settings)
+    spent = last is not None and _has_answers(core, last)
+    with core.store.write():
+        old = last and goals.load(last)
+        if last and isinstance(old, Accuracy) and not new and _is_resumable(old, keep=keep):
+            if spent and (old.tolerance, old.confidence) != (goal.tolerance, goal.confidence):
+                began = f"at {exact_percent(old.confidence)} confidence"
+                began += f" with the tolerance {old.tolerance}" if old.tolerance else ""
+                raise ActboostError(
+                    f"This audit began {began}, which cannot change once it has answers. Keep to "
+                    "that, or start again with `new=True`."
+                )
+            if old.subject == goal.subject:
+                if last.ended or last.settings != goal.settings:
+                    goal.load(old.dump())
+                    _follow(goals, goal, last.id)
+                return last.id
+    settings["number"] += spent
+    goal = Accuracy(goal.learner, **settings)
+    if freeze:
+        with core.model.learner() as model:
+            goal.learner = GoalLearner(core, core.ledger.state(), model)
+            goal.freeze(progress)
+    with core.store.write() as db:
+        if (now := last_audit(goals)) and now.id != (last and last.id):
+            return now.id  # Someone else began an audit during the fit, so join that one.
+        if last and not spent and _has_answers(core, last):  # Its first answer came meanwhile.
+            goal.number = settings["number"] + 1
+        id_ = _follow(goals, goal, None)
+        core.reservations.withdraw_all("audit")
+        if last and not _has_answers(core, last):
+            db.execute("DELETE FROM goals WHERE id = ?", (last.id,))
+    return id_
+
+
+def costs(goals: Goals) -> list[dict[str, Any]] | None:
+    """Return the further answers that a few accuracies would take; None while nobody can tell."""
+    core = goals.core
+    with goals.lend() as lent:
+        if lent and isinstance(lent.goal, Finish):
+            return lent.goal.summary().details["costs"]
+    if core.ledger.task.ordered:  # A number's cost depends on its tolerance.
+        return None
+    cls = Check if core.rows.check_column else Finish
+    with core.model.learner() as model:
+        with core.store.read() as db:
+            earlier = stored.select(db, "kind = ?", cls.name)
+        fresh = GoalLearner(core, core.ledger.state(), model)
+        goal = goals.load(earlier[0], model) if earlier else cls(fresh)
+        return goal.summary().details["costs"]
+
+
+def _follow(goals: Goals, goal: Goal, id_: int | None) -> int:
+    with goals.core.store.write() as db:
+        clear_goal(goals)
+        id_ = stored.follow(db, id_, goal.name)
+        goals.write(db, id_, goal)
+    return id_
+
+
+def _taking_up(old: Goal, new: Goal, given: dict[str, Any]) -> Goal:
+    """Return `new` with the proof of `old`, and with the confidence at which that began."""
+    settings, confidence = new.settings, old.settings.get("confidence")
+    if confidence is not None and (old.proving or "confidence" not in given):
+        if given.get("confidence", confidence) != confidence:
+            raise ActboostError(
+                f"This proof began at {exact_percent(confidence)} confidence, which cannot change "
+                "once rows are drawn. Leave out `confidence=`."
+            )
+        settings = settings | {"confidence": confidence}
+    goal = type(new)(new.learner, **settings)
+    goal.load(old.dump())
+    return goal
+
+
+def _is_resumable(audit: Accuracy, *, keep: bool) -> bool:
+    """Tell whether to carry on. New rows call for a new audit, unless one is half done."""
+    half_done = len(audit.drawn) > 0 and audit.verdict == "open"
+    return audit.proving and audit.active and (keep or half_done or not audit.n_uncovered)
+
+
+def _has_answers(core: Core, record: Record) -> bool:
+    """Tell whether any drawn row was ever labelled. An undo does not unsee the evidence."""
+    query = """SELECT 1 FROM draws JOIN answers USING (row)
+        WHERE goal = ? AND answers.id > after_answer AND action = 'label'"""
+    with core.store.read() as db:
+        return db.execute(query, (record.id,)).fetchone() is not None
+
+
+def _checked(core: Core, cls: type[Goal], settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings that were given, with names spelled as the project has them."""
+    kinds = {setting.name: setting.kind for setting in cls.SETTINGS}
+    given = {name: value for name, value in settings.items() if value is not None}
+    if unknown := sorted(given.keys() - kinds.keys() - {"random_state"}):
+        takes = f"Its settings are {quote_some(kinds)}." if kinds else "It has none."
+        raise ActboostError(f"The goal {cls.name!r} has no setting {unknown[0]!r}. {takes}")
+    for name, kind in kinds.items():
+        value = given.get(name)
+        if kind == "class":
+            if value is None:
+                raise ActboostError(f"The goal {cls.name!r} needs a class. Name it as {name!r}.")
+            given[name] = _class_named(core, value)
+        elif kind == "column" and value is not None:
+            if not isinstance(value, str):
+                raise ActboostError(f"In a project, `{name}=` must be the name of a column.")
+            given[name] = value if value == ADDED else find_column(core.rows.reader.names, value)
+        elif kind == "sources" and value is not None:
+            listed = value.split(",") if isinstance(value, str) else value
+            names = [str(each).strip() for each in listed]
+            given[name] = [getattr(core.guesses.named(each), "name", each) for each in names]
+    return given
+
+
+def _class_named(core: Core, wanted: object) -> str:
+    """Return the class that a goal is about. Declare it if it is new and no likely slip."""
+    ledger, text = core.ledger, str(wanted)
+    known, noun = ledger.state().classes, ledger.task.nouns[0]
+    if known and not find_class(text, known):
+        if ledger.closed:
+            raise not_a_class(text, known)
+        if close := suggest_class(text, known):
+            raise ActboostError(
+                f"There is no {noun} {text!r}. Did you mean {close!r}? If it is a new {noun}, add "
+                "it first with `set_classes()`."
+            )
+    (name,) = ledger.add_classes([wanted])
+    if known and name not in known:
+        notify([f"{name!r} is a new {noun}. The others are {quote_some(known)}."])
+    if ledger.task.single_class and not ledger.closed and set(known) <= {name}:
+        # Most answers will be the other one, so it needs a key from the start.
+        ledger.add_classes([_OPPOSITES.get(name.casefold(), f"not {name}")])
+    return name

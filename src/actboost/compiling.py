@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from numba import njit
 
@@ -11,14 +11,14 @@ from actboost.errors import ActboostWarning
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def compiled(function: F, **options: Any) -> F:
+def compiled(function: F) -> F:
     """Compile a function on its first call. The compiled code releases the interpreter's lock.
 
     numba's cache notices edits only to a function's own file, so compiled functions that call each
     other must share a file.
     """
     try:
-        return njit(function, cache=True, nogil=True, **options)
+        return cast(F, njit(function, cache=True, nogil=True))
     except RuntimeError:  # Neither the package's folder nor the home folder is writable.
         warnings.warn(
             "There is no writable folder for compiled code, so actboost compiles it on every run, "
@@ -26,9 +26,9 @@ def compiled(function: F, **options: Any) -> F:
             ActboostWarning,
             stacklevel=1,
         )
-        return njit(function, nogil=True, **options)
+        return cast(F, njit(function, nogil=True))
 
 
 def inlined(function: F) -> F:
     """Compile a small function into each compiled function that calls it."""
-    return njit(function, nogil=True, inline="always")
+    return cast(F, njit(function, nogil=True, inline="always"))

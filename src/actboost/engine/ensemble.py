@@ -37,7 +37,7 @@ class Training:
         """Return a cache key for a result that depends on the first `n_labels` labels."""
         X, digest = self.X[:n_labels], hashlib.sha256(str(self.seed).encode())
         for part in (X.scores, X.ranks, X.vectors, X.layout.weights, X.layout.levels):
-            digest.update(np.ascontiguousarray(part))
+            digest.update(np.ascontiguousarray(part).data)
         digest.update(self.y[:n_labels].tobytes())
         return digest.hexdigest()
 

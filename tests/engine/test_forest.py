@@ -4,6 +4,8 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.ensemble import ExtraTreesClassifier
 
+from actboost import ActiveLearner
+from actboost.engine import classes
 from actboost.engine.members import trees
 from actboost.engine.members.forest import Forest, ShrunkForest
 from actboost.features.encoder import Encoder
@@ -57,3 +59,16 @@ def test_leaves_are_shrunk_only_where_labels_are_noisy(noise, shrinkage):
     forest = ShrunkForest(encode({"x": x}), y, 0, 1)
     assert forest.shrinkage == pytest.approx(shrinkage, abs=0.05)
     assert np.mean(forest.held_out.argmax(axis=1) == y) == pytest.approx(1 - noise, abs=0.08)
+
+
+def test_with_many_labels_the_query_forest_waits_for_a_checkpoint(monkeypatch):
+    monkeypatch.setattr(classes, "KERNEL_LABELS", 20)
+    table, y = load_wine(return_X_y=True)
+    rows = np.random.default_rng(0).permutation(len(y))[:33]
+    stepwise, at_once = ActiveLearner(table), ActiveLearner(table)
+    stepwise.teach(rows[:31], y[rows[:31]])
+    forest = stepwise.fit_.ensemble.members["forest"]
+    stepwise.teach(rows[31:], y[rows[31:]])
+    at_once.teach(rows, y[rows])
+    assert stepwise.fit_.ensemble.members["forest"] is forest
+    np.testing.assert_array_equal(stepwise.query(5), at_once.query(5))

@@ -93,3 +93,22 @@ def test_intervals_hold_a_trend_far_outside_the_labelled_range(truth):
     assert np.all((low < truth(far)) & (truth(far) < high))
     assert np.all(np.diff(high - low) > 0)
     assert high[0] - low[0] < 0.5
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "answers",
+    [
+        np.r_[np.zeros(29), 5.0],
+        np.r_[np.ones(15), np.full(14, 2.0), 1e100],
+        np.r_[-1e100, 1e100, SIGNAL[:28]],
+        np.r_[1e-300, np.arange(1.0, 30)],
+        np.r_[-1.0, np.arange(1.0, 29), 1e6],
+        10.0 ** np.linspace(-90, 90, 30),
+        1e15 + np.arange(30.0),
+    ],
+)
+def test_extreme_answers_and_rows_give_finite_ordered_intervals(answers):
+    predicted, low, high = taught(X, answers).scores(np.vstack([X[:50], 1e140 * X[:3]])).T
+    assert np.isfinite([predicted, low, high]).all()
+    assert np.all((low <= predicted) & (predicted <= high))

@@ -196,14 +196,43 @@ def test_rows_keep_coming_when_the_model_fails(project, served, page, person, mo
     person.sees_status("Saved")
 
 
-def test_rows_keep_coming_while_the_model_is_busy(project, served, page, person, labels_in):
+def test_rows_come_at_random_until_there_is_a_model(project, served, page, person, labels_in):
     page.route("**/api/next", lambda route: None)
     page.goto(served.url)
-    given = person.label(4)
-    expect(page.get_by_text("Picked at random while the model catches up")).to_be_visible()
+    given = {person.press("1"): "low" for _ in range(3)}
+    person.sees("Picked at random")
     person.sees_status("Saved")
-    assert len(given) == 4
     assert labels_in(project.path) == given
+
+
+def test_while_the_model_is_busy_its_last_rows_come_and_no_random_one(taught, served, page, person):
+    with page.expect_response("**/api/next") as reply:
+        page.goto(served.url)
+    queued, waiting = [card["id"] for card in reply.value.json()["rows"]], []
+    person.row()
+    page.route("**/api/next", lambda route: waiting.append(route), times=1)
+    assert list(person.label(len(queued))) == queued
+    person.sees("Choosing the next row")
+    with page.expect_request("**/api/next") as request:
+        waiting[0].continue_()
+    assert request.value.post_data_json["count"] > 2 * len(queued)
+    assert "random" not in taught.history()["reason"]
+
+
+def test_a_failed_request_is_shown(taught, served, page, person, monkeypatch):
+    page.goto(served.url)
+    person.row()
+    monkeypatch.setattr(Presenter, "tally", lambda *args: 1 / 0)
+    person.catch_up()
+    person.sees("actboost failed with ZeroDivisionError")
+
+
+def test_label_says_at_once_when_skips_block_the_goal(project, served, page, person):
+    project.set_goal(accuracy=1)
+    page.goto(served.url)
+    person.press("ArrowRight")
+    expect(page.get_by_role("link", name="Revisit the skipped rows")).to_be_visible()
+    person.sees(project.goal()["notes"][0])
 
 
 def test_a_row_that_a_command_answers_leaves_the_screen(project, served, page, person):

@@ -170,3 +170,27 @@ def test_a_users_own_task_gets_a_plain_box(page, person, serve, table, monkeypat
     person.sees_status("Saved")
     expect(page.locator(".recent .chip")).to_have_text(["1:05"])
     assert Project(path).labels == {row: 65}
+
+
+def test_experiments_are_held_over_a_restart_and_several_can_run(page, person, serve, table):
+    project = Project.create(table, id="id", task="number")
+    project.teach({f"r{row}": size_of(row) for row in range(20)})
+    project.set_goal("maximize")
+    page.goto(serve(project.path).url)
+    first, listed = person.row(), page.locator(".panel:has(.experiments) .row-id")
+    page.get_by_label("More to run at once").fill("2")
+    page.get_by_role("button", name="Choose them").click()
+    expect(listed).to_have_count(3)
+    titles = listed.all_inner_texts()
+
+    project.teach({next(f"r{n}" for n in range(20, 200) if f"Row r{n}" not in titles): 110})
+    page.goto(serve(project.path).url)
+    assert person.row() == first
+    expect(listed).to_have_text(titles)
+    other = next(title for title in titles if title != f"Row {first}")
+    page.get_by_role("button", name=other, exact=True).click()
+    page.keyboard.type("130")
+    assert f"Row {person.press('Enter')}" == other
+    person.sees_status("Saved")
+    expect(listed).to_have_count(2)
+    assert project.counts()["handed_out"] == 2

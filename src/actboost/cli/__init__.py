@@ -17,6 +17,7 @@ from actboost.cli import (
     create,
     demo,
     diagnose,
+    label,
     labelling,
     results,
     revise,
@@ -75,7 +76,7 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, dict[str, Any]] = {
     "The main job": {
-        "label": labelling.label,
+        "label": label.label,
         "init": create.init,
         "goal": goal,
         "status": results.status,

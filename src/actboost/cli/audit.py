@@ -130,7 +130,7 @@ def _announce(project: "Project", claim: dict[str, Any]) -> None:
 
 def _ask_rows(project: "Project", *, keep_going: bool) -> None:
     """Ask until there is a verdict, no row is left or the person quits."""
-    from actboost.cli.asking import act
+    from actboost.cli.label import act
     from actboost.project import Session
 
     session = Session(project)

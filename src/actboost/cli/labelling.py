@@ -1,4 +1,4 @@
-"""`label`, `next`, `search` and `teach`: getting answers."""
+"""`next`, `search` and `teach`: getting answers in batches."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,110 +7,16 @@ from typer import Argument, Option
 
 from actboost.cli.goal import export_step, steps_when_met
 from actboost.cli.options import (
-    SHARING,
     Output,
     ProjectPath,
-    PublicUrl,
     Raw,
     Who,
     reads_file,
-    reads_table,
 )
 from actboost.cli.output import command, count, destination, progress, say, say_some, suggest, warn
-from actboost.errors import ActboostError
 
 if TYPE_CHECKING:
     from actboost.project import Project, Recorded
-
-
-def _sharing(flag: str, text: str, metavar: str | None = None) -> Any:
-    return Option(flag, metavar=metavar, help=text, rich_help_panel=SHARING)
-
-
-@reads_table
-def label(
-    target: Annotated[
-        Path,
-        Argument(
-            metavar="DATA|PROJECT", help="A project, or a table whose project is opened or created."
-        ),
-    ],
-    terminal: Annotated[
-        bool, Option("--terminal", help="Label here, one key for each class.")
-    ] = False,
-    port: Annotated[
-        int | None, Option("--port", metavar="N", min=0, max=65535, help="The page's port.")
-    ] = None,
-    no_browser: Annotated[
-        bool, Option("--no-browser", help="Print the page's address without opening it.")
-    ] = False,
-    who: Who = None,
-    host: Annotated[
-        str, _sharing("--host", "Listen at this address; by default on this computer only.", "HOST")
-    ] = "127.0.0.1",
-    public_url: PublicUrl = None,
-    ssl_certfile: Annotated[
-        Path | None, _sharing("--ssl-certfile", "Serve HTTPS with this certificate.", "FILE")
-    ] = None,
-    ssl_keyfile: Annotated[
-        Path | None, _sharing("--ssl-keyfile", "The certificate's key.", "FILE")
-    ] = None,
-    behind_proxy: Annotated[
-        bool, _sharing("--behind-proxy", "A reverse proxy serves HTTPS at the public address.")
-    ] = False,
-    no_tls: Annotated[
-        bool, _sharing("--no-tls", "Serve other computers plain HTTP, on a trusted network.")
-    ] = False,
-    **reading: Any,
-) -> None:
-    """Label rows one at a time, in your browser or in the terminal."""
-    from actboost.project import SUFFIX, Project, default_path, is_project
-
-    if who and not terminal:
-        raise ActboostError("--who goes with --terminal. For the page, use `invite()`.")
-    if terminal and (host != "127.0.0.1" or public_url):
-        raise ActboostError("--host and --public-url serve the page. Leave out --terminal.")
-    path = target if is_project(target) or target.suffix == SUFFIX else default_path(target)
-    data = None if path == target or path.exists() else target
-    if data is None:
-        sources = [Path(source).name for source in Project(path).setting("sources")]
-        if path != target and sources and target.exists() and target.resolve().name not in sources:
-            raise ActboostError(
-                f"{path} was made from {sources[0]}, not {target.name}. Open it by its own "
-                f"name, or make another project: {command('init', target, '-p', 'other.actboost')}"
-            )
-        if path != target:
-            say(f"Carrying on with {path}.")
-        if any(value is not None for value in reading.values()):
-            warn(f"The table is already in {path}, so the options for reading it have no effect.")
-    elif data.is_dir():
-        raise ActboostError(f"{data} is a folder. Make its project first: {command('init', data)}")
-    if not terminal:
-        from actboost.web import serve
-
-        serve(
-            path,
-            data,
-            port=port,
-            open_browser=not no_browser,
-            host=host,
-            public_url=public_url,
-            ssl_certfile=ssl_certfile,
-            ssl_keyfile=ssl_keyfile,
-            behind_proxy=behind_proxy,
-            no_tls=no_tls,
-            **reading,
-        )
-        return
-
-    from actboost.cli.asking import label_rows
-    from actboost.cli.create import describe
-
-    if data is not None:
-        with progress("Reading") as report:
-            created = Project.create(data, path, progress=report, **reading)
-        describe(created)
-    label_rows(Project(path), who)
 
 
 def next_(

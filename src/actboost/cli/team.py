@@ -109,7 +109,8 @@ def _start(project: "Project", **changes: Any) -> None:
 
 def _settle(project: "Project") -> None:
     """Ask the rows in conflict, until each is settled or skipped, or the owner quits."""
-    from actboost.cli import asking, terminal
+    from actboost.cli import terminal
+    from actboost.cli.label import act
     from actboost.project import Pick, Session
 
     session, passed, note = Session(project), set[int](), ""
@@ -127,7 +128,7 @@ def _settle(project: "Project") -> None:
                 note = "That row stays in conflict."
             else:
                 pick = Pick(rows[0], "ruling", session.versions(rows[:1])[rows[0]])
-                note = asking.act(session, pick, reply)
+                note = act(session, pick, reply)
 
 
 def _show(found: dict[str, Any], path: Path) -> None:

@@ -52,6 +52,8 @@ class Goal(ABC):
     """The arguments that users can set. The goal has an attribute of each name."""
     exports: ClassVar[str] = "a label for every row"
     """What an export holds under this goal, to complete "Write ..."."""
+    holds_rows: ClassVar[bool] = False
+    """Whether an answer may take days, so that a row on a screen stays handed out until then."""
     freezes_predictions: ClassVar[bool] = False
     """Whether, once `proving`, the claim is about stored predictions and not the latest."""
 

@@ -23,6 +23,7 @@ class Optimise(Goal):
 
     sign: ClassVar[int]
     extreme: ClassVar[str]
+    holds_rows = True
 
     def __init__(self, learner: Any) -> None:
         super().__init__(learner)

@@ -39,7 +39,7 @@ def next_batch(
     if search is not None:
         rows, batches = _hand_out_matches(core, search, n or DEFAULT_SIZE, author.name)
     elif not rows:
-        rows, batches = _hand_out(core, picker, n or DEFAULT_SIZE, author.name, progress)
+        rows, batches = hand_out(core, picker, n or DEFAULT_SIZE, author.name, progress)
     if again and not rows and not (author.who and core.ledger.is_team):
         # All that is left went out for an audit, and was never answered.
         rows = core.ledger.state().pending[: n or DEFAULT_SIZE]
@@ -132,7 +132,7 @@ def _hand_out_matches(core: Core, text: str, n: int, who: str) -> tuple[list[int
         return rows, [core.reservations.hand_out(rows, "searched", who)] if rows else []
 
 
-def _hand_out(
+def hand_out(
     core: Core, picker: Picker, n: int, who: str, progress: Progress | None
 ) -> tuple[list[int], list[int]]:
     """Choose and reserve rows. Return them, and the batch's id if there are any."""

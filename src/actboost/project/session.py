@@ -6,11 +6,13 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from actboost.errors import ActboostError
+from actboost.project import batches
 from actboost.project.guesses.stored import Guess
 from actboost.project.ledger import Recorded, StaleAnswer, State
 from actboost.project.picking import Pick
 from actboost.project.project import Project
 from actboost.project.storage.answers import LATE, RULING, Answer, Author
+from actboost.project.team.picking import DOUBTED, OVERLAP
 from actboost.tasks.base import Review
 
 if TYPE_CHECKING:
@@ -30,7 +32,8 @@ class Session:
     """Asks rows, saves each answer as it is given, and takes answers back.
 
     Rows are positions in the project, from 0. Those that a session is given are reserved in the
-    project file for a few minutes, so that other sessions and batch files get different ones.
+    project file for a few minutes, so that other sessions and batch files get different ones. Under
+    Maximize or Minimize they stay reserved until they are answered, and come again after a restart.
 
     Parameters
     ----------
@@ -70,7 +73,31 @@ class Session:
         services.rows.check(held)
         if self._queue:
             return self._queue[:n]
+        if (claim := services.goals.claim()) and claim.holds_rows:
+            if not self._under_way() and not held:
+                self.hand_out(1)
+            return [pick for pick in self._under_way() if pick.row not in held][:n]
         return services.picker.reserve(n, self.who, self._name, held)
+
+    def hand_out(self, n: int) -> int:
+        """Hand this person up to `n` more rows, which are theirs until answered. Count them."""
+        return len(batches.hand_out(self._services, self._services.picker, n, self.who, None)[0])
+
+    def _under_way(self) -> list[Pick]:
+        """Return the rows that this person was handed and has not answered, oldest first."""
+        state = self._services.ledger.state()
+        own = {r.row: r.reason for r in state.reserved if not state.team or r.who == self.who}
+        return [Pick(row, own[row], version) for row, version in self.versions(own).items()]
+
+    def answered_since(self, picks: Sequence[Pick]) -> list[int]:
+        """Return the rows that were answered after they were picked, and so need no answer now."""
+        versions = self.versions(pick.row for pick in picks)
+        own, anyones = self.own_state().answers, self._services.ledger.state().answers
+        return [
+            row
+            for row, reason, version in picks
+            if versions[row] > version and row in (own if reason in (OVERLAP, DOUBTED) else anyones)
+        ]
 
     def next_drawn(self, n: int = 1, *, held: Sequence[int] = ()) -> list[Pick]:
         """Return an audit's next rows, even after its verdict; none if no audit is under way."""
@@ -78,7 +105,7 @@ class Session:
         return self._services.picker.stamped(self._services.goals.draw(n, held), None)
 
     def next_at_random(self, n: int, *, held: Sequence[int] = ()) -> list[Pick]:
-        """Return rows that need no model, to stand in while it is busy or broken."""
+        """Return rows that need no model, for when there is none yet or it has failed."""
         self._services.rows.check(held)
         return self._services.picker.at_random(n, session=self._name, who=self.who, held=held)
 
@@ -343,7 +370,7 @@ class LabellerSession(Session):
     def _is_late(self, reason: str | None) -> bool:
         claim = self._services.goals.claim()
         protected = claim is not None and claim.fragile and claim.verdict != "missed"
-        return protected and reason not in ("overlap", "doubted")
+        return protected and reason not in (OVERLAP, DOUBTED)
 
     def _own(self, key: str | None, reason: str | None = None) -> str | None:
         """Return a key that cannot be anyone else's, and refuse a ruling."""

@@ -22,7 +22,7 @@ from actboost.web.remedies import for_page
 
 # With fewer labels the columns' importances are mostly noise.
 _LABELS_TO_RANK = 10
-# How often a team's labels are counted, to see whether the ranking is due.
+# How often the labels are counted, to see whether the ranking is due.
 _RANKING_SECONDS = 5.0
 
 
@@ -102,12 +102,9 @@ class Presenter:
         if (claim := self.tally()["claim"]) and claim["warning"] and claim["verdict"] != "open":
             # The model's rows would end the audit at the next key press.
             picks = session.next_drawn(count, held=held) if keep_going else []
-            return {"rows": self._picked(picks), **self.column_notes()}
-        # Most rows of a team or a proof need no fit, and should not queue for one.
-        if self.project.is_team or (self.project.goal(estimates=False) or {}).get("proving"):
-            return {"rows": self._picked(session.next(count, held=held)), **self.column_notes()}
-        with session.learner():
-            return {"rows": self._picked(session.next(count, held=held)), **self._rank_columns()}
+        else:
+            picks = session.next(count, held=held)
+        return {"rows": self._picked(picks), **self.column_notes()}
 
     def column_notes(self) -> Json:
         """Return the columns' ranking and those left out, anew when the labels have doubled."""
@@ -135,25 +132,15 @@ class Presenter:
             "left_out": left_out,
         }
 
-    def answered_since(self, picks: Sequence[Pick]) -> list[int]:
-        """Return the rows that were answered after they were picked, and so need no answer now."""
-        session = self.session()
-        versions, own = session.versions(pick.row for pick in picks), session.own_state().answers
-        anyone = self.project.services.ledger.state().answers
-        return [
-            row
-            for row, reason, version in picks
-            if versions[row] > version
-            and row in (own if reason in ("overlap", "doubted") else anyone)
-        ]
-
-    def random_rows(self, tab: str, held: list[int], count: int) -> Json:
-        """Return rows that can stand in while the model is busy or broken."""
-        picks = self.session(tab).next_at_random(count, held=held)
+    def random_rows(self, tab: str, held: list[int], count: int, *, failed: bool) -> Json:
+        """Return rows to begin with while there is no model yet, or once it has `failed`."""
+        session, goal = self.session(tab), self.project.goal(estimates=False)
+        allowed = failed or not (session.can_predict or (goal and goal["holds_rows"]))
+        picks = session.next_at_random(count, held=held) if allowed else []
         return {"rows": self._picked(picks, stand_in=True)}
 
     def guess(self, row: int) -> Json:
-        """Return the model's class for a row, or None while it knows fewer than two."""
+        """Return the model's prediction for a row, or the reason why none is shown."""
         self.project.rows.check([row])
         if self.session().is_blind(row):
             reason = "No prediction is shown during the proof, because it would sway your answer."
@@ -161,12 +148,10 @@ class Presenter:
         with self.session().learner() as learner:
             task = learner.task
             if not self.session().can_predict:
-                return {"label": None, "reason": f"No guess without {task.requirement}."}
+                return {"label": None, "reason": f"A prediction needs {task.requirement}."}
             scores = learner.scores(rows=[row])
             label = task.format(learner.fit_.decode(scores)[0])
-        if task.input.numeric:
-            return {"label": label, "interval": [task.format(end) for end in scores[0, 1:]]}
-        return {"label": label, "confidence": float(1 - task.doubt(scores)[0])}
+        return {"label": label, **task.certainty(scores[0])}
 
     def export(self, extension: str, **options: Any) -> tuple[bytes, int, list[str]]:
         """Return the file that `actboost export -o` would write, its unlabelled rows, and notes."""

@@ -68,8 +68,9 @@ class LabelColumn(Body):
 class Wanted(Body):
     tab: Key
     held: list[Row] = []
-    count: Annotated[int, Field(ge=1, le=50)] = 1
+    count: Annotated[int, Field(ge=1, le=100)] = 1
     keep_going: bool = False  # past an audit's verdict
+    failed: bool = False  # the model has, so random rows are better than none
 
 
 class Queued(Body):
@@ -208,13 +209,19 @@ def next_rows(presenter: ThePresenter, body: Wanted) -> Json:
 
 @router.post("/next/random")
 def random_rows(presenter: ThePresenter, body: Wanted) -> Json:
-    return presenter.random_rows(body.tab, body.held, body.count)
+    return presenter.random_rows(body.tab, body.held, body.count, failed=body.failed)
+
+
+@router.post("/next/hand-out")
+def hand_out(presenter: ThePresenter, body: Wanted) -> Json:
+    handed_out = presenter.session(body.tab).hand_out(body.count)
+    return presenter.tally() | {"handed_out": handed_out}
 
 
 @router.post("/next/check")
 def check_queue(presenter: ThePresenter, body: Queue) -> Json:
     picks = [Pick(queued.row, queued.reason, queued.version) for queued in body.rows]
-    return {"answered": presenter.answered_since(picks)}
+    return {"answered": presenter.session().answered_since(picks)}
 
 
 @router.post("/answers/check")

@@ -38,6 +38,8 @@ class Claim:
         Whether a label on a row that the goal has not drawn would end it, as it does an audit.
     exhausted
         Whether no row is left to ask.
+    holds_rows
+        Whether a row on a screen stays handed out until it is answered.
     exports
         What an export holds, in a few words.
     overdue, copies
@@ -51,6 +53,7 @@ class Claim:
     frozen: bool = False
     fragile: bool = False
     exhausted: bool = False
+    holds_rows: bool = False
     exports: str = Goal.exports
     overdue: list[int] = field(default_factory=list)
     copies: np.ndarray = field(default_factory=lambda: NO_ROWS)
@@ -70,6 +73,7 @@ class Claim:
             frozen=goal.freezes_predictions and goal.proving,
             fragile=isinstance(goal, Accuracy) and goal.proving,
             exhausted=goal.is_exhausted,
+            holds_rows=goal.holds_rows,
             exports=goal.exports,
             overdue=goal.overdue.tolist(),
             copies=goal.copies,
@@ -107,5 +111,8 @@ class Claim:
         """The goal and its summary, ready for JSON."""
         record = self.record
         head = {"id": record.id, "kind": record.kind, "settings": record.settings}
-        head |= {key: getattr(self, key) for key in ("proving", "frozen", "exhausted", "exports")}
+        head |= {
+            key: getattr(self, key)
+            for key in ("proving", "frozen", "exhausted", "holds_rows", "exports")
+        }
         return head | self.summary.to_dict()

@@ -1,8 +1,9 @@
 // The row on screen and the few behind it.
 //
-// An answer moves on to the next queued row without waiting. Once the answer is committed the model
-// refits and the whole queue is replaced, so a row is normally chosen with every answer but the
-// last. When the model falls so far behind that the queue runs low, random rows stand in.
+// An answer moves on to the next queued row without waiting for the model. Once the answer is
+// committed the model refits and the whole queue is replaced, so a row is normally chosen with every
+// answer but the last. The queue grows for someone who answers faster than that, and they get the
+// last model's next best rows. Rows come at random only if there is no model yet, or it has failed.
 
 import { api, connection, report } from "./api.js";
 import { toast } from "./dom.js";
@@ -11,9 +12,9 @@ import { pauseAnswers } from "./seen.js";
 import { emit, on, session, store, tab } from "./store.js";
 
 const MIN_LENGTH = 4;
-const MAX_LENGTH = 16;
+const MAX_LENGTH = 100;
 const UNDO_DEPTH = 100;
-/** Stand-ins are fetched, this many at a time, when fewer rows are queued. */
+/** Random rows are fetched, this many at a time, when fewer rows are queued. */
 const RESERVE = 2;
 /** How long the first row waits for the model, in milliseconds. */
 const PATIENCE = 1000;
@@ -28,7 +29,6 @@ let asking = false;
 let askAgain = false;
 let reserving = false;
 let answeredMeanwhile = new Set();
-let rankedAt = 0;
 let checking = false;
 
 export const queue = {
@@ -75,19 +75,28 @@ async function advance() {
 /** Whether the next row is only a moment away. */
 export const isRowDue = () => ahead.length > 0;
 
+/** The row on screen and those behind it. */
+export const queued = () => [queue.current, ...returning, ...ahead].filter(Boolean);
+
+/** Show a queued row now. The one on screen waits behind it. */
+export function bringForward(card) {
+  ahead = queued().filter((other) => other.row !== card.row);
+  returning = [card];
+  advance();
+}
+
 async function reserve() {
-  if (reserving || queue.spent || ahead.length >= RESERVE) return;
+  const failed = queue.error !== null;
+  if (reserving || queue.spent || ahead.length >= RESERVE || (store.tally.predicts && !failed)) return;
   reserving = true;
   const taken = () => [...held(), ...ahead.map((card) => card.row)];
-  const asked = taken();
-  const reply = await api("next/random", { tab, held: asked, count: RESERVE }).catch(report);
+  const reply = await api("next/random", { tab, held: taken(), count: RESERVE, failed }).catch(report);
   reserving = false;
   if (!reply) return;
   const known = [...taken(), ...answeredMeanwhile];
   ahead.push(...reply.rows.filter((card) => !known.includes(card.row)));
-  if (queue.current) return;
-  queue.spent = !ahead.length && !reply.rows.length;
-  advance();
+  if (failed && !ahead.length) queue.spent = !reply.rows.length;
+  if (!queue.current && (ahead.length || queue.spent)) advance();
 }
 
 /** Drop the row on screen, and those due to return, if another tab or a command has answered them. */
@@ -105,13 +114,6 @@ async function dropIfAnswered() {
   }
 }
 
-/** Columns that jump about are hard to read, so they move only when the labels have doubled. */
-function rank(ranking) {
-  if (!ranking || store.tally.labelled < 2 * rankedAt) return;
-  rankedAt = store.tally.labelled;
-  store.ranking = ranking;
-}
-
 export async function refill() {
   askAgain = true;
   if (asking) return;
@@ -120,16 +122,18 @@ export async function refill() {
     askAgain = false;
     answeredMeanwhile = new Set();
     try {
-      const reply = await api("next", { tab, held: held(), count: length, keep_going: queue.keepGoing });
+      // Experiments that are under way are all listed, however many there are.
+      const count = store.tally.goal?.holds_rows ? MAX_LENGTH : length;
+      const reply = await api("next", { tab, held: held(), count, keep_going: queue.keepGoing });
       const taken = new Set([...held(), ...answeredMeanwhile]);
       ahead = reply.rows.filter((card) => !taken.has(card.row));
-      // Long enough for the answers that come during this refit and the next, with two to spare.
-      const wanted = Math.max(2 * answeredMeanwhile.size + 2, length - 1);
+      // Long enough for the answers that come during this refit and a next one that takes twice as long.
+      const wanted = Math.max(3 * answeredMeanwhile.size + 2, length - 1);
       length = Math.min(MAX_LENGTH, Math.max(MIN_LENGTH, wanted));
       queue.spent = !reply.rows.length;
       queue.error = null;
       queue.leftOut = reply.left_out;
-      rank(reply.ranking);
+      store.ranking = reply.ranking ?? store.ranking;
     } catch (error) {
       queue.error = error.status ? error.message : null;
     }
@@ -148,7 +152,7 @@ function setDone(done) {
 }
 
 /** Keep a row that has been answered from being asked. */
-export function withdraw(row) {
+function withdraw(row) {
   answeredMeanwhile.add(row);
   ahead = ahead.filter((card) => card.row !== row);
   returning = returning.filter((card) => card.row !== row);
@@ -163,12 +167,10 @@ export function answerRow(card, answer) {
   withdraw(card.row);
 }
 
-export const NOTHING_TO_UNDO = "Nothing to undo in this tab. Any answer can be changed under Review.";
-
 /** Take back this tab's last answer. A row that is left unanswered is shown again. */
 export function undoAndSay() {
   const last = queue.done.at(-1);
-  if (!last) return toast(NOTHING_TO_UNDO);
+  if (!last) return toast("Nothing to undo in this tab. Any answer can be changed under Review.");
   const { card, key } = last;
   setDone(queue.done.slice(0, -1));
   send("undo", { answer: key, tab }, `The undo for row ${card.id}`);
@@ -190,6 +192,8 @@ export function startQueue() {
     if (reply?.undone === false) dropIfAnswered();
     refill();
   });
+  // Once a goal has its verdict, the rows that were queued for it are not needed.
+  on("tally", () => store.tally.goal && store.tally.goal.verdict !== "open" && !queue.keepGoing && (ahead = []));
   // A team answers all the time, and each tab asks again after its own next answer.
   on("elsewhere", () => (store.tally.team && queue.current) || refill());
   on("elsewhere", dropIfAnswered);

@@ -6,7 +6,6 @@ import { follow } from "../follow.js";
 import { bindKeys } from "../keys.js";
 import { addStyles, register } from "../registry.js";
 import { store } from "../store.js";
-import "./ask.js";
 
 addStyles("guesses.css");
 

@@ -57,7 +57,7 @@ function labelView(signal) {
     const row = isShutOut() ? null : queue.current;
     if (row && row === drawn) return;
     drawn = row;
-    put(guess, row?.stand_in && h("span.note", {}, "Picked at random while the model catches up"));
+    put(guess, row?.stand_in && h("span.note", {}, "Picked at random"));
     if (row) shown.show(row);
     else if (isShutOut()) shown.wait(empty("This tab takes no more answers", h("p", {}, "The notice above says what to do.")));
     else if (isRowDue()) shown.wait();

@@ -1,7 +1,7 @@
-// Progress with numbers: each answer against its prediction by the other answers.
+// Charts of the predictions: each number against its answer, and how many classes the latest labels changed.
 
-import { onResize, roundStep, ticks } from "../charts.js";
-import { h, panel, put, svg, waiting } from "../dom.js";
+import { lineChart, onResize, roundStep, ticks } from "../charts.js";
+import { h, panel, percent, put, svg, waiting } from "../dom.js";
 import { follow } from "../follow.js";
 import { figureText, isNumber } from "../classes.js";
 import { register } from "../registry.js";
@@ -56,4 +56,19 @@ register("progress-wide", {
     "Each answer is predicted from the others, with a line for its 90% interval. Red ones lie outside it; click a point to " +
     "check it. The model chose these rows, so they are no measure of accuracy.",
     follow(h("div", {}, waiting("Predicting…")), "held-out", picture, signal, { slow: true })),
+});
+
+function settlingBody({ points }) {
+  const known = points.filter(([, share]) => share != null);
+  if (known.length < 2) return h("div.empty.small", {}, h("p", {}, "This needs a few more labels."));
+  const [labels, share] = known.at(-1);
+  return lineChart(known,
+    `Share of predictions that changed, by number of labels; lately ${percent(share, 1)} at ${labels}.`);
+}
+
+register("progress-narrow", {
+  name: "settling", order: 20,
+  create: (signal) =>
+    panel("How the predictions settle", "Share that changed since the point before, by number of labels.",
+      follow(h("div", {}, waiting("Replaying your labels…")), "settling", settlingBody, signal, { slow: true })),
 });

@@ -226,23 +226,20 @@ class Manual:
 
     Attributes
     ----------
-    paths
-        The entries of the API page, each with its options. A module stands for its names.
+    paths, members
+        The entries of the API page, and the members of classes that it lists.
     words
-        Every word that is set as code, in the manual or in the docstring of an entry.
+        Every word that the manual sets as code.
     """
 
     def __init__(self, checkout):
         pages = [checkout / "README.md", *sorted(checkout.glob("docs/**/*.md"))]
         texts = [page.read_text(encoding="utf-8") for page in pages if page.stem not in INNER]
-        self.paths = {}
-        for path, options in re.findall(r"^::: (\S+)\n((?: .*\n)*)", "\n".join(texts), re.M):
-            names = getattr(pkgutil.resolve_name(path), "__all__", ())
-            self.paths |= dict.fromkeys([f"{path}.{name}" for name in names] or [path], options)
+        api = (checkout / "docs/reference/api.md").read_text(encoding="utf-8")
+        self.paths = re.findall(r"^### `(.+)`$", api, re.M)
+        self.members = set(re.findall(r"^#### `([\w.]+)", api, re.M))
+        self.members |= {f"{name}.__init__" for name in re.findall(r"^```py\n(\w+)", api, re.M)}
         code = re.findall(r"```.*?```|`[^`\n]+`", "\n".join(texts), re.S)
-        for path in self.paths:
-            docstring = inspect.getdoc(pkgutil.resolve_name(path)) or ""
-            code += re.findall(r"`[^`\n]+`|^>>> .*|^[\w, ]+(?=\n    )", docstring, re.M)
         text = re.sub(r"[\w/-]+\.(py|json|md)\b", "", " ".join(code))  # Files name nothing.
         self.words = set(re.findall(r"\w+", text))
 
@@ -255,13 +252,10 @@ class Manual:
             return name in self.words
         if path not in self.paths or " is a " in key:
             return True
-        owner, options = pkgutil.resolve_name(path), self.paths[path]
-        if name == "__init__":  # A class that users only receive does not list its parameters.
-            return "Parameters\n" in owner.__doc__ or f"{owner.__name__}(" in owner.__doc__
-        listed = "members: false" not in options and (name in vars(owner) or "inherited" in options)
-        member = inspect.getattr_static(owner, name, None)
-        described = (inspect.isroutine(member) or isinstance(member, property)) and member.__doc__
-        return bool(listed and described) or name in self.words
+        owners = [base.__name__ for base in getattr(pkgutil.resolve_name(path), "__mro__", ())]
+        return (
+            not owners or name in self.words or any(f"{c}.{name}" in self.members for c in owners)
+        )
 
 
 if __name__ == "__main__":

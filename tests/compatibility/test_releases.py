@@ -8,14 +8,27 @@ from pathlib import Path
 
 import pytest
 
+from actboost import ActiveLearner
+from actboost.simulation import simulate_goal
+
 HERE = Path(__file__).parent
 INTERFACE = runpy.run_path(str(HERE / "interface.py"))
 # A failure below is a break of released behaviour: mend the code, never a record or its digest.
 DIGESTS = {"0.1.0": "f6ae26f143b9457cc358ec039d63b3e640f666a242c4b1b78a817135931c3255"}
 # Entries of the API page that have a new path. The changelog must give both.
-MOVED = {}
+MOVED = {"actboost.project.audits.ProjectAudit": "actboost.project.ProjectAudit"}
 # Breaks that were made on purpose, by their first words, and how the changelog names each.
-BROKEN = {}
+BROKEN = {
+    "actboost.project.Session.__init__: audit is gone": "Session(audit=True)",
+    "actboost.project.audits.ProjectAudit.state: gone": "ProjectAudit.state()",
+    "actboost.simulation.Finishing.save_report: the default of title": "save_report",
+    "actboost.simulation.Screening.save_report: the default of title": "save_report",
+}
+# Functions that pass their other keywords on, and those that take them.
+PASSED_ON = dict.fromkeys(
+    ["actboost.simulation.simulate_finish", "actboost.simulation.simulate_find"],
+    (simulate_goal, ActiveLearner),
+)
 
 
 def signature_breaks(old, new):
@@ -67,6 +80,11 @@ def test_a_release_still_works(version, tmp_path):
     released = json.loads(content)
     with contextlib.chdir(tmp_path):
         today = INTERFACE["describe"]({path: MOVED.get(path, path) for path in released["paths"]})
+    for path, takers in PASSED_ON.items():
+        own = today["signatures"][path]
+        for name, _, default in (p for taker in takers for p in INTERFACE["parameters"](taker)):
+            if name not in [p[0] for p in own] and default != INTERFACE["REQUIRED"]:
+                own.append([name, "KEYWORD_ONLY", default])
     found = [line for part in CHECKS for line in breaks(part, released[part], today[part])]
     unexplained = [line for line in found if not line.startswith(tuple(BROKEN))]
     assert not unexplained, "\n".join(unexplained)

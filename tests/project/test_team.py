@@ -278,3 +278,19 @@ def test_with_no_overlap_two_people_never_get_the_same_row(team, truth, goal):
             slips = {row: OTHER[y] for row, y in truth(batch).items() if int(row) % 9 == 0}
             team.teach(truth(batch) | slips, who=who)
     assert len(set(handed)) == len(dict(handed)) == team.answers().height
+
+
+def test_sessions_in_two_processes_do_not_get_the_same_row(team, monkeypatch):
+    team.team(0)
+    propose, theirs = team.services.model.propose, []
+
+    def overtaken(*arguments, **options):
+        rows = propose(*arguments, **options)
+        if not theirs:
+            theirs.extend(pick.row for pick in Session(Project(team.path), "bob").next(2))
+            assert theirs == rows
+        return rows
+
+    monkeypatch.setattr(team.services.model, "propose", overtaken)
+    ours = {pick.row for pick in Session(team, "ann").next(2)}
+    assert len(ours) == 2 and ours.isdisjoint(theirs)

@@ -13,7 +13,7 @@ from actboost.io import limits
 from actboost.io.cells import fold
 from actboost.io.labels import measurements_note
 from actboost.project.rows import Rows
-from actboost.project.state import State, by_models, by_people, filled, latest
+from actboost.project.state import State, by_models, by_people, latest, state_from
 from actboost.project.storage import answers, goals
 from actboost.project.storage.answers import RULING, Answer, Author, Entry
 from actboost.project.storage.classes import Classes
@@ -108,11 +108,11 @@ class Ledger:
                 return cached[1]
             classes = Classes(db)
             live = answers.select_at_once(db, classes.names(), "WHERE undone IS NULL")
-            is_team, blank = self.is_team, self._blank_state(classes)
+            is_team, shown, revision = self.is_team, classes.shown(), self._store.revision()
             out = self._reservations.in_files()
         # After the transaction, because writers wait for that.
         team = self._resolver.resolve(by_people(live), classes) if is_team else None
-        state = filled(blank, self.task, classes, live, team, out)
+        state = state_from(live, self.task, classes, shown, revision, team, out)
         if stamp:
             self._cached = stamp, state
         return state
@@ -128,8 +128,8 @@ class Ledger:
         with self._store.read() as db:
             classes = Classes(db)
             own = answers.select_at_once(db, classes.names(), clause, who, RULING)
-            blank = self._blank_state(classes)
-        return filled(blank, self.task, classes, own, None, [])
+            shown, revision = classes.shown(), self._store.revision()
+        return state_from(own, self.task, classes, shown, revision)
 
     def opinions(self) -> Opinions:
         """Return each person's latest answer to each row, in any project."""
@@ -299,24 +299,21 @@ class Ledger:
         with self._store.read() as db:
             return answers.step_of(db, key)
 
-    def latest_step(self, who: str | None = None) -> int | None:
-        """Return the step that `who` would undo; by default one that the user gave or entered."""
-        # Format 1 did not record who entered a step, so any user may undo one of its steps.
-        whose = "?1 IN (who, coalesce(login, ?1))" if who is None else "who = ?1"
-        query = f"SELECT max(id) FROM steps WHERE undoable AND undone IS NULL AND {whose}"
-        with self._store.read() as db:
-            return db.execute(query, (who or answers.login(),)).fetchone()[0]
-
     def undo_latest(self, who: str | None = None) -> list[Answer]:
-        """Take back `latest_step`, and return its answers.
+        """Take back the latest step that the user gave or entered, or else that of `who`.
 
         If it came in a file of several people's answers, all go, or with `who` all of theirs.
         """
-        query = """SELECT id FROM steps WHERE undone IS NULL AND who = coalesce(?2, who)
-            AND coalesce(part_of, id) = (SELECT coalesce(part_of, id) FROM steps WHERE id = ?1)"""
+        # Format 1 did not record who entered a step, so any user may undo one of its steps.
+        whose = "?2 IN (who, coalesce(login, ?2))" if who is None else "who = ?2"
+        query = f"""SELECT id FROM steps WHERE undone IS NULL AND who = coalesce(?1, who)
+            AND coalesce(part_of, id) = (
+                SELECT coalesce(part_of, id) FROM steps
+                WHERE undoable AND undone IS NULL AND {whose} ORDER BY id DESC LIMIT 1
+            )"""
         with self._store.write() as db:
             who = who and self.spelling(who)
-            steps = db.execute(query, (self.latest_step(who), who)).fetchall()
+            steps = db.execute(query, (who, who or answers.login())).fetchall()
             return [answer for (step,) in sorted(steps) for answer in self.undo(step)]
 
     def undo(self, step: int | None) -> list[Answer]:
@@ -397,9 +394,6 @@ class Ledger:
         """Return today's name for each class id."""
         with self._store.read() as db:
             return Classes(db).names()
-
-    def _blank_state(self, classes: Classes) -> State:
-        return State(self._store.revision(), classes.shown(), {}, {}, [], set(), [], {})
 
     def _refuse_stale(self, db: sqlite3.Connection, old: Answer, seen: int, author: Author) -> None:
         """Raise if `old`, which is about to be replaced, came after `seen` and from elsewhere."""

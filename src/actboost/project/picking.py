@@ -126,7 +126,7 @@ class Picker:
             notify(
                 [
                     f"The goal still needs {count(len(again), 'row')} of earlier batches. "
-                    "Answer them in either file, or set them aside with `skip()`."
+                    "Answer them in either file, or pass over them with `skip()`."
                 ]
             )
         return rows

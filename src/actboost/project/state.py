@@ -1,7 +1,7 @@
 """Where the labelling stands, as the ledger works it out from the answers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from actboost.project.storage.answers import RULING, Answer, value_reader
@@ -59,22 +59,27 @@ class State:
         return list(dict.fromkeys(reservation.row for reservation in self.reserved))
 
 
-def filled(
-    blank: State,
+def state_from(
+    live: list[Answer],
     task: Task,
     classes: Classes,
-    live: list[Answer],
-    team: Consensus | None,
-    out: list[Reservation],
+    class_info: list[ClassInfo],
+    revision: int,
+    team: Consensus | None = None,
+    out: Sequence[Reservation] = (),
 ) -> State:
-    """Return a state that has only its revision and classes, with the `live` answers in it."""
+    """Return the state that follows from the answers that are not undone, oldest first.
+
+    `out` has the rows of batch files that have had no answer since.
+    """
     in_force = team.in_force if team else latest(by_people(live))
     if any(answer.by_model for answer in live):
         oldest_first = sorted((by_models(live) | in_force).values(), key=lambda a: a.id)
         in_force = {answer.row: answer for answer in oldest_first}
     value = value_reader(task, classes.first_ids())
-    return replace(
-        blank,
+    return State(
+        revision,
+        class_info,
         answers=in_force,
         labels={row: a.label for row, a in in_force.items() if a.label is not None},
         skipped=[row for row, a in in_force.items() if a.label is None],
@@ -115,7 +120,7 @@ def _confirmed(live: Sequence[Answer], in_force: Mapping[int, Answer]) -> set[in
 
 
 def _awaited(
-    unanswered: list[Reservation], in_force: Mapping[int, Answer], newest_class: int
+    unanswered: Sequence[Reservation], in_force: Mapping[int, Answer], newest_class: int
 ) -> list[Reservation]:
     """Drop the rows whose earlier answer an undo brought back, and those of an ended audit."""
     if not unanswered:

@@ -68,7 +68,7 @@ def _check_unit(core: Core, table: Table, found: Answers) -> None:
     if not core.ledger.task.ordered:
         return
     earlier = EarlierNumbers(core.files.earlier(without=set(found.rows)))
-    if cause := earlier.other_unit(np.array(found.labels, float)):
+    if cause := earlier.other_unit(np.array(core.ledger.task.check_all(found.labels), float)):
         raise ActboostError(
             f"Nothing in {table.name} was saved: {cause}. Convert them; or, if they are right, "
             "add `overrule=True`."
@@ -223,9 +223,7 @@ def _questions(
         return [note] if (note := core.ledger.measurements_note()) else []
     if scores is not None:
         # The model must not prompt a change to an answer by which it is judged.
-        drawn = {
-            row for row, answer in state.answers.items() if answer.reason in ("audit", "drawn")
-        }
+        drawn = core.ledger.drawn()
         scores[[row in drawn for row in rows]] = np.nan
     others = [state.values[row] for row in state.values.keys() - set(rows)]
     asked = task.questions([task.check(label) for label in labels], others, scores)

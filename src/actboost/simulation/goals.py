@@ -349,6 +349,7 @@ def simulate_finish(
     confidence: float = 0.95,
     *,
     tolerance: Any = None,
+    batch_size: int = 20,
     **options: Any,
 ) -> Finishing:
     """Run `Finish` on a labelled table. The other arguments are those of `simulate_goal`.
@@ -361,7 +362,7 @@ def simulate_finish(
     (True, True)
     """
     settings = {"accuracy": accuracy, "confidence": confidence, "tolerance": tolerance}
-    return simulate_goal(X, y, Finish, settings, **options)
+    return simulate_goal(X, y, Finish, settings, batch_size=batch_size, **options)
 
 
 def simulate_find(

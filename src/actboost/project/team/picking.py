@@ -6,11 +6,13 @@ import threading
 import time
 import zlib
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from actboost.crowd import dawid_skene
 from actboost.crowd.dawid_skene import prior_accuracy
+from actboost.errors import ActboostError
 from actboost.project.core import Core
 from actboost.project.goals.service import Goals
 from actboost.project.ledger import State
@@ -26,6 +28,7 @@ from actboost.project.team.voting import ModelVoter
 _FEW_SESSIONS, _ROWS_EACH = 3, 5
 # Sessions wait while the model votes, so it then rests for this many times as long.
 _REST = 10
+_TRIES = 3  # to find rows that no other process has taken meanwhile
 # Why a row that has an answer is shown again.
 OVERLAP, DOUBTED = "overlap", "doubted"
 # A backlog of overlap is worked off at no more than this many times the chosen share.
@@ -46,16 +49,26 @@ class TeamPicker(Picker):
     def reserve(self, n: int, who: str, session: str, held: Sequence[int]) -> list[Pick]:
         if not self._core.ledger.is_team:
             return super().reserve(n, who, session, held)
+        reservations = self._core.reservations
         with self._turn:
-            picks = self.propose(n, who, session=session, held=held)
-            on_screens, usual = self._core.reservations.in_sessions(), self._core.model.reason
-            own = {r.row: r.reason for r in on_screens if r.session == session}
-            reasons = {row: own.get(row, usual) for row in held}
-            reasons |= {pick.row: pick.reason or usual for pick in picks}
-            if len({reserved.session for reserved in on_screens}) > _FEW_SESSIONS:
-                self._core.reservations.hold_soon(session, who, reasons)
-            else:
-                self._core.reservations.hold(session, who, reasons, usual, reasons)
+            for tries_left in reversed(range(_TRIES)):
+                before = self._taken(session)
+                picks = self.propose(n, who, session=session, held=held)
+                on_screens, usual = reservations.in_sessions(), self._core.model.reason
+                own = {r.row: r.reason for r in on_screens if r.session == session}
+                reasons = {row: own.get(row, usual) for row in held}
+                reasons |= {pick.row: pick.reason or usual for pick in picks}
+                if len({reserved.session for reserved in on_screens}) > _FEW_SESSIONS:
+                    reservations.hold_soon(session, who, reasons)
+                    break
+                # If the file cannot be written, the rows can still be looked at.
+                with suppress(ActboostError), self._core.store.write(counted=False):
+                    # Another process may have taken some of them while they were being chosen.
+                    taken = self._taken(session) - before
+                    if tries_left and not taken.isdisjoint(pick.row for pick in picks):
+                        continue
+                    reservations.hold(session, who, reasons, usual, reasons)
+                break
         return picks
 
     def propose(
@@ -129,6 +142,11 @@ class TeamPicker(Picker):
                 return super().at_random(n, session=session, who=who, held=held)
         rng = np.random.default_rng(self._random_key(state, session))
         return self.stamped(rng.choice(free, n, replace=False).tolist(), "random")
+
+    def _taken(self, session: str) -> set[int]:
+        """Return the rows that are answered, or out with anyone but this session."""
+        state = self._core.ledger.state()
+        return {*state.answers, *state.pending, *self._held_by_others(session)}
 
     def _others_rows(self, team: Consensus, who: str, out: list[Reservation]) -> list[int]:
         """Return the rows without a label that someone else has answered, or still holds."""

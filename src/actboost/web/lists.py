@@ -38,6 +38,7 @@ def page(
         card["version"] = answers[card["row"]].id if card["row"] in answers else 0
         if answer := answers.get(card["row"]):
             card |= {"label": answer.label, "skipped": answer.label is None, "time": answer.time}
+            card["ruling"] = answer.reason == "ruling"
     return {"rows": cards, "more": len(rows) >= wanted}
 
 
@@ -52,7 +53,6 @@ def with_history(presenter: Presenter, row: int) -> Json:
     reason = "searched" if label is None and not skipped else None
     if state.team:
         said = state.team.opinions.latest.get(row, {})
-        card["mine"] = session.who in said
         # The owner sees the others' answers here, so theirs is no blind vote.
         if said.keys() - {session.who} or row in state.team.opinions.rulings:
             reason = "ruling"
@@ -67,8 +67,7 @@ def with_history(presenter: Presenter, row: int) -> Json:
             {
                 "label": answer.label,
                 "skipped": answer.action == "skip",
-                "who": answer.who,
-                "you": answer.who == session.who,
+                "who": "you" if answer.who == session.who else answer.who,
                 "time": answer.time,
                 "undone": answer.undone,
                 "ruling": answer.reason == "ruling",

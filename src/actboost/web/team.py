@@ -59,14 +59,18 @@ def start(presenter: ThePresenter, body: Settings) -> Json:
 @router.get("/team/conflicts")
 def conflicts(presenter: ThePresenter, offset: Annotated[int, Field(ge=0)] = 0) -> Json:
     """The next rows to settle, each with everyone's answers."""
-    team = presenter.session().state().team
+    session = presenter.session()
+    team = session.state().team
     if team is None:
         return {"rows": [], "total": 0}
     rows = team.conflicts[offset : offset + _CONFLICTS_AHEAD]
     cards = presenter.cards.full(rows, reason="ruling")
     for row, card in zip(rows, cards, strict=True):
         card["label"], card["confidence"] = team.in_force[row].label, team.confidence.get(row)
-        card["answers"] = [{"who": a.who, "label": a.label} for a in team.opinions.counted[row]]
+        card["answers"] = [
+            {"who": "you" if answer.who == session.who else answer.who, "label": answer.label}
+            for answer in team.opinions.counted[row]
+        ]
     return {"rows": cards, "total": len(team.conflicts)}
 
 

@@ -15,7 +15,7 @@ export function when(time) {
 
 const event = (entry) =>
   h(entry.undone ? "li.undone" : "li", {}, answerChip(entry, "Cleared"),
-    h("span.note.clip", {}, entry.undone && "undone · ", entry.ruling && "ruling · ", `${entry.you ? "you" : entry.who} · ${when(entry.time)}`));
+    h("span.note.clip", {}, entry.undone && "undone · ", entry.ruling && "ruling · ", `${entry.who} · ${when(entry.time)}`));
 
 const confirmClearing = (card) => confirmed(`Clear everyone’s answers to row ${card.id}?`,
   "This removes other people’s answers as well as your own, and the row can then be asked again. " +

@@ -3,7 +3,7 @@
 import { api, report } from "../api.js";
 import { shortTitles } from "../card.js";
 import { answerChip } from "../classes.js";
-import { h, number, put } from "../dom.js";
+import { count, h, number, put } from "../dom.js";
 import { live } from "../follow.js";
 import { unsaved } from "../outbox.js";
 import { queue } from "../queue.js";
@@ -19,7 +19,7 @@ const LULL = 1000;
 
 function counts() {
   const { labelled, skipped, rows } = store.tally;
-  if (store.project.labeller) return [`You have labelled ${number(labelled)}`, skipped > 0 && `, and skipped ${number(skipped)}`];
+  if (store.project.labeller) return [`You have labelled ${count(labelled, "row")}`, skipped > 0 && `, and skipped ${number(skipped)}`];
   return [`${number(labelled)} of ${number(rows)} rows labelled`, skipped > 0 && `, ${number(skipped)} skipped`];
 }
 

@@ -46,7 +46,7 @@ function agreement({ alpha, alpha_interval: interval, compared, disputed, confli
       figure(number(answers), "Answers", `on ${count(rows, "row")}`),
       figure(alpha == null ? "–" : alpha.toFixed(2), "Agreement", `1 is full agreement and 0 is chance${span}`),
       figure(compared ? percent(disputed / compared) : "–", "Disagreement", `of ${count(compared, "row")} answered twice or more`),
-      figure(number(conflicts), "Conflicts", `wait for your ruling; ${number(rulings)} settled`)),
+      figure(number(conflicts), "Conflicts", `open, and ${number(rulings)} settled by your rulings`)),
     outvoted > 0 && h("p.note", {}, `The model doubts the only answer of ${count(outvoted, "row")}. These are predicted until someone answers again.`),
     conflicts > 0 && h("div.row", {}, h("a.button.primary", { href: "#team/conflicts" }, "Settle the conflicts")));
 }

@@ -59,7 +59,7 @@ function reviewView(signal, part) {
   const item = (card, title, text) =>
     h("li", {}, h("button", { "data-row": card.row, onclick: () => openRow(card.row, card) },
       h("b.row-id", { title: card.id }, title), h("span.summary.clip", {}, summary(card, text)),
-      answerChip(card), aside?.(card) ?? h("span.aside.note", {}, card.time && when(card.time))));
+      answerChip(card), aside?.(card) ?? h("span.aside.note", {}, card.ruling && "ruling · ", card.time && when(card.time))));
 
   /** The filter goes by the class's id, so it follows a new name. */
   function drawFilter() {

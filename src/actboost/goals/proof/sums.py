@@ -179,7 +179,7 @@ class Sums:
         """Return the low and the high end of each column's interval, of shape (2, columns).
 
         A sum above the first forecast is tested mostly for being too high, and one below it for
-        being too low (Pratt, 1961). That shortens the interval if the forecast lies inside it.
+        being too low. That shortens the interval if the forecast lies inside it.
         """
         risks = (1 - confidence) * np.array([_FAVOURED, 1 - _FAVOURED])
         (near_low, far_low), (near_high, far_high) = self.bounds(known, risks)

@@ -17,7 +17,7 @@ from actboost.goals.summed import SummedGoal
 from actboost.goals.wording import count, percent, points
 
 _MOST_SOURCES = 12
-_LEAST_REACH = 0.35  # of a bound's present distance: early leads are too noisy to bet less on
+_LEAST_REACH = 0.5  # of a bound's present distance: early leads are too noisy to bet less on
 _LEAST_FORECAST = 0.02
 
 

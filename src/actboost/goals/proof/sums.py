@@ -25,7 +25,7 @@ _FAVOURED = (
 )
 _SCALES = np.geomspace(0.5, 1e5, 240)[:, None]
 _N_LEVELS = 24  # of spread; in planning, the rows of a level share a rate
-_CHUNK = 20_000  # rows whose centres are computed at once
+_CHUNK = 4000  # rows whose centres are computed at once
 
 
 class Known(NamedTuple):
@@ -267,13 +267,10 @@ def _centres(forecasts: np.ndarray, rates: np.ndarray) -> np.ndarray:
 
     The high one solves c − p = c(1 − c)/r for the forecast p, and the low one mirrors it.
     """
-    r = rates[:, None]
-
-    def high(p: np.ndarray) -> np.ndarray:
-        return (1 - r + np.sqrt((1 - r) ** 2 + 4 * r * p)) / 2
-
-    centres = np.stack([1 - high(1 - forecasts), forecasts, high(forecasts)], axis=1)
-    return np.clip(centres, 0, 1).astype(np.float32)
+    p, r = forecasts.astype(np.float32, copy=False), rates.astype(np.float32)[:, None]
+    b, rp = (1 - r) / 2, r * p
+    low, high = 1 - b - np.sqrt(b**2 + (r - rp)), b + np.sqrt(b**2 + rp)
+    return np.stack([low, p, high], axis=1).clip(0, 1)
 
 
 def plan(variances: np.ndarray, n_rows: int, reach: np.ndarray, shortfall: np.ndarray) -> Plan:

@@ -31,7 +31,7 @@ def test_a_class(prices, run):
     assert change["text"] in run("explain", "p.actboost", "k51").out
     assert "no row with row_id" in run("explain", "p.actboost", "k999", ok=False).err
     project.audit()
-    assert "frozen" in project.explain("k51")["text"]
+    assert "stored for the proof" in project.explain("k51")["text"]
 
 
 @pytest.mark.parametrize(("task", "labels"), [("number", (10, 50)), ("tags", ("a", "b|c"))])

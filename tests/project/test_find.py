@@ -69,7 +69,7 @@ def test_an_early_stop_and_a_rename(run, hits):
     run("rename", "a.actboost", "yes", "include")
     shown = " ".join(run("status", "a.actboost").out.split())
     assert '"include" in 46 of 300 distinct rows. Counting every unread row' in shown
-    assert "may still be found" in shown and "more answers are needed" in shown
+    assert "still to find" in shown and "more answers are needed" in shown
 
 
 def test_a_search_with_no_match(run, hits):
@@ -111,11 +111,12 @@ def test_the_next_steps_suit_a_screening(run, hits):
     assert "predicted" not in run("export", "a.actboost", "-o", "found.ris").err
 
 
-def test_an_audit_does_not_add_to_the_references_found(run, hits):
+def test_a_search_goes_on_after_an_audit(run, hits):
     run("goal", "a.actboost", "--find", "yes")
     answer(run, hits, run("search", "a.actboost", "zebra", "-n", 2).column("row_id"))
     answer(run, hits, [next(i for i in hits if hits[i] == "no")])
-    run("audit", "a.actboost", "-n", 1)
+    assert "replaces the goal" in run("audit", "a.actboost", "-n", 1).err
+    run("goal", "a.actboost", "--find", "yes")
     run("export", "a.actboost", "-o", "found.ris")
     assert len(rispy.load(Path("found.ris"), encoding="utf-8")) == 2
 
@@ -136,17 +137,17 @@ def test_copies_are_known_to_every_command_and_share_their_answer(run, hits):
     assert "title" in used and not used & {"screening", "rank", "copy_of"}
 
 
-def test_a_goal_outranks_an_earlier_audit_until_it_is_cleared(taught, truth, run):
+def test_a_goal_replaces_an_audit_which_can_be_resumed(taught, truth, run):
     audit = taught.audit(target=0.5)
     taught.teach(truth(audit.next(30)["row_id"]))
     assert (taught.claim()["kind"], taught.claim()["verdict"]) == ("audit", "met")
     taught.set_goal("find", "high")
     assert "screening" in taught.export().columns and taught.claim()["kind"] == "find"
-    assert "a goal that was set since" in taught.status()["audit"]["text"]
+    assert "no longer covers" in taught.status()["audit"]["text"]
     taught.clear_goal()
-    assert taught.claim()["covers"]
-    taught.set_goal("find", "high")
-    assert taught.audit().report()["active"]
+    assert taught.claim() is None
+    assert taught.audit() == audit
+    assert (taught.claim()["verdict"], taught.claim()["covers"]) == ("met", True)
 
 
 def test_no_copy_stands_in_while_the_model_is_busy(run, hits):

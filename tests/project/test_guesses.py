@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -11,6 +10,7 @@ import pytest
 from actboost import ActboostError, ActboostWarning, Project
 from actboost.io.rules import apply_rules
 from actboost.project import Session
+from actboost.project.goals.audit import UniformDraws
 from actboost.project.guess_quality import proved_share
 
 pytestmark = pytest.mark.filterwarnings("ignore:Took the classes from the guesses")
@@ -78,11 +78,7 @@ def test_the_proved_range_holds_only_for_a_random_order(shuffled):
     rng, n, missed = np.random.default_rng(0), 200, 0
     for _ in range(40):
         draws = rng.permutation(n) if shuffled else np.arange(n)
-        audit = SimpleNamespace(
-            stored=SimpleNamespace(draws_of=draws.take),
-            record=SimpleNamespace(n_rows=n, alpha=0.05),
-            answers=dict.fromkeys(range(60)),
-        )
+        audit = UniformDraws(np.argsort(draws), np.ones(60, bool), 0.05, 0)
         right = [row < 140 if draws[row] < 60 else None for row in range(n)]
         low, high = proved_share(pl.DataFrame({"row": range(n), "right": right}), audit)
         missed += not low <= 0.7 <= high
@@ -188,7 +184,7 @@ def test_the_terminal_offers_the_guess_except_in_an_audit(guessed, run):
     ((row_id, label),) = guessed.labels.items()
     assert label == guessed.rows.cells(guessed.rows.find([row_id]))["llm"][0]
     guessed.audit()
-    session = Session(guessed, audit=True)
+    session = Session(guessed)
     assert session.guesses(session.next()[0].row) == []
     shown = run("audit", "pool.actboost", stdin="q\n").err
     assert "colour" in shown

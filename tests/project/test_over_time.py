@@ -64,7 +64,7 @@ def test_an_audit_that_has_ended_awaits_no_answers(taught, truth):
     taught.teach({1: "high"})
     assert taught.status()["handed_out"] == 0
     taught.teach(truth(asked[2:]))
-    assert taught.history(asked[2])["reason"].to_list() == ["audit"]
+    assert taught.history(asked[2])["reason"].to_list() == ["drawn"]
 
 
 def test_rows_are_found_across_chunks(table, truth, monkeypatch):

@@ -1,6 +1,7 @@
 """Nobody's work is written over, in a file or in the project."""
 
 import os
+import re
 import select
 import subprocess
 import sys
@@ -206,12 +207,12 @@ def test_a_review_remembers_what_was_confirmed(run, taught):
 
 def test_a_claim_that_does_not_cover_the_file_says_so_first(run, taught, truth):
     taught.teach(truth(taught.audit(0.6).next(30)["row_id"]))
-    assert "Audit 1: the target of 60% is met" in run("export", P).err
+    assert "the target of 60% is met" in run("export", P).err
     free = next(str(i) for i in range(13, 121) if str(i) not in taught.labels)
     for words in (["export", P, "--latest"], ["correct", P, free, "low"], ["export", P]):
         said = run(*words).err
-        assert "is met" not in said
-        assert said.splitlines()[1].startswith(("Audit 1 does not cover", "Audit 1 no longer"))
+        assert "is met" not in said and "Goal met" not in said
+        assert re.match("[^.]*(does not cover|no longer covers)", said.splitlines()[1])
 
 
 def test_a_class_keeps_its_key(project):

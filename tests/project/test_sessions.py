@@ -135,12 +135,22 @@ def test_sessions_and_batches_get_different_rows_until_a_session_closes(taught):
 
 def test_two_audit_sessions_get_different_rows_and_a_late_answer_is_kept(taught):
     taught.audit()
-    left, right = Session(taught, audit=True), Session(taught, audit=True)
+    left, right = Session(taught), Session(taught)
     (first,), (second,) = left.next(), right.next()
     assert first.row != second.row
     left.answer(first.row, "low", seen=first.version)
     assert right.next() == [second]
     taught.teach({1: "high"})
-    assert (taught.claim()["active"], right.next()) == (False, [])
+    assert (taught.claim()["active"], right.next_drawn()) == (False, [])
     right.answer(second.row, "low", seen=second.version)
     assert taught.labels[str(second.row + 1)] == "low"
+
+
+def test_an_audit_does_not_wait_for_a_row_on_an_idle_screen(taught, truth):
+    audit, idle, busy = taught.audit(0.99), Session(taught), Session(taught)
+    (held,) = idle.next()
+    for _ in range(10):
+        (pick,) = busy.next()
+        busy.answer(pick.row, truth([pick.row + 1])[str(pick.row + 1)], reason=pick.reason)
+    assert str(held.row + 1) in taught.labels
+    assert audit.report()["passed_over"] == 0

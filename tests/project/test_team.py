@@ -9,6 +9,7 @@ import pytest
 from actboost import Project
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.project import LabellerSession, Session
+from actboost.project.goals.audit import uniform_draws
 
 OTHER = {"low": "high", "high": "low"}
 
@@ -149,7 +150,7 @@ def test_the_model_outvotes_a_lone_slip_until_someone_confirms_it(team, truth):
 def test_late_and_disputed_answers_show_in_an_audit(team, truth):
     team.teach(truth(range(1, 13)), who="ann")
     audit, bob = team.audit(0.5), LabellerSession(team, "bob", name="tab")
-    late = int(audit.state().stored.rows[-1])
+    late = int(uniform_draws(team.services.goals).order[-1])
     bob.answer(late, truth([late + 1])[str(late + 1)], reason="queried")
     checked = []
     while picks := bob.next():
@@ -159,7 +160,7 @@ def test_late_and_disputed_answers_show_in_an_audit(team, truth):
     assert "a late answer" in team.claim()["text"]
     team.teach({row: OTHER[y] for row, y in truth(checked[:4]).items()}, who="cy")
     assert audit.verdict == "open"
-    assert "split on 4 checked rows" in team.claim()["text"]
+    assert "split on 4 rows" in team.claim()["text"]
     team.team().settle(truth(checked[:4]))
     assert audit.verdict == "met"
 

@@ -151,23 +151,24 @@ def test_no_view_needs_labels(project, served):
         assert served.get("lists/doubtful")["rows"] == []
         assert not any(point["doubtful"] for point in served.get("map")["points"])
         assert len(served.get("settling")["points"]) < 2
-        assert "two classes" in served.http.post("/api/audit", json={"target": 0.9}).json()["error"]
+        assert "two classes" in served.http.post("/api/goal/again", json={}).json()["error"]
 
 
-def test_an_audit_hides_the_prediction_and_narrows(taught, served):
-    assert served.get("audit") == {"audit": None}
-    assert served.post("audit", target=0.5)["audit"] == "open"
+def test_an_audit_asks_its_rows_and_then_none_that_would_end_it(taught, served):
+    taught.audit(0.5)
     for i in range(40):
-        audit = served.get("audit")["audit"]
-        if audit["verdict"] != "open":
+        if not (cards := served.post("next", tab="t")["rows"]):
             break
-        assert set(audit["next"]) == {"row", "id", "cells", "places", "version"}
-        row = audit["next"]["row"]
+        row = cards[0]["row"]
         for _ in range(2):
-            served.post("audit/answers", key=str(i), row=row, label=("low", "high")[row % 2])
-    assert (audit["verdict"], audit["answered"]) == ("met", i)
-    assert audit["trace"][0][1] < 0.5 <= audit["trace"][-1][1]
-    assert taught.audit().verdict == "met"
+            served.post("answers", key=str(i), row=row, label=("low", "high")[row % 2])
+    goal = served.get("goal")["goal"]
+    assert (goal["verdict"], goal["details"]["answered"]) == ("met", i)
+    assert goal["details"]["trace"][0][1] < 0.5 <= goal["details"]["trace"][-1][1]
+    assert served.post("next/random", tab="t")["rows"] == []
+    (card,) = served.post("next", tab="t", keep_going=True)["rows"]
+    tally = served.post("answers", key="more", row=card["row"], label="low", reason=card["reason"])
+    assert tally["claim"]["covers"]
 
 
 def test_export_is_what_the_project_exports(taught, served, markup):
@@ -224,8 +225,12 @@ def test_bad_requests_get_a_reason_and_change_nothing(served):
         ("next", '{"tab": "a", "held": [200]}'),
         ("next/random", '{"tab": "a", "held": [200]}'),
         ("classes/rename", '{"old": "none", "new": "x"}'),
-        ("audit", '{"target": NaN}'),
-        ("audit/answers", '{"key": "k", "row": 1, "label": "low"}'),
+        ("goal", '{"kind": "audit", "settings": {"target": NaN}}'),
+        ("goal", '{"kind": "count", "settings": {"margin": "wide", "by": 3}}'),
+        ("goal", '{"kind": "compare", "settings": {"sources": 3}}'),
+        ("goal", '{"kind": "find", "settings": {"self": 1}}'),
+        ("goal", '{"kind": "finish", "settings": {"random_state": -0.5}}'),
+        ("goal", '{"kind": "none"}'),
         ("export", '{"format": "../x"}'),
         ("export", '{"format": "csv"}'),
         ("rows/200", None),

@@ -41,17 +41,13 @@ def test_from_a_table_to_an_audited_export(table, serve, page, person, markup, l
     given |= person.label()
     expect(page.get_by_text("The model predicts")).to_have_count(0)
 
-    page.keyboard.press("Alt+a")
-    page.get_by_label("Target accuracy").fill("40")
-    page.keyboard.press("Enter")
-    expect(page.locator(".interval")).to_have_text("0.0–100.0%")
     given |= person.label()
-    expect(page.get_by_text("1 of 1 predictions right")).to_be_visible()
-    page.goto(page.url.split("#")[0])  # an open audit is where the page resumes
-    expect(page.get_by_text("1 of 1 predictions right")).to_be_visible()
-    while not page.get_by_text("Target met").count():
+    Project(path).audit(0.4)
+    person.catch_up()
+    person.sees("Test whether 40% of the predictions are right")
+    while not page.get_by_role("heading", name="Goal met").count():
         given |= person.label()
-    expect(page.get_by_role("heading", name="At least 40% accurate")).to_be_visible()
+        expect(page.locator(".card:not([aria-busy]) :is(h1, h2)").first).to_be_visible()
 
     page.keyboard.press("Alt+e")
     with page.expect_download() as download:
@@ -178,7 +174,6 @@ def test_every_view_fits_a_narrow_window_and_names_its_controls(taught, served, 
         ("label", ".tile"),
         ("review", ".rows"),
         ("progress", ".map"),
-        ("audit", ".steps"),
         ("export", ".glossary"),
     ]:
         page.goto(f"{served.url}#{view}")

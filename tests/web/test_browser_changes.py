@@ -116,8 +116,8 @@ def test_a_met_claim_warns_before_it_ends_and_export_says_what_it_covers(
     expect(page.get_by_role("dialog")).to_contain_text(warning)
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_have_count(0)
-    page.keyboard.press("Alt+l")
-    person.sees(warning)
+    page.keyboard.press("Alt+l")  # which asks no row, because its answer would end the claim
+    expect(page.get_by_role("heading", name="Goal met")).to_be_visible()
 
     page.keyboard.press("Alt+e")
     claim = page.locator(".claim")
@@ -139,25 +139,26 @@ def test_judging_again_keeps_the_audit_and_a_new_one_is_confirmed(
     audited, table, served, page, person
 ):
     audited.add(pl.read_csv(table).head(5).with_columns(id="new-" + pl.col("id")))
-    page.goto(served.url + "#audit")
-    page.get_by_label("Another target").fill("30")
-    page.get_by_role("button", name="Judge again").click()
-    person.sees("At least 30% accurate")
-    assert served.get("audit")["audit"]["number"] == 1
+    page.goto(served.url + "#progress")
+    page.get_by_role("button", name="Change the goal").click()
+    page.get_by_label("Accuracy to test").fill("30")
+    page.get_by_role("button", name="Set the goal").click()
+    person.pause()
+    page.get_by_role("button", name="Replace it").click()
+    person.sees("Goal met: test whether 30%")
+    assert audited.last_audit().report()["number"] == 1
     page.get_by_role("button", name="Audit the added rows too").click()
     person.pause()
-    page.get_by_role("button", name="Start a new audit").click()
-    person.sees("0 of 0 predictions right")
-    assert served.get("audit")["audit"]["number"] == 2
+    page.get_by_role("button", name="Replace it").click()
+    person.sees("is not settled yet")
+    assert audited.last_audit().report()["number"] == 2
 
 
 def test_two_audit_tabs_keep_their_own_rows(taught, served, page, person, person_at):
     taught.audit(0.9)
-    with page.expect_request("**/api/next") as queued:
+    with page.expect_response("**/api/next"):
         page.goto(served.url)
     mine = person.row()
-    # The tab's queue for Label asks again, and must leave its audit row reserved.
-    served.post("next", **queued.value.post_data_json)
     # A window opened from a tab starts with a copy of its storage, as a duplicated tab does.
     with page.expect_popup() as popup:
         page.evaluate("void open(location.href)")
@@ -165,14 +166,8 @@ def test_two_audit_tabs_keep_their_own_rows(taught, served, page, person, person
     assert mine not in other.label(2)
     other.sees_status("Saved")
     person.catch_up()
-    person.sees("2 of 2 predictions right")
-    assert person.row() == mine
-
-    page.get_by_role("button", name="Change the target").click()
-    page.keyboard.type("80")
-    page.keyboard.press("Enter")
-    person.sees("target 80%")
-    person.sees("2 of 2 predictions right")
+    person.sees("22 of 200 rows labelled")
+    assert (person.row(), taught.last_audit().report()["correct"]) == (mine, 2)
 
 
 def test_an_answer_that_outlives_its_audit_is_a_label(taught, served, page, person, labels_in):
@@ -185,7 +180,6 @@ def test_an_answer_that_outlives_its_audit_is_a_label(taught, served, page, pers
     person.sees_status("1 not saved")
     taught.teach({"r0": "high"})
     come_back(page, person)
-    person.sees("Prove the accuracy")
     person.sees_status("Saved")
     assert labels_in(taught.path)[row] == "high"
 

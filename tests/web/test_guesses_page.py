@@ -41,7 +41,7 @@ def test_a_proof_shows_neither_guess_nor_reason(guessed, serve):
     project = Project.create(guessed, id="id", guess="llm")
     project.audit()
     server = serve(project.path)
-    card = server.get("audit", tab="t")["audit"]["next"]
+    card = server.post("next", tab="t")["rows"][0]
     assert not {"low", "high"} & set(card["cells"])
     assert not card.get("guesses")
     assert "part of a proof" in server.http.get(f"/api/rows/{card['row']}/why").json()["error"]

@@ -34,10 +34,11 @@ def test_a_number_is_typed_checked_and_questioned(page, person, serve, table):
     page.get_by_role("link", name="Progress").click()
     expect(page.locator(".scatter circle")).to_have_count(22)
     assert [project.labels[row] for row in (first, second)] == [1200, 101.5]
-    page.get_by_role("link", name="Audit", exact=True).click()
-    page.get_by_label("Tolerance").fill("10%")
-    page.get_by_role("button", name="Start the audit").click()
-    person.sees("Drawn at random")
+    page.get_by_role("button", name="Set a goal").click()
+    page.get_by_role("radio", name="Measure how accurate").check()
+    page.get_by_label("How far a number may be off").fill("10%")
+    page.get_by_role("button", name="Set the goal").click()
+    person.sees("Test whether 90% of the predictions are within 10%")
     assert project.last_audit().report()["tolerance"] == "10%"
 
 

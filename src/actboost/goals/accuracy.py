@@ -435,8 +435,8 @@ class Accuracy(ProvedGoal):
         if later := self._n_later_labels():
             return (
                 "This audit no longer covers the predictions, which have changed with "
-                f"{count(later, 'later label')}. Audit again to cover them. Its result was this. "
-                + claim
+                f"{count(later, 'later label')}. Audit again to cover them. The accuracy of the "
+                f"earlier ones was {accuracy}."
             )
         if uncovered := details["uncovered_rows"]:
             return (
@@ -457,6 +457,8 @@ class Accuracy(ProvedGoal):
                 f"{count(details['passed_over'], 'row')} left blank: each counts against the claim "
                 "until it is labelled."
             )
+        if late := int(np.isin(list(self.provenance.late), self._order[self.n_drawn :]).sum()):
+            notes.append(f"For {count(late, 'row')}, a late answer has replaced the prediction.")
         if details["baseline"] and details["baseline"]["text"]:
             notes.append(details["baseline"]["text"])
         return tuple(notes)

@@ -16,6 +16,7 @@ from actboost.project.reading import Progress, notify
 _SPARE_DRAWS = 20
 # An audit's rows count against it until they are answered, so no screen holds many.
 _AUDIT_ROWS_AHEAD = 2
+_AUDIT_PATIENCE = 3  # later draws, for each row that screens hold, before one is asked elsewhere
 
 
 class Pick(NamedTuple):
@@ -115,8 +116,10 @@ class Picker:
         returned = self._core.reservations.returned({reserved.batch for reserved in due})
         blank = {reserved.row for reserved in due if reserved.batch in returned}
         out = [row for row in [*state.pending, *busy] if row not in blank]
-        if claim.fragile and not in_file:  # An audit counts in order, so it cannot wait for a file.
-            n, out = min(n, _AUDIT_ROWS_AHEAD), busy
+        if claim.fragile and not in_file:
+            # An audit counts in order, so it waits neither for a file nor for an idle screen.
+            recent = set(claim.drawn[-_AUDIT_PATIENCE * (1 + len(busy)) :].tolist())
+            n, out = min(n, _AUDIT_ROWS_AHEAD), [row for row in busy if row in recent]
         rows = self._goals.propose(n, [*out, *held])
         if not rows and (now := self._goals.claim()) and now.verdict == "open":
             waiting = dict.fromkeys(row for row in out if row not in held)

@@ -200,7 +200,7 @@ def _checked(core: Core, cls: type[Goal], settings: dict[str, Any]) -> dict[str,
                 raise ActboostError(f"In a project, `{name}=` must be the name of a column.")
             given[name] = value if value == ADDED else find_column(core.rows.reader.names, value)
         elif kind == "sources" and value is not None:
-            listed = value.split(",") if isinstance(value, str) else value
+            listed = value if isinstance(value, list | tuple) else str(value).split(",")
             names = [str(each).strip() for each in listed]
             given[name] = [getattr(core.guesses.named(each), "name", each) for each in names]
     return given

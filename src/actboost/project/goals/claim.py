@@ -42,8 +42,8 @@ class Claim:
         Whether a row on a screen stays handed out until it is answered.
     exports
         What an export holds, in a few words.
-    overdue, copies
-        The rows whose answers the claim is waiting for, and those that need none.
+    drawn, overdue, copies
+        The rows drawn, those of them that the claim is waiting for, and those that need no answer.
     """
 
     record: Record
@@ -55,6 +55,7 @@ class Claim:
     exhausted: bool = False
     holds_rows: bool = False
     exports: str = Goal.exports
+    drawn: np.ndarray = field(default_factory=lambda: NO_ROWS)
     overdue: list[int] = field(default_factory=list)
     copies: np.ndarray = field(default_factory=lambda: NO_ROWS)
 
@@ -75,6 +76,7 @@ class Claim:
             exhausted=goal.is_exhausted,
             holds_rows=goal.holds_rows,
             exports=goal.exports,
+            drawn=goal.drawn,
             overdue=goal.overdue.tolist(),
             copies=goal.copies,
         )

@@ -2,7 +2,7 @@ site_name: actboost
 site_description: Label a few rows of a table, predict the rest, and prove how accurate that is.
 strict: true
 exclude_docs: |
-  *.py
+  reference/*.py
   __pycache__/
 validation:
   omitted_files: warn
@@ -35,6 +35,7 @@ extra_css: [tables.css]
 nav:
   - Home: index.md
   - tutorial.md
+  - examples/index.md
   - Label:
       - how-to/page.md
       - how-to/notebook.md

@@ -1,7 +1,13 @@
-"""Run the `python` and `bash` blocks of the README and the manual, page by page and in order."""
+"""Run the `python` and `bash` blocks of the README and the manual, page by page and in order.
 
+A `text` block that directly follows one shows what it prints, and is compared with that. In it,
+`...` stands for anything, and all white space is alike.
+"""
+
+import doctest
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -15,12 +21,13 @@ from sklearn.datasets import load_breast_cancer
 ROOT = Path(__file__).parents[2]
 FENCE = re.compile(r"^( *)```(\w*)[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 SETUP = re.compile(r"\b(pip|pipx|uv|uvx|venv|pytest|git clone)\b|\.ci/run")
+LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 # One interpreter for a page, so that a block may use what an earlier one defined.
 RUNNER = """
 import subprocess, sys
-for language, line, code in {blocks!r}:
-    print("Running line", line, flush=True)
+for language, line, code, _ in {blocks!r}:
+    print("\\nRunning line", line, flush=True)
     if language == "python":
         exec(compile("\\n" * line + code, {page!r}, "exec"))
     elif subprocess.run(["bash", "-euo", "pipefail", "-c", code]).returncode:
@@ -29,19 +36,21 @@ for language, line, code in {blocks!r}:
 
 
 def examples(page):
-    """Return (language, line, code) for each block to run."""
-    text = page.read_text(encoding="utf-8")
-    blocks = [
-        (match[2], text.count("\n", 0, match.start()) + 1, textwrap.dedent(match[3]))
-        for match in FENCE.finditer(text)
-        if match[2] in ("python", "bash")
-    ]
+    """Return (language, line, code, what the page says it prints) for each block to run."""
+    text, blocks = page.read_text(encoding="utf-8"), []
+    for match in FENCE.finditer(text):
+        if match[2] in ("python", "bash"):
+            after = FENCE.search(text, match.end())
+            shown = after and after[2] == "text" and not text[match.end() : after.start()].strip()
+            line = text.count("\n", 0, match.start()) + 1
+            blocks.append((match[2], line, textwrap.dedent(match[3]), after[3] if shown else "..."))
     if page.name == "README.md":  # It also says how to install, and how to run these tests.
         return [block for block in blocks if block[0] == "python" or not SETUP.search(block[2])]
     return blocks
 
 
 def run_page(page, folder):
+    shutil.copytree(ROOT / "docs" / "examples", folder, dirs_exist_ok=True)
     tumours = load_breast_cancer()
     table = pl.DataFrame(tumours.data, schema=tumours.feature_names.tolist())
     table.write_csv(folder / "tumours.csv")
@@ -51,15 +60,24 @@ def run_page(page, folder):
     runner = folder / "run_examples.py"
     runner.write_text(RUNNER.format(blocks=examples(page), page=str(page)), encoding="utf-8")
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    return subprocess.run(
-        [sys.executable, runner],
+    result = subprocess.run(
+        [sys.executable, "-u", runner],
         cwd=folder,
-        env={**os.environ, "PATH": path, "MPLBACKEND": "agg"},
+        env={**os.environ, "PATH": path, "MPLBACKEND": "agg", "COLUMNS": "100"},
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
         text=True,
-        timeout=300,
+        timeout=600,
     )
+    assert result.returncode == 0, result.stdout[-4000:]
+    outputs = re.split(r"\nRunning line \d+\n", result.stdout)[1:]
+    wrong = [
+        f"The block on line {line} prints:\n{output}"
+        for (_, line, _, shown), output in zip(examples(page), outputs, strict=True)
+        if not doctest.OutputChecker().check_output(shown.strip(), output.strip(), LENIENT)
+    ]
+    assert not wrong, "\n".join(wrong)
 
 
 PAGES = [
@@ -69,14 +87,19 @@ PAGES = [
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_examples_run(page, tmp_path):
-    result = run_page(page, tmp_path)
-    assert result.returncode == 0, result.stdout[-1500:] + result.stderr[-3000:]
+    run_page(page, tmp_path)
 
 
-@pytest.mark.parametrize("block", ["```python\nassert x == 2\n```", "```bash\nfalse\ntrue\n```"])
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```python\nassert x == 2\n```",
+        "```bash\nfalse\ntrue\n```",
+        "```python\nprint(x, 'row')\n```\n\n```text\n2 ...\n```",
+    ],
+)
 def test_a_broken_example_fails(block, tmp_path):
     page = tmp_path / "page.md"
     page.write_text(f"```python\nx = 1\n```\n\n```console\nnot run\n```\n\n{block}\n")
-    result = run_page(page, tmp_path)
-    assert result.returncode != 0
-    assert result.stdout.splitlines() == ["Running line 1", "Running line 9"]
+    with pytest.raises(AssertionError, match="line 9"):
+        run_page(page, tmp_path)

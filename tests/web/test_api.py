@@ -111,6 +111,7 @@ def test_the_last_rows_are_asked_though_a_closed_tab_held_them(project, served):
         assert served.post(path, tab="a", held=[0, 1, 2])["rows"] == []
 
 
+@pytest.mark.filterwarnings("ignore:.*unlike the project")
 def test_added_rows_can_be_shown(project, served):
     served.get("project")
     project.add(pl.DataFrame({"id": ["new"], "noise": ["0"], "size": ["99"], "code": ["x"]}))
@@ -134,7 +135,7 @@ def test_lists(taught, served):
 
 def test_the_model_ranks_guesses_and_maps(taught, served):
     assert served.post("next", tab="a")["ranking"][0] == 2
-    assert served.get("rows/101/guess")["label"] == "high"
+    assert served.get("rows/101/prediction")["label"] == "high"
     points = served.get("map")["points"]
     assert [point["row"] for point in points if point["given"]] == list(range(20))
     assert [point["label"] for point in points] == ["low", "high"] * 100
@@ -143,9 +144,9 @@ def test_the_model_ranks_guesses_and_maps(taught, served):
 def test_no_view_needs_labels(project, served):
     for n_labels in (0, 8):
         project.teach({f"r{row}": "low" for row in range(n_labels)})
-        assert served.get("rows/0/guess") == {
+        assert served.get("rows/0/prediction") == {
             "label": None,
-            "reason": "No guess without labels of two classes.",
+            "reason": "A prediction needs labels of two classes.",
         }
         assert served.get("advice")["action"] is None
         assert served.get("lists/doubtful")["rows"] == []
@@ -191,7 +192,8 @@ def test_labelling_and_export_outlive_a_broken_model(taught, served, monkeypatch
     monkeypatch.setattr(ActiveLearner, "scores", fail)
     reply = served.http.post("/api/next", json={"tab": "a"}, headers={"Connection": "close"})
     assert (reply.status_code, "RuntimeError" in reply.json()["error"]) == (500, True)
-    (card,) = served.post("next/random", tab="a")["rows"]
+    assert served.post("next/random", tab="a")["rows"] == []
+    (card,) = served.post("next/random", tab="a", failed=True)["rows"]
     assert served.post("answers", key="1", row=card["row"], label="low")["labelled"] == 21
     assert served.http.post("/api/export", json={"format": "csv"}).headers["Blank-Labels"] == "179"
 
@@ -234,7 +236,7 @@ def test_bad_requests_get_a_reason_and_change_nothing(served):
         ("export", '{"format": "../x"}'),
         ("export", '{"format": "csv"}'),
         ("rows/200", None),
-        ("rows/200/guess", None),
+        ("rows/200/prediction", None),
         ("rows/" + "9" * 30, None),
         ("lists/none", None),
         ("lists/history?limit=0", None),

@@ -8,6 +8,7 @@ import polars as pl
 from playwright.sync_api import expect
 
 from actboost import Project
+from actboost.project import Session
 from actboost.web.presenter import Presenter
 
 
@@ -184,7 +185,7 @@ def test_every_view_fits_a_narrow_window_and_names_its_controls(taught, served, 
 
 
 def test_rows_keep_coming_when_the_model_fails(project, served, page, person, monkeypatch):
-    monkeypatch.setattr(Presenter, "next_rows", lambda *args: 1 / 0)
+    monkeypatch.setattr(Session, "next", lambda *args, **kwargs: 1 / 0)
     page.goto(served.url)
     assert len(person.label(3)) == 3
     expect(page.get_by_text("The model failed, so rows come at random")).to_be_visible()

@@ -10,8 +10,8 @@ import pytest
 
 from actboost import ActboostError
 from actboost.web import server
+from actboost.web.app import create_app
 from actboost.web.guard import MAX_BODY
-from actboost.web.routes import router
 
 ANSWER = {"key": "k", "row": 0, "label": "low"}
 
@@ -37,13 +37,14 @@ def test_a_foreign_host_or_origin_is_refused_even_with_the_token(served):
         assert served.http.post("/api/answers", json=ANSWER, headers=headers).status_code == 200
 
 
-def test_every_route_needs_the_token(served):
+def test_every_route_needs_the_token(project, served):
     del served.http.headers["Authorization"]
-    assert len(router.routes) > 10
-    for route in router.routes:
-        path = "/api" + route.path.format(row=0, kind="history")
+    paths = create_app(project.path, None).openapi()["paths"]
+    assert len(paths) > 30
+    for template in paths.keys() - {"/"}:
+        path = template.format(row=0, kind="history")
         for headers in ({}, {"Authorization": "Bearer"}, {"Authorization": b"Bearer \xe9"}):
-            reply = served.http.request(next(iter(route.methods)), path, headers=headers)
+            reply = served.http.request(next(iter(paths[template])), path, headers=headers)
             assert reply.status_code == 403, path
             assert "token" in reply.json()["error"]
     assert served.http.get("/").status_code == 403
@@ -101,14 +102,14 @@ def test_the_browser_is_opened_through_a_private_file(project, command, browser,
 
 def test_the_command_stops_in_the_middle_of_a_fit(project, command):
     endless_fit = (
-        "import time; from actboost.web.presenter import Presenter\n"
-        "Presenter.guess = lambda *a: print('fitting', flush=True) or time.sleep(3600)"
+        "import time; from actboost.project import Session\n"
+        "Session.is_blind = lambda *a: print('fitting', flush=True) or time.sleep(3600)"
     )
     process, address = command(project.path, before=endless_fit)
     base, token = address.split("?token=")
     options = {"headers": {"Authorization": f"Bearer {token}"}, "trust_env": False, "timeout": 60}
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(httpx2.get, f"{base}api/rows/0/guess", **options)
+        pool.submit(httpx2.get, f"{base}api/rows/0/prediction", **options)
         assert process.stdout.readline() == "fitting\n"
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60)[1] == ""

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from actboost.web.cards import Spread
-from actboost.web.pool_map import lay_out
+from actboost.web.charts import lay_out
 
 
 def test_a_place_counts_the_rows_on_each_side():

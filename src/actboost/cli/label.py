@@ -82,21 +82,10 @@ def label(
     elif data.is_dir():
         raise ActboostError(f"{data} is a folder. Make its project first: {command('init', data)}")
     if not in_terminal:
-        from actboost.web import serve
+        from actboost.web import Exposure, serve
 
-        serve(
-            path,
-            data,
-            port=port,
-            open_browser=not no_browser,
-            host=host,
-            public_url=public_url,
-            ssl_certfile=ssl_certfile,
-            ssl_keyfile=ssl_keyfile,
-            behind_proxy=behind_proxy,
-            no_tls=no_tls,
-            **reading,
-        )
+        exposure = Exposure(host, public_url, ssl_certfile, ssl_keyfile, behind_proxy, no_tls)
+        serve(path, data, port=port, open_browser=not no_browser, exposure=exposure, **reading)
         return
 
     if data is not None:

@@ -13,9 +13,8 @@ from starlette.exceptions import HTTPException
 
 from actboost.errors import ActboostError
 from actboost.project import StaleAnswer, TableOptions
-from actboost.web import goals, guesses, team
+from actboost.web import charts, export, goals, guesses, review, routes, setup, team
 from actboost.web.remedies import for_page
-from actboost.web.routes import router
 from actboost.web.workspace import Workspace
 
 _STATIC = Path(__file__).with_name("static")
@@ -27,10 +26,8 @@ def create_app(project: Path, data: Path | None, **options: Unpack[TableOptions]
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None)
     app.state.workspace = Workspace(project, data, **options)
-    app.include_router(router, prefix="/api")
-    app.include_router(goals.router, prefix="/api")
-    app.include_router(guesses.router, prefix="/api")
-    app.include_router(team.router, prefix="/api")
+    for part in (routes, setup, review, charts, goals, guesses, team, export):
+        app.include_router(part.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"))
     for kind in (ActboostError, HTTPException, RequestValidationError, Exception):

@@ -130,3 +130,6 @@ def _is_wildcard(name: str) -> bool:
         return ipaddress.ip_address(name).is_unspecified
     except ValueError:
         return not name
+
+
+THIS_COMPUTER = Exposure()

@@ -13,10 +13,9 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from actboost.errors import ActboostError
-from actboost.web.exposure import Exposure
+from actboost.web.exposure import THIS_COMPUTER, Exposure
 
 MAX_BODY = 1_000_000
-_THIS_COMPUTER = Exposure()
 _TICKET_SECONDS = 600
 # Jupyter on this computer, and the notebooks of VS Code.
 _NOTEBOOKS = "http://127.0.0.1:* http://localhost:* vscode-webview: vscode-file:"
@@ -92,7 +91,7 @@ class Guard:
         *,
         port: int,
         token: str,
-        exposure: Exposure = _THIS_COMPUTER,
+        exposure: Exposure = THIS_COMPUTER,
         framed: bool = False,
     ) -> None:
         self._app = app

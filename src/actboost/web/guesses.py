@@ -9,7 +9,7 @@ from pydantic import Field
 from actboost.errors import ActboostError
 from actboost.web.cards import Json
 from actboost.web.remedies import for_page
-from actboost.web.routes import Body, LabelColumn, Name, ThePresenter, TheWorkspace
+from actboost.web.routes import Body, Name, ThePresenter, TheWorkspace
 from actboost.web.workspace import Workspace
 
 router = APIRouter()
@@ -63,12 +63,6 @@ def _latest_thread(request: Request) -> AskingThread | None:
 
 
 TheThread = Annotated[AskingThread | None, Depends(_latest_thread)]
-
-
-@router.post("/setup/guesses")
-def preview_guesses(workspace: TheWorkspace, body: LabelColumn) -> Json:
-    draft = workspace.draft(body.reading.options() if body.reading else None)
-    return draft.guesses(body.column, body.classes, body.task)
 
 
 @router.get("/guesses")

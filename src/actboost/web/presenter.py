@@ -1,24 +1,17 @@
 """An open project, in the shapes that the page takes, for its owner or for an invited person."""
 
 import hashlib
-import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
-import polars as pl
-
-from actboost.io.cells import count as counted
-from actboost.io.formulas import unguard
 from actboost.project import LabellerSession, Pick, Project, Session
 from actboost.tasks.base import Task
 from actboost.web.cards import Cards, Json
-from actboost.web.remedies import for_page
 
 # With fewer labels the columns' importances are mostly noise.
 _LABELS_TO_RANK = 10
@@ -61,10 +54,9 @@ class Presenter:
 
     def describe(self) -> Json:
         """Return what the page needs before it can show a row."""
-        name = self.project.path.stem
         return {
             "id": self.id,
-            "name": name,
+            "name": self.project.path.stem,
             "input": describe_input(self.project.task),
             "columns": self.cards.columns,
             "tally": self.tally(),
@@ -74,37 +66,32 @@ class Presenter:
         """Return the counts, and the claim about what would be exported."""
         state, (known, tally) = self.session().state(), self._tally
         if known is not state:
-            counts, claim = Counter(self.project.counts()["classes"]), self.project.claim()
-            tally = {
+            tally = self._counts(self.session(), self.project.counts()["classes"]) | {
                 "revision": state.revision,
-                "rows": len(self.project),
-                "labelled": len(state.labels),
-                "skipped": len(state.skipped),
-                "classes": [{**c._asdict(), "count": counts[c.name]} for c in state.class_info],
                 "predicts": self.session().can_predict,
-                "guess_sources": self.session().n_guess_sources,
                 "batches": len(self.project.rows.batches()),
-                "claim": claim,
-                "closed": bool(self.project.setting("closed_classes")),
+                "claim": self.project.claim(),
                 "goal": self.project.goal(estimates=False),
                 "team": state.team and {"overlap": self.project.setting("overlap")},
             }
             self._tally = state, tally
         return tally
 
+    def _counts(self, session: Session, classes: Mapping[str, int]) -> Json:
+        """Return the part of a tally that everyone gets, as their session sees the project."""
+        state = session.state()
+        return {
+            "rows": len(self.project),
+            "labelled": len(state.labels),
+            "skipped": len(state.skipped),
+            "classes": [c._asdict() | {"count": classes.get(c.name, 0)} for c in state.class_info],
+            "closed": bool(self.project.setting("closed_classes")),
+            "guess_sources": session.n_guess_sources,
+        }
+
     def commit(self, work: Callable[[], Json]) -> Json:
         """Return the reply that `work` makes, once the answer that it saves is on disk."""
         return work()
-
-    def next_rows(self, tab: str, held: list[int], count: int, *, keep_going: bool = False) -> Json:
-        """Return the rows that should follow those `held` by a tab, and the columns' ranking."""
-        session = self.session(tab)
-        if (claim := self.tally()["claim"]) and claim["warning"] and claim["verdict"] != "open":
-            # The model's rows would end the audit at the next key press.
-            picks = session.next_drawn(count, held=held) if keep_going else []
-        else:
-            picks = session.next(count, held=held)
-        return {"rows": self._picked(picks), **self.column_notes()}
 
     def column_notes(self) -> Json:
         """Return the columns' ranking and those left out, anew when the labels have doubled."""
@@ -132,50 +119,16 @@ class Presenter:
             "left_out": left_out,
         }
 
-    def random_rows(self, tab: str, held: list[int], count: int, *, failed: bool) -> Json:
-        """Return rows to begin with while there is no model yet, or once it has `failed`."""
-        session, goal = self.session(tab), self.project.goal(estimates=False)
-        allowed = failed or not (session.can_predict or (goal and goal["holds_rows"]))
-        picks = session.next_at_random(count, held=held) if allowed else []
-        return {"rows": self._picked(picks, stand_in=True)}
-
-    def guess(self, row: int) -> Json:
-        """Return the model's prediction for a row, or the reason why none is shown."""
-        self.project.rows.check([row])
-        if self.session().is_blind(row):
-            reason = "No prediction is shown during the proof, because it would sway your answer."
-            return {"label": None, "reason": reason}
-        with self.session().learner() as learner:
-            task = learner.task
-            if not self.session().can_predict:
-                return {"label": None, "reason": f"A prediction needs {task.requirement}."}
-            scores = learner.scores(rows=[row])
-            label = task.format(learner.fit_.decode(scores)[0])
-        return {"label": label, **task.certainty(scores[0])}
-
-    def export(self, extension: str, **options: Any) -> tuple[bytes, int, list[str]]:
-        """Return the file that `actboost export -o` would write, its unlabelled rows, and notes."""
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, f"export.{extension}")
-            done = self.project.write_export(path, **options)
-            content = path.read_bytes()
-        notes = _apostrophe_notes(content) if extension == "csv" and not options.get("raw") else []
-        blank = (done.rows - done.given - done.model_labelled) * done.failed
-        return content, blank, [*notes, for_page(done.note)] if done.note else notes
-
-    def _picked(self, picks: Sequence[Pick], **extras: Any) -> list[Json]:
-        cards = self.cards.full([pick.row for pick in picks], **extras)
-        pairs = zip(cards, picks, strict=True)
-        return [card | pick._asdict() | self._offer(pick.row) for card, pick in pairs]
-
-    def _offer(self, row: int) -> Json:
-        """Return the guesses that the page may show with a row, if the project has any."""
-        session = self.session()
-        if not session.n_guess_sources:
-            return {}
-        ids = {info.name: info.id for info in session.state().class_info}
-        guesses = session.guesses(row)
-        return {"guesses": [g._asdict() | {"class_id": ids.get(g.label)} for g in guesses]}
+    def picked(self, picks: Sequence[Pick], **extras: Any) -> list[Json]:
+        """Return the cards of rows to ask, each with the guesses that may be shown with it."""
+        session, cards = self.session(), self.cards.full([pick.row for pick in picks], **extras)
+        cards = [card | pick._asdict() for card, pick in zip(cards, picks, strict=True)]
+        if session.n_guess_sources:
+            ids = {info.name: info.id for info in session.state().class_info}
+            for card in cards:
+                guesses = session.guesses(card["row"])
+                card["guesses"] = [g._asdict() | {"class_id": ids.get(g.label)} for g in guesses]
+        return cards
 
 
 class LabellerPresenter(Presenter):
@@ -206,16 +159,7 @@ class LabellerPresenter(Presenter):
             state, classes_in = session.state(), self.project.task.classes_in
             counts = Counter(chain.from_iterable(map(classes_in, state.values.values())))
             latest = max((answer.id for answer in state.answers.values()), default=0)
-            tally = {
-                "rows": len(self.project),
-                "labelled": len(state.labels),
-                "skipped": len(state.skipped),
-                "latest": latest,
-                "classes": [{**c._asdict(), "count": counts[c.name]} for c in state.class_info],
-                "closed": bool(self.project.setting("closed_classes")),
-                "guess_sources": session.n_guess_sources,
-                **dict.fromkeys(("claim", "goal")),
-            }
+            tally = self._counts(session, counts) | {"latest": latest, "claim": None, "goal": None}
             if self._last | tally != self._last:
                 self._last = tally | {"revision": session.revision}
             return self._last
@@ -225,13 +169,3 @@ class LabellerPresenter(Presenter):
 
     def column_notes(self) -> Json:
         return self._owner.column_notes()
-
-
-def _apostrophe_notes(csv: bytes) -> list[str]:
-    columns = pl.read_csv(csv, has_header=False, infer_schema=False)
-    guarded = int(sum((unguard(column) != column).sum() for column in columns))
-    note = (
-        f"An apostrophe now leads {counted(guarded, 'cell')} that a spreadsheet would run as a "
-        "formula. To do without, choose Excel or `raw=True`."
-    )
-    return [for_page(note)] if guarded else []

@@ -1,23 +1,17 @@
-"""What the page may ask, and the shape of each request. Rows are positions in the pool."""
+"""The routes for labelling, and what all routes share. Rows are positions in the project."""
 
-import json
-from typing import Annotated, Literal, Self, cast
+from typing import Annotated, Literal, Self
 
-import numpy as np
-from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, HTTPException, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from actboost.errors import ActboostError
-from actboost.project import MergeNeeded, Pick, TableOptions
-from actboost.web import lists, pool_map
+from actboost.project import MergeNeeded, Pick
 from actboost.web.cards import Json
 from actboost.web.presenter import Presenter
 from actboost.web.workspace import Workspace
 
 router = APIRouter()
-
-_POINTS = 400  # the latest answers in a chart; more would hide each other
 
 Row = Annotated[int, Field(ge=0, lt=2**53)]
 Key = Annotated[str, Field(min_length=1, max_length=100)]
@@ -27,42 +21,6 @@ TeamReason = Literal["overlap", "doubted", "review", "ruling"]
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class Reading(Body):
-    """How to read the table. What is left out is worked out from the file."""
-
-    sheet: Name | None = None
-    header_row: Row | None = None
-    no_header: bool | None = None
-    encoding: Key | None = None
-    delimiter: Key | None = None
-    decimal: Key | None = None
-    dates: Key | None = None
-
-    def options(self) -> TableOptions:
-        return cast(TableOptions, self.model_dump(exclude_none=True))
-
-
-class Choices(Body):
-    id: Name | None = None
-    label: Name | None = None
-    classes: list[Name] = []
-    task: Key = "class"
-    closed_classes: bool = False
-    team: bool = False
-    guess: Name | None = None
-    guess_confidence: Name | None = None
-    types: dict[Name, Key] = {}
-    reading: Reading | None = None
-    stamp: Key | None = None
-
-
-class LabelColumn(Body):
-    column: Name
-    task: Key = "class"
-    classes: list[Name] = []
-    reading: Reading | None = None
 
 
 class Wanted(Body):
@@ -120,17 +78,6 @@ class Renaming(Body):
     merge: bool = True
 
 
-class Export(Body):
-    format: Literal["csv", "xlsx", "ris"]
-    probabilities: bool = False
-    tag_columns: bool = False
-    latest: bool = False
-    proved: bool = False
-    unproved: bool = False
-    batch: Row | None = None
-    raw: bool = False
-
-
 async def _workspace(request: Request) -> Workspace:
     return request.app.state.workspace
 
@@ -138,7 +85,7 @@ async def _workspace(request: Request) -> Workspace:
 TheWorkspace = Annotated[Workspace, Depends(_workspace)]
 
 
-def _presenter(
+def the_presenter(
     request: Request, workspace: TheWorkspace, project_id: Annotated[str | None, Header()] = None
 ) -> Presenter:
     # The guard takes the name from the token. Nothing else in a request says who made it.
@@ -151,50 +98,12 @@ def _presenter(
     return presenter
 
 
-ThePresenter = Annotated[Presenter, Depends(_presenter)]
+ThePresenter = Annotated[Presenter, Depends(the_presenter)]
 
 
 @router.get("/project")
 def project(request: Request, workspace: TheWorkspace) -> Json:
     return workspace.describe(request.state.labeller)
-
-
-@router.get("/setup")
-def preview(workspace: TheWorkspace) -> Json:
-    return workspace.draft().preview()
-
-
-@router.post("/setup/preview")
-def preview_otherwise(workspace: TheWorkspace, body: Reading) -> Json:
-    return workspace.draft(body.options()).preview()
-
-
-@router.post("/setup/labels")
-def preview_labels(workspace: TheWorkspace, body: LabelColumn) -> Json:
-    draft = workspace.draft(body.reading.options() if body.reading else None)
-    return draft.labels(body.column, body.classes, body.task)
-
-
-@router.post("/setup")
-def set_up(workspace: TheWorkspace, body: Choices) -> Json:
-    return workspace.create(
-        body.reading.options() if body.reading else None,
-        body.stamp,
-        id=body.id,
-        label=body.label,
-        classes=body.classes,
-        task=body.task,
-        closed_classes=body.closed_classes,
-        team=body.team,
-        guess=body.guess or (),
-        guess_confidence=body.guess_confidence or (),
-        column_types=body.types,
-    ).tally()
-
-
-@router.post("/setup/again", dependencies=[Depends(_presenter)])
-def start_again(workspace: TheWorkspace) -> Json:
-    return {"kept": workspace.start_again().name}
 
 
 @router.get("/tally")
@@ -204,12 +113,23 @@ def tally(presenter: ThePresenter) -> Json:
 
 @router.post("/next")
 def next_rows(presenter: ThePresenter, body: Wanted) -> Json:
-    return presenter.next_rows(body.tab, body.held, body.count, keep_going=body.keep_going)
+    """The rows that should follow those which a tab holds, and the columns' ranking."""
+    session, claim = presenter.session(body.tab), presenter.tally()["claim"]
+    if claim and claim["warning"] and claim["verdict"] != "open":
+        # An answer to one of the model's rows would end the audit.
+        picks = session.next_drawn(body.count, held=body.held) if body.keep_going else []
+    else:
+        picks = session.next(body.count, held=body.held)
+    return {"rows": presenter.picked(picks), **presenter.column_notes()}
 
 
 @router.post("/next/random")
 def random_rows(presenter: ThePresenter, body: Wanted) -> Json:
-    return presenter.random_rows(body.tab, body.held, body.count, failed=body.failed)
+    """Rows to begin with while there is no model yet, or once it has failed."""
+    session, goal = presenter.session(body.tab), presenter.project.goal(estimates=False)
+    allowed = body.failed or not (session.can_predict or (goal and goal["holds_rows"]))
+    picks = session.next_at_random(body.count, held=body.held) if allowed else []
+    return {"rows": presenter.picked(picks, stand_in=True)}
 
 
 @router.post("/next/hand-out")
@@ -254,7 +174,7 @@ def undo(presenter: ThePresenter, body: Undo) -> Json:
 
 
 @router.post("/classes/rename", response_model=None)
-def rename(presenter: ThePresenter, body: Renaming) -> Json | Response:
+def rename(presenter: ThePresenter, body: Renaming) -> Json | JSONResponse:
     try:
         presenter.project.rename_class(body.old, body.new, merge=body.merge)
     except MergeNeeded as clash:
@@ -263,68 +183,3 @@ def rename(presenter: ThePresenter, body: Renaming) -> Json | Response:
         merge |= {"new": clash.new, "new_count": counts[clash.new]}
         return JSONResponse({"error": f"{clash.new!r} is already a class.", "merge": merge}, 409)
     return presenter.tally()
-
-
-@router.get("/rows/{row}")
-def one_row(presenter: ThePresenter, row: Row) -> Json:
-    return lists.with_history(presenter, row)
-
-
-@router.get("/rows/{row}/guess")
-def guess(presenter: ThePresenter, row: Row) -> Json:
-    return presenter.guess(row)
-
-
-@router.get("/rows/{row}/why")
-def why(presenter: ThePresenter, row: Row) -> Json:
-    project = presenter.project
-    project.rows.check([row])
-    if presenter.session().is_blind(row):
-        raise ActboostError("This row is part of a proof, so its prediction stays hidden.")
-    return project.explain(project.rows.row_ids([row])[0])
-
-
-@router.get("/lists/{kind}")
-def listed(
-    presenter: ThePresenter,
-    kind: lists.Kind,
-    text: Annotated[str, Query(max_length=200)] = "",
-    label: str = "",
-    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
-    limit: Annotated[int, Query(ge=1, le=500)] = 50,
-) -> Json:
-    return lists.page(presenter, kind, text=text, label=label, offset=offset, limit=limit)
-
-
-@router.get("/settling")
-def settling(presenter: ThePresenter) -> Json:
-    return {"points": presenter.project.settling()}
-
-
-@router.get("/held-out")
-def held_out(presenter: ThePresenter) -> Json:
-    """Each answer beside its prediction by the other answers."""
-    if not presenter.project.task.input.numeric:
-        raise HTTPException(409, "This project does not hold numbers.")
-    with presenter.session().learner() as learner:
-        labels = list(learner.labels_.items())[-_POINTS:] if learner.fit_.ready else []
-        scores = np.nan_to_num(learner.label_beliefs()[-_POINTS:]).tolist()
-    ids = presenter.project.rows.row_ids([row for row, _ in labels])
-    keys = ("row", "answer", "id", "predicted", "low", "high")
-    # A drawn row that stood out here would be corrected towards the model's prediction.
-    drawn = presenter.session().drawn()
-    rows = [each for each in zip(labels, ids, scores, strict=False) if each[0][0] not in drawn]
-    return {"points": [dict(zip(keys, (*a, id_, *s), strict=True)) for a, id_, s in rows]}
-
-
-@router.get("/map")
-def map_of_pool(presenter: ThePresenter) -> Json:
-    return {"points": pool_map.points(presenter.session())}
-
-
-@router.post("/export")
-def export(presenter: ThePresenter, body: Export) -> Response:
-    options = body.model_dump(exclude={"format"})
-    content, blank, notes = presenter.export(body.format, **options)
-    headers = {"Blank-Labels": str(blank), "Notes": json.dumps(notes)}
-    return Response(content, 200, headers, "application/octet-stream")

@@ -21,7 +21,7 @@ from actboost.errors import ActboostError
 from actboost.project import Project
 from actboost.project.reading import TableOptions
 from actboost.web.app import create_app
-from actboost.web.exposure import LOOPBACK, Exposure
+from actboost.web.exposure import LOOPBACK, THIS_COMPUTER, Exposure
 from actboost.web.guard import Guard
 
 # A fixed port lets a tab that outlived its server find the next one, along with its unsaved
@@ -62,12 +62,7 @@ def serve(
     *,
     port: int | None = None,
     open_browser: bool = True,
-    host: str = LOOPBACK,
-    public_url: str | None = None,
-    ssl_certfile: Path | None = None,
-    ssl_keyfile: Path | None = None,
-    behind_proxy: bool = False,
-    no_tls: bool = False,
+    exposure: Exposure = THIS_COMPUTER,
     **options: Unpack[TableOptions],
 ) -> None:
     """Print the page's address and serve it until interrupted.
@@ -78,16 +73,13 @@ def serve(
         The project file. If there is none yet, the page sets one up from `data`.
     port
         By default the first free one from 8642; 0 takes any free one.
-    host, public_url
-        The address to listen on, and the one that people type if that is another.
-    ssl_certfile, ssl_keyfile, behind_proxy, no_tls
-        Beyond this computer one of these is needed: a certificate and its key, a reverse proxy that
-        provides TLS, or the word that the network is trusted.
+    exposure
+        Where to listen, and what protects the way there.
     options
         How to read `data`.
     """
-    exposure = Exposure(host, public_url, ssl_certfile, ssl_keyfile, behind_proxy, no_tls)
-    with _listen(port, host) as listener, ExitStack() as tidying, suppress(KeyboardInterrupt):
+    listener = _listen(port, exposure.host)
+    with listener, ExitStack() as tidying, suppress(KeyboardInterrupt):
         port, token = listener.getsockname()[1], secrets.token_urlsafe(_TOKEN_BYTES)
         app = Guard(create_app(project, data, **options), port=port, token=token, exposure=exposure)
         address = f"{exposure.address(port)}/?token={token}"
@@ -114,9 +106,9 @@ class Page:
         listener = _listen(port)
         port = listener.getsockname()[1]
         self._guard = Guard(app, port=port, token=token, framed=True)
-        self._origin, self._height = Exposure().address(port), height
+        self._origin, self._height = THIS_COMPUTER.address(port), height
         self.url = f"{self._origin}/?token={token}"
-        self._server = uvicorn.Server(_config(self._guard, Exposure()))
+        self._server = uvicorn.Server(_config(self._guard, THIS_COMPUTER))
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
 
@@ -207,7 +199,7 @@ def _opened_in_browser(address: str) -> Iterator[None]:
 
 def _note_address(project: Project, exposure: Exposure, port: int) -> None:
     """Keep the address for invitations, and say whose the one that is printed next is."""
-    shared, address = exposure != Exposure(), exposure.address(port)
+    shared, address = exposure != THIS_COMPUTER, exposure.address(port)
     if shared and not project.is_team:
         print("Only the owner can label yet. `actboost invite` makes this a team project.")
     elif shared:

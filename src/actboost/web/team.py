@@ -1,10 +1,8 @@
 """The routes of the Team screen. They are the owner's alone."""
 
-import tempfile
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request
 from pydantic import Field
 
 from actboost.project import ProjectTeam
@@ -29,10 +27,6 @@ class Counting(Body):
 class Invitation(Body):
     name: Key
     revoke: bool = False
-
-
-class Download(Body):
-    format: Literal["csv", "xlsx"] = "csv"
 
 
 class Descriptions(Body):
@@ -88,14 +82,6 @@ def invite(presenter: ThePresenter, request: Request, body: Invitation) -> Json:
         team.revoke(body.name)
         return {"link": None, "tally": presenter.tally()}
     return {"link": team.invite(body.name, request.state.address), "tally": presenter.tally()}
-
-
-@router.post("/team/answers")
-def every_answer(presenter: ThePresenter, body: Download) -> Response:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"answers.{body.format}")
-        presenter.project.answers(path)
-        return Response(path.read_bytes(), media_type="application/octet-stream")
 
 
 @router.post("/classes/describe")

@@ -8,8 +8,8 @@ from typing import Any, Unpack
 from actboost.errors import ActboostError
 from actboost.project import Project, TableOptions
 from actboost.web.cards import Json
+from actboost.web.draft import Draft
 from actboost.web.presenter import LabellerPresenter, Presenter
-from actboost.web.setup import Draft
 
 # Someone who comes back to a project with this many labels is not offered a fresh set-up.
 _LABELS_TO_STAY = 30

@@ -37,7 +37,7 @@ function labelView(signal) {
     if (!asked || store.project.labeller) return;
     if (isSecondOpinion(asked)) return put(guess, h("span.note", {}, "No prediction is shown, because yours is a second opinion."));
     put(guess, h("span.note", {}, "Asking the model…"));
-    const reply = await api(`rows/${asked.row}/guess`).catch((error) => ({ error }));
+    const reply = await api(`rows/${asked.row}/prediction`).catch((error) => ({ error }));
     if (queue.current !== asked) return;
     put(guess, reply.label == null
       ? h("span.note", {}, reply.error?.message ?? reply.reason ?? "The model has no prediction yet.")

@@ -1,17 +1,26 @@
-"""The lists under Review, and one row with its history."""
+"""The routes about particular rows: the lists under Review, a row's history, its prediction."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from fastapi import APIRouter, Query
+
+from actboost.errors import ActboostError
 from actboost.web.cards import Json
-from actboost.web.presenter import Presenter
+from actboost.web.routes import Row, ThePresenter
 
-Kind = Literal["history", "skipped", "doubtful", "unasked", "search"]
+router = APIRouter()
 
 
-def page(
-    presenter: Presenter, kind: Kind, *, text: str, label: str, offset: int, limit: int
+@router.get("/lists/{kind}")
+def listed(
+    presenter: ThePresenter,
+    kind: Literal["history", "skipped", "doubtful", "unasked", "search"],
+    text: Annotated[str, Query(max_length=200)] = "",
+    label: str = "",
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> Json:
-    """Return part of a list, and whether more follows."""
+    """Part of a list, and whether more follows."""
     session, wanted = presenter.session(), offset + limit + 1
     answers = dict(sorted(session.state().answers.items(), key=lambda item: -item[1].id))
     remarks: dict[int, Json] = {}
@@ -42,8 +51,9 @@ def page(
     return {"rows": cards, "more": len(rows) >= wanted}
 
 
-def with_history(presenter: Presenter, row: int) -> Json:
-    """Return a row's card, how it stands, and every answer that it was given, newest first."""
+@router.get("/rows/{row}")
+def with_history(presenter: ThePresenter, row: Row) -> Json:
+    """A row's card, how it stands, and every answer that it was given, newest first."""
     session = presenter.session()
     history = session.history(row, limit=20)
     if presenter.labeller and not history:  # or a labeller could read the table row by row
@@ -75,3 +85,28 @@ def with_history(presenter: Presenter, row: int) -> Json:
             for answer in history
         ],
     }
+
+
+@router.get("/rows/{row}/prediction")
+def prediction(presenter: ThePresenter, row: Row) -> Json:
+    """The model's prediction for a row, or the reason why none is shown."""
+    session, task = presenter.session(), presenter.project.task
+    presenter.project.rows.check([row])
+    if session.is_blind(row):
+        reason = "No prediction is shown during the proof, because it would sway your answer."
+        return {"label": None, "reason": reason}
+    if not session.can_predict:
+        return {"label": None, "reason": f"A prediction needs {task.requirement}."}
+    with session.learner() as learner:
+        scores = learner.scores(rows=[row])
+        label = learner.task.format(learner.fit_.decode(scores)[0])
+        return {"label": label, **learner.task.certainty(scores[0])}
+
+
+@router.get("/rows/{row}/why")
+def why(presenter: ThePresenter, row: Row) -> Json:
+    project = presenter.project
+    project.rows.check([row])
+    if presenter.session().is_blind(row):
+        raise ActboostError("This row is part of a proof, so its prediction stays hidden.")
+    return project.explain(project.rows.row_ids([row])[0])

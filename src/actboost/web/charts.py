@@ -1,10 +1,14 @@
-"""A sample of the pool laid out in two dimensions."""
+"""The routes that give Progress its pictures of the model. They are the owner's alone."""
 
 import numpy as np
+from fastapi import APIRouter, HTTPException
 
-from actboost.project import Session
 from actboost.web.cards import Json
+from actboost.web.routes import ThePresenter
 
+router = APIRouter()
+
+_NUMBERS_SHOWN = 400  # More would hide each other.
 _POINTS = 1500
 _LABELLED_POINTS = 300
 _COMPONENTS = 30
@@ -12,14 +16,37 @@ _COMPONENTS = 30
 _DOUBT = 0.5
 
 
-def points(session: Session) -> list[Json]:
-    """Return the latest labelled rows and a random sample, each with its place and its class.
+@router.get("/settling")
+def settling(presenter: ThePresenter) -> Json:
+    return {"points": presenter.project.settling()}
 
-    There is no map of numbers or tags.
-    """
-    project = session.project
+
+@router.get("/held-out")
+def held_out(presenter: ThePresenter) -> Json:
+    """The latest numbers, each beside its prediction by the other answers."""
+    session, project = presenter.session(), presenter.project
+    if not project.task.input.numeric:
+        raise HTTPException(409, "This project does not hold numbers.")
+    with session.learner() as learner:
+        labels = list(learner.labels_.items())[-_NUMBERS_SHOWN:] if learner.fit_.ready else []
+        scores = np.nan_to_num(learner.label_beliefs()[-_NUMBERS_SHOWN:]).tolist()
+    ids = project.rows.row_ids([row for row, _ in labels])
+    # A drawn row that stood out here would be corrected towards the model's prediction.
+    drawn = session.drawn()
+    points = [
+        {"row": row, "id": name, "answer": answer, "predicted": value, "low": low, "high": high}
+        for (row, answer), name, (value, low, high) in zip(labels, ids, scores, strict=False)
+        if row not in drawn
+    ]
+    return {"points": points}
+
+
+@router.get("/map")
+def map_of_rows(presenter: ThePresenter) -> Json:
+    """The latest labelled rows and a random sample, each with its place and its class."""
+    session, project = presenter.session(), presenter.project
     if project.task.input.choose != "one":
-        return []
+        return {"points": []}
     with session.learner() as shared:
         learner, n_rows = shared.copy(), len(project)
     labels = learner.labels_
@@ -27,14 +54,14 @@ def points(session: Session) -> list[Json]:
     rows = np.union1d(sample, np.array(list(labels)[-_LABELLED_POINTS:], dtype=int))
     rows = rows[~np.array(session.hidden(rows.tolist()))]  # A place on the map is a prediction.
     if len(rows) < 2:
-        return []
+        return {"points": []}
     predicts = len(set(labels.values())) > 1
     p = learner.predict_proba(rows=rows) if predicts else np.zeros((len(rows), 2))
     classes = [str(name) for name in learner.classes_]
     second, first = np.sort(p, axis=1)[:, -2:].T
     xy = lay_out(learner.encode(rows=rows), p).round(4).tolist()
     ids = project.rows.row_ids(rows)
-    return [
+    points = [
         {
             "row": row,
             "id": ids[i],
@@ -47,6 +74,7 @@ def points(session: Session) -> list[Json]:
         }
         for i, row in enumerate(rows.tolist())
     ]
+    return {"points": points}
 
 
 def lay_out(X: np.ndarray, p: np.ndarray) -> np.ndarray:

@@ -63,12 +63,12 @@ def markdown(docstring):
     return "\n\n".join(parts)
 
 
-def call(name, function):
+def call(name, function, is_method=False):
     """Return how a function is called, without its types."""
     found = [
         p.replace(annotation=p.empty)
         for p in inspect.signature(function).parameters.values()
-        if p.name not in ("self", "cls")
+        if p.name not in ("self", "cls") and not (p.name == "project" and is_method)
     ]
     text = re.sub(r"<function [^,)]*>", "...", f"{name}{inspect.Signature(found)}")
     return "\n    ".join(textwrap.wrap(text, 96, break_long_words=False, break_on_hyphens=False))
@@ -91,7 +91,7 @@ def members(cls, listed):
         if is_value:
             yield f"#### `{cls.__name__}.{name}`\n\n{markdown(member.__doc__)}"
         elif getattr(cls, name).__module__.startswith("actboost"):
-            usage = f"```py\n{call(name, getattr(cls, name))}\n```"
+            usage = f"```py\n{call(name, getattr(cls, name), is_method=True)}\n```"
             yield f"#### `{cls.__name__}.{name}()`\n\n{usage}\n\n{markdown(member.__doc__)}"
 
 

@@ -51,7 +51,7 @@ def test_batch_files_to_a_verdict(make_case, run, tmp_path):
 def test_the_terminal_asks_undoes_skips_resumes_and_stops_at_a_verdict(make_case, run):
     case = make_case(gap=2)
     audit = case.project.audit(0.7)
-    answers = [case.truth[str(row + 1)] for row in case.project.services.goals.draw(100)]
+    answers = [case.truth[str(row + 1)] for row in case.project.goals.draw(100)]
     printed = run("audit", case.path, typed=[answers[0], answers[1], "u", "s", "q"])
     assert (audit.report()["answered"], audit.report()["skipped"]) == (1, 1)
     assert "not settled yet" in printed.out

@@ -167,7 +167,7 @@ def test_each_audit_gets_a_smaller_part_of_the_budget(make_case):
     alphas, orders = [], []
     for _ in range(3):
         audit = case.project.audit(new=True)
-        alphas.append(uniform_draws(case.project.services.goals).alpha)
+        alphas.append(uniform_draws(case.project.goals).alpha)
         orders.append(upcoming(case.project, 5))
         case.answer(audit, 1)
         case.project.undo()  # which refunds nothing

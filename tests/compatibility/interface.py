@@ -36,14 +36,14 @@ REQUIRED = "(required)"
 CLASSES = ("low", "high")
 
 
-def parameters(function):
+def parameters(function, of_class=None):
     """Return [name, kind, default] for each public parameter."""
-    found = []
+    found, receiver = [], "project" if of_class is actboost.Project else "self"
     for p in inspect.signature(function).parameters.values():
         if get_origin(p.annotation) is Unpack:
             keys = get_args(p.annotation)[0].__annotations__
             found += [[key, "KEYWORD_ONLY", "None"] for key in keys]
-        elif p.name != "self" and not p.name.startswith("_"):
+        elif p.name not in ("self", receiver) and not p.name.startswith("_"):
             default = REQUIRED if p.default is p.empty else repr(p.default)
             default = re.sub(r" at 0x\w+", "", default)
             found.append([p.name, p.kind.name, "None" if "VAR_" in p.kind.name else default])
@@ -84,7 +84,7 @@ def python_names(paths):
             for name in [*members(value), *instance_attributes(value)]:
                 member = getattr(value, name, None)
                 if inspect.isroutine(member) and not isinstance(member, cached_property):
-                    signatures[f"{path}.{name}"] = parameters(member)
+                    signatures[f"{path}.{name}"] = parameters(member, of_class=value)
                 else:
                     names[f"{path}.{name}"] = None
     return signatures, names

@@ -81,6 +81,6 @@ def test_a_project_fits_its_text_once_and_the_cache_changes_nothing(tmp_path, mo
     assert pickle.loads(saved).predict(table)[20:].tolist() == exported["label"][20:].to_list()
     project.add(new)
     grown = Project(project.path).export()
-    with project.services.store.write() as db:
+    with project.store.write() as db:
         db.execute("DELETE FROM cache")
     assert Project(project.path).export().equals(grown)

@@ -35,7 +35,7 @@ def batch(labels, first=1):
 
 
 def labels_of(project):
-    return [label for _, label in sorted(project.services.ledger.state().labels.items())]
+    return [label for _, label in sorted(project.ledger.state().labels.items())]
 
 
 def tags(cells, classes=()):
@@ -144,14 +144,14 @@ def test_a_missing_value_corrects_nothing(make):
 )
 def test_a_column_of_people(make, teach, column):
     teach(project := make(), f"row_id,{column},label\n1,ann,a\n1,bob,b\n")
-    assert [answer.who for answer in project.services.ledger.history()] == ["bob", "ann"]
+    assert [answer.who for answer in project.ledger.history()] == ["bob", "ann"]
 
 
 def test_other_columns_name_nobody(make, teach):
     project = make({"user": ["ann", "bob"] * 10})
     with pytest.warns(ActboostWarning, match="passed over the columns 'comment'"):
         teach(project, "row_id,user,comment,label\n1,ann,hard,a\n")
-    assert project.services.ledger.history()[0].who != "ann"
+    assert project.ledger.history()[0].who != "ann"
     with pytest.raises(ActboostError, match="could be in 'rater', 'reviewer'"):
         teach(project, "row_id,rater,reviewer,label\n1,ann,cy,a\n2,bob,cy,a\n")
 

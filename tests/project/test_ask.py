@@ -58,7 +58,7 @@ def ask(project, server):
 
 
 def guesses(project, source="tiny"):
-    return project.services.guesses.labels()[source].tolist()
+    return project.sources.labels()[source].tolist()
 
 
 def test_the_command_saves_guesses_with_their_model_prompt_and_tokens(project, server, run):
@@ -313,7 +313,7 @@ def test_the_model_answers_until_the_goal_is_met(server, run):
     exported = pl.read_csv("o.csv")
     assert set(exported["source"]) == {"model-labelled", "predicted"}
     assert np.mean(exported["label"].to_numpy() == np.where(x > 2, "high", "low")) >= 0.9
-    assert (project.counts()["handed_out"], project.services.guesses.labels()) == (0, {})
+    assert (project.counts()["handed_out"], project.sources.labels()) == (0, {})
     assert project.ask("tiny", base_url=server.url, answer=True)["calls"] == 0
 
 
@@ -364,7 +364,7 @@ def test_a_persons_answer_overrides_the_models_whenever_it_was_given(project, te
     assert [project.labels[i] for i in "1234"] == ["high", "low", "low", "high"]
     assert [sources(project)[i] for i in "1234"] == ["given"] * 3 + ["model-labelled"]
     assert set(project.answers()["who"]) == {"ann", "bob"}
-    assert set(project.services.ledger.state().model_labelled.items()) == {
+    assert set(project.ledger.state().model_labelled.items()) == {
         (row, "model") for row in range(3, 40)
     }
     project.undo(who="bob")

@@ -70,7 +70,7 @@ def test_a_batch_that_cannot_be_written_is_not_handed_out(run, project, monkeypa
 
     monkeypatch.setattr("actboost.io.formats.Delimited.write", full_disk)
     assert "No space left" in run("next", P, "-o", "batch.csv", ok=False).err
-    assert project.services.ledger.state().pending == []
+    assert project.ledger.state().pending == []
 
 
 @pytest.mark.parametrize("command", ["next", "revisit", "export", "history"])

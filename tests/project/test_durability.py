@@ -83,7 +83,7 @@ def test_a_writer_killed_with_half_a_batch_on_disk(large, start):
     writer = start("""
 from actboost import Project
 project = Project("pool.actboost")
-with project.services.store.write() as db:
+with project.store.write() as db:
     db.execute("PRAGMA cache_size = 1")
     project.teach(dict.fromkeys(range(1, 20_000), "lost"))
     print("spilled", flush=True)
@@ -122,7 +122,7 @@ def test_training_and_labelling_at_the_same_time(taught, truth):
 
 
 def test_batches_chosen_at_the_same_time_share_no_row(taught, monkeypatch):
-    propose, rival = taught.services.model.propose, []
+    propose, rival = taught.model.propose, []
 
     def overtaken(*args, **options):
         rows = propose(*args, **options)
@@ -130,7 +130,7 @@ def test_batches_chosen_at_the_same_time_share_no_row(taught, monkeypatch):
             rival.extend(Project(P).next(5)["row_id"])
         return rows
 
-    monkeypatch.setattr(taught.services.model, "propose", overtaken)
+    monkeypatch.setattr(taught.model, "propose", overtaken)
     assert len({*taught.next(5)["row_id"], *rival}) == 10
 
 

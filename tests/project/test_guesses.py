@@ -11,7 +11,7 @@ from actboost import ActboostError, ActboostWarning, Project
 from actboost.io.rules import apply_rules
 from actboost.project import Session
 from actboost.project.goals.audit import UniformDraws
-from actboost.project.guess_quality import proved_share
+from actboost.project.guesses.quality import proved_share
 
 pytestmark = pytest.mark.filterwarnings("ignore:Took the classes from the guesses")
 TRUTH = np.where(np.arange(120) % 2, "high", "low")
@@ -94,10 +94,10 @@ def test_a_file_may_be_partial_untidy_and_updated(project, run):
     assert "'gpt' has a guess for 4 rows" in said
     assert "took 1 row as having no guess" in said
     assert [name.lower() for name in project.classes] == ["low", "high"]
-    (first,) = project.services.guesses.of_row(0)
+    (first,) = project.sources.of_row(0)
     assert first.confidence == pytest.approx(np.exp(-0.1))
     low, high = project.classes
-    assert project.services.guesses.labels()["gpt"].tolist() == [low, high] * 2 + [None] * 116
+    assert project.sources.labels()["gpt"].tolist() == [low, high] * 2 + [None] * 116
 
     report = project.guess({1: "high", 2: None, 6: "high", 7: "medium"}, source="GPT")
     assert (report["name"], report["guesses"], report["stray"]) == ("gpt", 4, 2)
@@ -297,7 +297,7 @@ def test_guesses_of_tags_are_stored_shown_renamed_and_used():
     assert [guess.label for guess in Session(project).guesses(60)] == ["asap|billing"]
     project.guess(pl.DataFrame({"keyword": ["refund", "today"], "label": ["billing", "asap"]}))
     project.guess({1: ["login"], 2: []}, source="mine")
-    found = project.services.guesses.labels()
+    found = project.sources.labels()
     assert found["rules"][:2].tolist() == [("asap", "billing"), None]
     assert found["mine"][:3].tolist() == [("login",), (), None]
     project.teach({row + 1: list(found["llm"][row]) for row in range(12)})

@@ -136,7 +136,7 @@ def test_review_puts_the_wrong_label_first_and_takes_its_correction(run, project
 
 
 def test_a_retried_answer_is_recorded_once(project):
-    ledger = project.services.ledger
+    ledger = project.ledger
     step = ledger.record([0], ["a"], Author(key="press-1")).step
     ledger.record([0], ["b"], Author(key="press-2"))
     assert ledger.record([0], ["a"], Author(key="press-1")).step == step
@@ -148,19 +148,19 @@ def test_a_retried_answer_is_recorded_once(project):
 
 def test_a_failing_answer_takes_the_whole_batch_with_it(project):
     with pytest.raises(ActboostError, match="blank"):
-        project.services.ledger.record([0, 1], ["a", " "])
+        project.ledger.record([0, 1], ["a", " "])
     assert (project.labels, project.classes) == ({}, [])
 
 
 def test_a_warm_learner_follows_other_writers(taught, table):
-    with taught.services.model.learner() as first:
+    with taught.model.learner() as first:
         pass
     other = Project(P)
     other.teach({2: "low", 50: "high"})
     other.forget(5)
     other.rename_class("low", "small")
     assert taught.export().equals(other.export())
-    with taught.services.model.learner() as second:
+    with taught.model.learner() as second:
         assert second is first
     other.add(table.head(3).with_columns(y=0.5))
     assert taught.export().equals(Project(P).export())

@@ -124,7 +124,7 @@ def test_a_damaged_cache_is_rebuilt(run, taught, damage):
 
 def test_next_reuses_the_cached_fit(run, taught, monkeypatch):
     run("next", P)
-    with taught.services.model.learner() as learner:
+    with taught.model.learner() as learner:
         fit = learner.dump_fit()
     assert fit != ActiveLearner([[0.0], [1.0]]).dump_fit()
     loaded = []

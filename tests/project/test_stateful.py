@@ -133,7 +133,7 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def agrees(self):
         project = self.project
-        state, ids = project.services.ledger.state(), project.rows.row_ids().to_list()
+        state, ids = project.ledger.state(), project.rows.row_ids().to_list()
         assert ids == self.ids
         assert list(project.labels.items()) == list(self.labels.items())
         assert sorted(project.classes) == sorted(set(self.labels.values()))

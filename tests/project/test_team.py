@@ -150,7 +150,7 @@ def test_the_model_outvotes_a_lone_slip_until_someone_confirms_it(team, truth):
 def test_late_and_disputed_answers_show_in_an_audit(team, truth):
     team.teach(truth(range(1, 13)), who="ann")
     audit, bob = team.audit(0.5), LabellerSession(team, "bob", name="tab")
-    late = int(uniform_draws(team.services.goals).order[-1])
+    late = int(uniform_draws(team.goals).order[-1])
     bob.answer(late, truth([late + 1])[str(late + 1)], reason="queried")
     checked = []
     while picks := bob.next():
@@ -252,7 +252,7 @@ def test_nobody_is_invited_under_the_owners_name(team, monkeypatch):
 
 def test_a_row_answered_while_a_batch_is_chosen_does_not_go_out_again(team, truth, monkeypatch):
     team.team(0)
-    propose, taken = team.services.model.propose, []
+    propose, taken = team.model.propose, []
 
     def overtaken(*arguments, **options):
         rows = propose(*arguments, **options)
@@ -261,7 +261,7 @@ def test_a_row_answered_while_a_batch_is_chosen_does_not_go_out_again(team, trut
             Project(team.path).teach(truth(taken), who="bob")
         return rows
 
-    monkeypatch.setattr(team.services.model, "propose", overtaken)
+    monkeypatch.setattr(team.model, "propose", overtaken)
     batch = team.next(4, who="ann")["row_id"]
     assert len(batch) == len(taken) == 4 and set(batch).isdisjoint(taken)
 
@@ -283,7 +283,7 @@ def test_with_no_overlap_two_people_never_get_the_same_row(team, truth, goal):
 
 def test_sessions_in_two_processes_do_not_get_the_same_row(team, monkeypatch):
     team.team(0)
-    propose, theirs = team.services.model.propose, []
+    propose, theirs = team.model.propose, []
 
     def overtaken(*arguments, **options):
         rows = propose(*arguments, **options)
@@ -292,6 +292,6 @@ def test_sessions_in_two_processes_do_not_get_the_same_row(team, monkeypatch):
             assert theirs == rows
         return rows
 
-    monkeypatch.setattr(team.services.model, "propose", overtaken)
+    monkeypatch.setattr(team.model, "propose", overtaken)
     ours = {pick.row for pick in Session(team, "ann").next(2)}
     assert len(ours) == 2 and ours.isdisjoint(theirs)

@@ -7,14 +7,16 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from actboost.goals.wording import count, exact_percent
-from actboost.project.core import Core
 from actboost.project.goals.claim import Claim
 from actboost.project.settling import History, checkpoints
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 KEEP_LABELLING = "keep labelling"
 AUDIT_NOW = "audit now"
@@ -47,23 +49,23 @@ class Trend:
     calibrated: bool = True
 
 
-def advice(core: Core, audit: Claim | None, target: float) -> dict[str, Any]:
+def advice(project: "Project", audit: Claim | None, target: float) -> dict[str, Any]:
     """Return the forecast and the advice, ready for JSON. `action` is None if there is none.
 
     `audit` is the claim of an audit that still applies, and `target` the accuracy to advise on.
     """
-    found, labels = dict.fromkeys(_KEYS), list(core.ledger.state().labels.values())
-    n_unlabelled = len(core.rows) - len(labels)
-    if not core.ledger.task.single_class:
-        found["forecast"], reason = _opinion(core)
+    found, labels = dict.fromkeys(_KEYS), list(project.ledger.state().labels.values())
+    n_unlabelled = len(project.rows) - len(labels)
+    if not project.ledger.task.single_class:
+        found["forecast"], reason = _opinion(project)
         if audit and audit.verdict != "missed":
             found["action"], standing = _heed(audit, KEEP_LABELLING, "")
             reason = f"{reason} {standing}".strip()
         return found | {"text": reason, "reason": reason}
-    if early := core.ledger.measurements_note() or too_early(labels, n_unlabelled):
+    if early := project.ledger.measurements_note() or too_early(labels, n_unlabelled):
         return found | {"text": early, "reason": early}
 
-    trend = _trend(core)
+    trend = _trend(project)
     action, reason = _heed(audit, *advise(labels, n_unlabelled, trend, target))
     ends = forecast_range(trend.forecast, len(labels), n_unlabelled) if trend.calibrated else None
     lines = [_forecast_text(trend.forecast, ends)]
@@ -170,8 +172,8 @@ def _heed(audit: Claim | None, action: str, reason: str) -> tuple[str | None, st
     return action, reason
 
 
-def _trend(core: Core) -> Trend:
-    history, drawn = History(core), core.ledger.drawn()
+def _trend(project: "Project") -> Trend:
+    history, drawn = History(project), project.ledger.drawn()
     now = history.snapshot(len(history.labels))
     changed, changed_over = None, None
     if (earlier := earlier_count([row not in drawn for row in history.labels])) is not None:
@@ -189,9 +191,9 @@ def _forecast_text(forecast: float, ends: tuple[float, float] | None) -> str:
     return f"Forecast: {share} of the predictions are right. That is no proof: {caveat}."
 
 
-def _opinion(core: Core) -> tuple[float | None, str]:
+def _opinion(project: "Project") -> tuple[float | None, str]:
     """Return the share of predicted numbers or tags that the model expects right, and words."""
-    with core.model.learner() as learner:
+    with project.model.learner() as learner:
         fit = learner.fit_
         if not len(rest := np.delete(np.arange(len(learner)), fit.rows)):
             return None, "Every row has a label."

@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -30,8 +30,10 @@ from actboost.project.guesses.sources import ModelAnswers, ModelSource, Source
 from actboost.project.guesses.stored import ENTRY_TYPES, Entry
 from actboost.project.picking import Picker
 from actboost.project.reading import FilePath, Progress
-from actboost.project.services import Services
 from actboost.project.storage.answers import Author
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 MAX_CALLS_AT_ONCE = 256
 _NO_CLASS = "named no class"
@@ -44,12 +46,86 @@ _BATCH, _BATCH_GROWTH = 20, 50
 _ROUNDS, _SMALLEST_ROUND = 4, 50  # in which the rows for guesses are chosen
 
 
+def ask(
+    project: "Project",
+    model: str | Callable[[Any], Any],
+    *,
+    base_url: str | None = None,
+    prompt: str | FilePath | None = None,
+    source: str | None = None,
+    n: int | None = None,
+    answer: bool = False,
+    calls_at_once: int | None = None,
+    max_tokens: int | None = None,
+    timeout: float = 120,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Ask a language model about the rows, and save its replies as guesses or as answers.
+
+    Each reply is saved as it comes, and a later call goes on with the rows that have none.
+    Returns the counts of `labelled` rows, `calls`, `tokens` and `misses`, and a `text`.
+
+    Parameters
+    ----------
+    model
+        The name of a model on an OpenAI-compatible server, or a function from a prompt to a
+        reply. The prompt is a string that also has the attributes `row_id` and `row`.
+    base_url
+        The server. By default it is the one in OPENAI_BASE_URL, or else OpenAI's. The key is
+        read from OPENAI_API_KEY.
+    prompt
+        A template, or the `Path` of one, in which `{row}`, `{classes}` and any `{column}` are
+        filled in. By default it lists the classes with their descriptions, and then the row.
+    source
+        The name under which the replies are saved. By default it is the model's.
+    n
+        Ask about at most this many more rows, chosen where a reply helps most.
+    answer
+        Make the model the labeller: it answers the rows that the goal asks until the goal is
+        met. A person's answer overrides the model's.
+    calls_at_once
+        How many calls to make at once: by default 8 to a server, and 1 to a function.
+    max_tokens
+        Start no call that is expected to take this run past this many tokens.
+    timeout
+        The seconds to wait for a server's reply before trying again.
+    dry_run
+        Send nothing. Return the `rows` and `tokens` to expect, and the first `prompt`.
+
+    Examples
+    --------
+    >>> import actboost, polars, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> table = polars.DataFrame({"text": ["Win a prize now", "See you at lunch"]})
+    >>> project = actboost.Project.create(table, f"{folder.name}/p", classes=["spam", "ham"])
+    >>> def model(prompt):
+    ...     return "spam" if "prize" in prompt.row["text"] else "ham"
+    >>> project.ask(model)["labelled"]
+    2
+    >>> folder.cleanup()
+    """
+    asking = Asking(
+        project,
+        model,
+        base_url=base_url,
+        prompt=prompt,
+        source=source,
+        n=n,
+        answer=answer,
+        calls_at_once=calls_at_once,
+        max_tokens=max_tokens,
+        timeout=timeout,
+    )
+    return asking.plan() if dry_run else asking.run(progress)
+
+
 class Asking:
     """One run of `Project.ask`, which documents the arguments. Making it sends nothing."""
 
     def __init__(
         self,
-        services: Services,
+        project: "Project",
         model: str | Callable[[Any], Any],
         *,
         base_url: str | None,
@@ -62,11 +138,11 @@ class Asking:
         timeout: float,
     ) -> None:
         _check_numbers(n=n, max_tokens=max_tokens, timeout=timeout, calls_at_once=calls_at_once)
-        self._services, self._n, self._answer = services, n, answer
-        self._reader = reader_for(services.ledger.task)
-        self._class_ids = {info.name: info.id for info in services.ledger.state().class_info}
-        self._template = template = _template(services, prompt, self._reader.several)
-        if answer and n is None and not services.goals.claim():
+        self._project, self._n, self._answer = project, n, answer
+        self._reader = reader_for(project.ledger.task)
+        self._class_ids = {info.name: info.id for info in project.ledger.state().class_info}
+        self._template = template = _template(project, prompt, self._reader.several)
+        if answer and n is None and not project.goals.claim():
             raise ActboostError(
                 "As the labeller, the model answers until the goal is met, and there is no goal. "
                 "Set one with `set_goal()`, or give a number of rows with `n=`."
@@ -109,7 +185,7 @@ class Asking:
         """Ask the model, save each reply as it comes, and return a report."""
         total, report = min(len(self._open_rows()), self._n or math.inf), progress or _no_progress
         self._tick = lambda: report(len(self._labels), max(int(total), len(self._labels)))
-        guesses = self._services.guesses
+        guesses = self._project.sources
         with closing(self._model):
             try:
                 if self._answer:
@@ -126,7 +202,7 @@ class Asking:
 
     def _open_source(self, name: str) -> None:
         """Find this run's source and its saved replies, and refuse one that asked otherwise."""
-        guesses, state = self._services.guesses, self._services.ledger.state()
+        guesses, state = self._project.sources, self._project.ledger.state()
         question = {
             "model": self._model.name,
             "prompt": self._template.text,
@@ -163,14 +239,14 @@ class Asking:
 
     def _open_rows(self) -> np.ndarray:
         """Return the rows that this run could ask about."""
-        done = self._services.ledger.state().answers if self._answer else self._own
-        return np.setdiff1d(np.arange(len(self._services.rows)), [*done, *self._tried])
+        done = self._project.ledger.state().answers if self._answer else self._own
+        return np.setdiff1d(np.arange(len(self._project.rows)), [*done, *self._tried])
 
     def _room(self) -> int:
         """Return how many more rows this run may ask about."""
         if self._calls.is_capped:
             return 0
-        return (self._n or len(self._services.rows)) - len(self._tried)
+        return (self._n or len(self._project.rows)) - len(self._tried)
 
     def _guess_rows(self) -> None:
         if self._room() >= len(rows := self._open_rows()):
@@ -188,28 +264,28 @@ class Asking:
         Up to a quarter have answers, by which the source is weighed. The rest are those that the
         predictions are least sure of.
         """
-        services, rows = self._services, self._open_rows()
-        rng = np.random.default_rng([services.store.setting("seed"), len(rows)])
+        project, rows = self._project, self._open_rows()
+        rng = np.random.default_rng([project.store.setting("seed"), len(rows)])
         rows = rng.permutation(rows)
-        is_answered = np.isin(rows, list(services.ledger.state().labels))
+        is_answered = np.isin(rows, list(project.ledger.state().labels))
         chosen, rest = rows[is_answered][: n // 4], rows[~is_answered]
-        if services.model.is_ready and len(candidates := rest[n // 2 :][: 50 * n]):
-            with services.model.learner() as learner:
+        if project.model.is_ready and len(candidates := rest[n // 2 :][: 50 * n]):
+            with project.model.learner() as learner:
                 unsure = learner.task.error_probability(learner.scores(rows=candidates))
             hardest = candidates[np.argsort(-unsure, kind="stable")[: n // 2 - len(chosen)]]
             chosen = np.append(chosen, hardest)
         return list(dict.fromkeys(np.concatenate([chosen, rest[:n], rows[:n]]).tolist()))[:n]
 
     def _answer_rows(self) -> None:
-        services, author = self._services, Author(self._model.name, by_model=True)
+        project, author = self._project, Author(self._model.name, by_model=True)
         # Rows that a model skipped get another chance, unless this very question was paid for.
-        answers = services.ledger.state().answers.values()
+        answers = project.ledger.state().answers.values()
         again = [a.row for a in answers if a.by_model and not a.label and a.row not in self._saved]
-        author = replace(author, part_of=services.ledger.clear(again, author, everyones=True).step)
-        picker = Picker(services, services.goals)  # A team's picker would add second opinions.
+        author = replace(author, part_of=project.ledger.clear(again, author, everyones=True).step)
+        picker = Picker(project)  # A team's picker would add second opinions.
         passed: list[int] = []  # rows that the goal asks again, though the model has replied
         while self._room() > 0:
-            size = max(_BATCH, len(services.ledger.state().labels) // _BATCH_GROWTH)
+            size = max(_BATCH, len(project.ledger.state().labels) // _BATCH_GROWTH)
             picks = picker.propose(min(size, self._room()), "", session="ask", held=passed)
             if not (picks := [pick for pick in picks if pick.row not in passed]):
                 break
@@ -226,15 +302,15 @@ class Asking:
                 for reason, group in groupby(replied, lambda pick: pick.reason):
                     rows = [pick.row for pick in group]
                     labels = self._current_labels(rows)
-                    step = services.ledger.record(rows, labels, author, reason=reason).step
+                    step = project.ledger.record(rows, labels, author, reason=reason).step
                     author = replace(author, part_of=author.part_of or step)  # for one `undo`
-        services.model.save_fit()
+        project.model.save_fit()
 
     def _ask(self, rows: list[int]) -> None:
         """Get a reply for each row, from the project if it is saved there, or else by a call."""
         saved = [self._saved[row] for row in rows if row in self._saved]
         if copied := [entry for entry in saved if entry[0] not in self._own]:
-            self._services.guesses.append(self._source, copied)
+            self._project.sources.append(self._source, copied)
         self._tried.update(row for row, *_ in saved)
         labels = self._reader.labels([text for _, text, _ in saved], list(self._class_ids))
         self._labels |= {entry[0]: label for entry, label in zip(saved, labels, strict=True)}
@@ -260,7 +336,7 @@ class Asking:
                 entries.append((row, kept, None))
         if entries:
             tokens = sum(reply.tokens for reply in replies.values())
-            self._services.guesses.append(self._source, entries, tokens)
+            self._project.sources.append(self._source, entries, tokens)
         if not self._has_worked and self._misses.total() == len(self._labels) >= _HOPELESS_REPLIES:
             last = f" The last one was {quote(texts[-1])}." if texts[-1] else ""
             raise ActboostError(
@@ -270,7 +346,7 @@ class Asking:
             )
 
     def _prompts(self, rows: Sequence[int]) -> Iterator[tuple[int, Prompt]]:
-        table = self._services.rows
+        table = self._project.rows
         for start in range(0, len(rows), _PROMPTS_AT_ONCE):
             part = rows[start : start + _PROMPTS_AT_ONCE]
             cells = table.cells(part)[self._template.sent].iter_rows(named=True)
@@ -279,7 +355,7 @@ class Asking:
 
     def _current_labels(self, rows: Iterable[int]) -> list[Any]:
         """Return the labels that these rows got. A class may have been renamed during the run."""
-        ledger = self._services.ledger
+        ledger = self._project.ledger
         now, labels = ledger.class_names(), (self._labels[row] for row in rows)
         names = {name: now[id_] for name, id_ in self._class_ids.items()}
         return [None if y is None else ledger.task.renamed(y, names) for y in labels]
@@ -320,12 +396,12 @@ class Asking:
         }
 
 
-def _template(services: Services, prompt: str | FilePath | None, several: bool) -> PromptTemplate:
+def _template(project: "Project", prompt: str | FilePath | None, several: bool) -> PromptTemplate:
     """Return the template for a project. By default it shows the columns that are learned from."""
-    classes = {info.name: info.description for info in services.ledger.state().class_info}
+    classes = {info.name: info.description for info in project.ledger.state().class_info}
     if len(classes) < (1 if several else 2):
         raise ActboostError(
-            f"The model needs the {services.ledger.task.nouns[1]} to choose from. Name them with "
+            f"The model needs the {project.ledger.task.nouns[1]} to choose from. Name them with "
             "`set_classes()`, or with their meanings in `describe()`."
         )
     if isinstance(prompt, os.PathLike):
@@ -336,7 +412,7 @@ def _template(services: Services, prompt: str | FilePath | None, several: bool) 
             raise ActboostError(f"{prompt} is not UTF-8 text. Save it as such.") from None
     elif prompt and re.fullmatch(r"\S+\.(txt|md)", prompt):
         raise ActboostError(f"{quote(prompt)} looks like a file's name. Give its text, or a Path.")
-    rows = services.rows
+    rows = project.rows
     texts = [name for name, kind in rows.cells([]).schema.items() if kind == pl.String]
     used = {column["name"] for column in rows.columns if column["type"] != "ignore"}
     return PromptTemplate(prompt, classes, texts, [n for n in texts if n in used], several)

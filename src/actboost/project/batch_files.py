@@ -1,23 +1,30 @@
 """The form of a batch: rows laid out to be labelled, and the labels read back."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io import label_studio
 from actboost.io.batches.answers import Answers, find_id_column, names_people, read_answers
-from actboost.io.cells import Table, fold, quote, quote_some
+from actboost.io.cells import Table, count, fold, quote, quote_some
+from actboost.io.exports import predicted_rows
+from actboost.io.formulas import unguard
+from actboost.io.ids import sure_positions
 from actboost.io.labels import find_class
 from actboost.io.read import find_column
 from actboost.project import reading
 from actboost.project.layout import OutputLayout
-from actboost.project.ledger import Ledger
 from actboost.project.reading import FileOptions
-from actboost.project.rows import Rows
+from actboost.project.storage import written
+from actboost.tasks.predictions import Predictions
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 _ANSWER = ("row_id", "label")
 
@@ -29,127 +36,174 @@ class _Typed(Table):
         return self.line(row).replace("row", "Row", 1)
 
 
-class BatchFiles:
-    """Lays out and reads the batches of one project."""
+def batch_frame(project: "Project", rows: Sequence[int], *added: pl.Series) -> pl.DataFrame:
+    """Return `row_id`, the cells, and the `added` columns or else an empty `label`."""
+    columns = added or [pl.Series("label", [""] * len(rows), pl.String)]
+    layout = OutputLayout.of(project.rows)
+    return layout.batch(project.rows.row_ids(rows), project.rows.cells(rows), columns)
 
-    def __init__(self, rows: Rows, ledger: Ledger) -> None:
-        self._rows, self._ledger = rows, ledger
 
-    def frame(self, rows: Sequence[int], *added: pl.Series) -> pl.DataFrame:
-        """Return `row_id`, the cells, and the `added` columns or else an empty `label`."""
-        columns = added or [pl.Series("label", [""] * len(rows), pl.String)]
-        layout = OutputLayout.of(self._rows)
-        return layout.batch(self._rows.row_ids(rows), self._rows.cells(rows), columns)
+def read_returned(project: "Project", source: Any, **options: Unpack[FileOptions]) -> Table:
+    """Read a file or a frame that may hold answers. Its ids, if any, are called `row_id`."""
+    table = reading.read(source, expect=("row_id", "label"), **options)
+    ids = find_id_column(table.cells.columns, batch_frame(project, []).columns)
+    return replace(table, cells=table.cells.rename({ids: "row_id"})) if ids else table
 
-    def table(self, source: Any, **options: Unpack[FileOptions]) -> Table:
-        """Read a file or a frame that may hold answers. Its ids, if any, are called `row_id`."""
-        table = reading.read(source, expect=("row_id", "label"), **options)
-        ids = find_id_column(table.cells.columns, self.frame([]).columns)
-        return replace(table, cells=table.cells.rename({ids: "row_id"})) if ids else table
 
-    def answers(self, table: Table) -> Answers:
-        """Return the rows and labels in a filled-in batch, with each class by its present name."""
-        classes, task = self._ledger.state().classes, self._ledger.task
-        found = self._read(table, classes)
-        if names := self._outdated_names(found):
-            found = self._read(table, [*classes, *names])
-            found.labels[:] = [
-                task.format(task.renamed(task.restore(y), names)) for y in found.labels
-            ]
-            found.notes.extend(
-                f"{table.name}: took {quote(old)} for {quote(new)}, as it is now called. To have "
-                "both, add it with `set_classes()` and teach the file again."
-                for old, new in names.items()
-            )
-        ours = has(table, "source") or is_review(table) or is_conflicts(table)
-        if not (
-            ours or has(table, "action", "undone") or label_studio.is_export(table.cells.columns)
-        ):
-            known = set(map(fold, self._rows.reader.names))
-            added = [name for name in self.added_columns(table) if fold(name) not in known]
-            if unread := [name for name in added if not names_people(name)]:
-                found.notes.append(f"{table.name}: passed over the columns {quote_some(unread)}.")
-        return found
+def answers_in(project: "Project", table: Table) -> Answers:
+    """Return the answers in a table that has come back, its changed predictions among them."""
+    layout = project.ledger.task.layout
+    if has(table, "row_id", "label", "source"):
+        layout.check_returned(table, partial(_labels_of, project))
+    return _answers(project, _with_edits_given(project, layout, table))
 
-    def typed(self, labels: Mapping[Any, Any]) -> tuple[list[Any], list[str]]:
-        """Return the labels given by `row_id`, each text read as a batch's would be, and notes."""
-        task, classes = self._ledger.task, self._ledger.state().classes
-        texts = {k: str(y) for k, y in labels.items() if task.single_class or isinstance(y, str)}
-        cells = pl.DataFrame({"label": texts.values()}, {"label": pl.String})
-        table = _Typed(cells, "Your answers", pl.Series(map(str, texts), dtype=pl.String))
-        rows, read, _, notes = task.read_labels(table, "label", classes, earlier=self.earlier())
-        ids = list(texts)
-        found = {ids[row]: label for row, label in zip(rows, read, strict=True)}
-        for row_id, label in labels.items():
-            try:
-                if row_id not in texts:
-                    found[row_id] = task.check(label)
-                elif row_id not in found:
-                    raise ActboostError(
-                        f"{quote(str(label))} spells a missing value, and is no label. To leave "
-                        "the row without one, use `skip()`."
-                        + f" If it is a {task.nouns[0]}, add it with `set_classes()`."
-                        * task.has_classes
-                    )
-            except ActboostError as error:
-                raise ActboostError(f"Row {row_id}: {error}") from None
-        return [found[row_id] for row_id in labels], notes
 
-    def earlier(self, without: Collection[int] = ()) -> Iterator[tuple[str, Any]]:
-        """Yield the labels in force, as written and as read, but for the rows `without`."""
-        state = self._ledger.state()
-        for row, value in state.values.items():
-            if row not in without:
-                yield state.answers[row].given or "", value
+def _labels_of(project: "Project", row_ids: pl.Series) -> list[Collection[str] | None]:
+    """Return the labels that each row has had, given or in one of the latest exports."""
+    known: dict[int, set[str]] = defaultdict(set)
+    pairs = [(answer.row, answer.label) for answer in project.ledger.history()]
+    for export in written.predictions(project.store):
+        pairs += export.select("row", "label").rows()
+    for row, label in pairs:
+        known[row].add(label or "")
+    positions = sure_positions(row_ids, project.rows.row_ids())
+    return [None if row is None else known.get(row, [""]) for row in positions]
 
-    def _read(self, table: Table, classes: Sequence[str]) -> Answers:
-        task = self._ledger.task
-        return read_answers(
-            table,
-            self._rows.row_ids(),
-            classes,
-            columns=self.frame([]).columns,
-            cells_of=self.frame,
-            handed_out=self._ledger.state().pending,
-            closed=self._ledger.closed,
-            labels_in=partial(task.read_labels, earlier=self.earlier()),
-            noun=task.nouns[0] if task.has_classes else None,
+
+def _with_edits_given(project: "Project", layout: type[Predictions], table: Table) -> Table:
+    """Return an export with the source "given" on each row whose prediction was changed.
+
+    The model's predictions of today cannot tell, because they may have moved since. So the file is
+    compared with the exports that the project remembers, and known by its confidences or intervals.
+    """
+    names = ("row_id", "label", "source", layout.mark)
+    if not has(table, *names):
+        return table
+    found = {name: find_column(table.cells.columns, name) for name in names}
+    if any(table.cells[column].dtype != pl.String for column in found.values()):
+        return table
+    cells = pl.DataFrame({n: unguard(table.cells[c].str.strip_chars()) for n, c in found.items()})
+    returned = cells.with_row_index("line").filter(predicted_rows(cells), pl.col("label") != "")
+    returned = returned.with_columns(row=sure_positions(returned["row_id"], project.rows.row_ids()))
+    returned = returned.drop_nulls("row")
+    lines = (
+        layout.edited_lines(returned, written.predictions(project.store)) if returned.height else []
+    )
+    if not lines:
+        return table
+    source = table.cells[found["source"]].clone().scatter(lines, "given")
+    note = f"{table.name}: took {count(len(lines), 'changed prediction')} as given labels."
+    return replace(table, cells=table.cells.with_columns(source), notes=[*table.notes, note])
+
+
+def _answers(project: "Project", table: Table) -> Answers:
+    """Return the rows and labels in a filled-in batch, with each class by its present name."""
+    classes, task = project.ledger.state().classes, project.ledger.task
+    found = _read(project, table, classes)
+    if names := _outdated_names(project, found):
+        found = _read(project, table, [*classes, *names])
+        found.labels[:] = [task.format(task.renamed(task.restore(y), names)) for y in found.labels]
+        found.notes.extend(
+            f"{table.name}: took {quote(old)} for {quote(new)}, as it is now called. To have "
+            "both, add it with `set_classes()` and teach the file again."
+            for old, new in names.items()
         )
+    ours = has(table, "source") or is_review(table) or is_conflicts(table)
+    if not (ours or has(table, "action", "undone") or label_studio.is_export(table.cells.columns)):
+        known = set(map(fold, project.rows.reader.names))
+        added = [name for name in added_columns(project, table) if fold(name) not in known]
+        if unread := [name for name in added if not names_people(name)]:
+            found.notes.append(f"{table.name}: passed over the columns {quote_some(unread)}.")
+    return found
 
-    def _outdated_names(self, found: Answers) -> dict[str, str]:
-        """Return today's name for each class that is new in a file only because it is old.
 
-        An old name may also be used again on purpose. So it counts as outdated only if the file
-        gives it to a row that has the renamed class, or that was in a batch during the rename.
-        """
-        renames, task, state = self._ledger.renames(), self._ledger.task, self._ledger.state()
-        batch_of = {held.row: held.batch for held in state.reserved}
-        outdated = {}
-        for name in found.new_classes:
-            if (former := find_class(name, renames)) is None:
-                continue
-            today, batches = renames[former]
-            answers = zip(found.rows, map(task.restore, found.labels), strict=True)
-            rows = [row for row, label in answers if name in task.classes_in(label)]
-            has_it = (today in task.classes_in(state.values[r]) for r in rows if r in state.values)
-            if any(has_it) or any(batch_of.get(row) in batches for row in rows):
-                outdated[name] = today
-        return outdated
+def read_typed(project: "Project", labels: Mapping[Any, Any]) -> tuple[list[Any], list[str]]:
+    """Return the labels given by `row_id`, each text read as a batch's would be, and notes."""
+    task, classes = project.ledger.task, project.ledger.state().classes
+    texts = {k: str(y) for k, y in labels.items() if task.single_class or isinstance(y, str)}
+    cells = pl.DataFrame({"label": texts.values()}, {"label": pl.String})
+    table = _Typed(cells, "Your answers", pl.Series(map(str, texts), dtype=pl.String))
+    rows, read, _, notes = task.read_labels(
+        table, "label", classes, earlier=earlier_labels(project)
+    )
+    ids = list(texts)
+    found = {ids[row]: label for row, label in zip(rows, read, strict=True)}
+    for row_id, label in labels.items():
+        try:
+            if row_id not in texts:
+                found[row_id] = task.check(label)
+            elif row_id not in found:
+                raise ActboostError(
+                    f"{quote(str(label))} spells a missing value, and is no label. To leave "
+                    "the row without one, use `skip()`."
+                    + f" If it is a {task.nouns[0]}, add it with `set_classes()`."
+                    * task.has_classes
+                )
+        except ActboostError as error:
+            raise ActboostError(f"Row {row_id}: {error}") from None
+    return [found[row_id] for row_id in labels], notes
 
-    def shows_rows(self, table: Table) -> bool:
-        """Tell whether a table has any of the rows' own columns, as all that we write do."""
-        return any(has(table, name) for name in self.frame([]).columns if name not in _ANSWER)
 
-    def added_columns(self, table: Table) -> list[str]:
-        """Return the columns that have something in them, and that no batch has."""
-        ours = set(map(fold, self.frame([]).columns))
-        texts = table.cells.select(pl.selectors.string())
-        return [c.name for c in texts if fold(c.name) not in ours and (c != "").any()]
+def earlier_labels(project: "Project", without: Collection[int] = ()) -> Iterator[tuple[str, Any]]:
+    """Yield the labels in force, as written and as read, but for the rows `without`."""
+    state = project.ledger.state()
+    for row, value in state.values.items():
+        if row not in without:
+            yield state.answers[row].given or "", value
 
-    def is_batch(self, table: Table) -> bool:
-        """Tell whether a table has the columns that `next` writes, and none of an export's."""
-        cells = self.frame([]).drop(pl.selectors.list())
-        return has(table, *cells.columns) and not has(table, "source") and not is_review(table)
+
+def _read(project: "Project", table: Table, classes: Sequence[str]) -> Answers:
+    task = project.ledger.task
+    return read_answers(
+        table,
+        project.rows.row_ids(),
+        classes,
+        columns=batch_frame(project, []).columns,
+        cells_of=partial(batch_frame, project),
+        handed_out=project.ledger.state().pending,
+        closed=project.ledger.closed,
+        labels_in=partial(task.read_labels, earlier=earlier_labels(project)),
+        noun=task.nouns[0] if task.has_classes else None,
+    )
+
+
+def _outdated_names(project: "Project", found: Answers) -> dict[str, str]:
+    """Return today's name for each class that is new in a file only because it is old.
+
+    An old name may also be used again on purpose. So it counts as outdated only if the file
+    gives it to a row that has the renamed class, or that was in a batch during the rename.
+    """
+    renames, task, state = project.ledger.renames(), project.ledger.task, project.ledger.state()
+    batch_of = {held.row: held.batch for held in state.reserved}
+    outdated = {}
+    for name in found.new_classes:
+        if (former := find_class(name, renames)) is None:
+            continue
+        today, batches = renames[former]
+        answers = zip(found.rows, map(task.restore, found.labels), strict=True)
+        rows = [row for row, label in answers if name in task.classes_in(label)]
+        has_it = (today in task.classes_in(state.values[r]) for r in rows if r in state.values)
+        if any(has_it) or any(batch_of.get(row) in batches for row in rows):
+            outdated[name] = today
+    return outdated
+
+
+def shows_rows(project: "Project", table: Table) -> bool:
+    """Tell whether a table has any of the rows' own columns, as all that we write do."""
+    return any(has(table, name) for name in batch_frame(project, []).columns if name not in _ANSWER)
+
+
+def added_columns(project: "Project", table: Table) -> list[str]:
+    """Return the columns that have something in them, and that no batch has."""
+    ours = set(map(fold, batch_frame(project, []).columns))
+    texts = table.cells.select(pl.selectors.string())
+    return [c.name for c in texts if fold(c.name) not in ours and (c != "").any()]
+
+
+def is_batch(project: "Project", table: Table) -> bool:
+    """Tell whether a table has the columns that `next` writes, and none of an export's."""
+    cells = batch_frame(project, []).drop(pl.selectors.list())
+    return has(table, *cells.columns) and not has(table, "source") and not is_review(table)
 
 
 def has(table: Table, *names: str) -> bool:

@@ -8,12 +8,10 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.features.drift import Profile, listing
-from actboost.project.ledger import Ledger
-from actboost.project.model import ProjectModel
-from actboost.project.rows import Rows
 
 if TYPE_CHECKING:
     from actboost.learner import ActiveLearner
+    from actboost.project.project import Project
 
 PREDICTING = (
     "Their predictions may be far less accurate than any forecast or audit says. Mend a column "
@@ -27,33 +25,27 @@ _FEWEST_LABELS, _FEWEST_ROWS = 10, 5
 _ROWS_SCORED = 400
 
 
-class DriftWarning:
-    """Compares new rows with a project's."""
-
-    def __init__(self, rows: Rows, ledger: Ledger, model: ProjectModel) -> None:
-        self._rows, self._ledger, self._model = rows, ledger, model
-
-    def note(
-        self,
-        name: str,
-        pool: pl.DataFrame,
-        new: pl.DataFrame,
-        remedy: str,
-        *,
-        confidence: bool = True,
-    ) -> list[str]:
-        """Return a note if `new` differs from `pool`, by column or in the model's `confidence`."""
-        doubts = None
-        labelled = len(self._ledger.state().labels)
-        if confidence and labelled >= _FEWEST_LABELS and new.height >= _FEWEST_ROWS:
-            with self._model.learner() as learner:
-                doubts = pool_doubts(learner, pool), row_doubts(learner, new)
-            self._model.save_fit()
-        old, now = doubts or (None, None)
-        findings = Profile(pool, self._rows.reader.learner_types, old).compare(new, now)
-        return [
-            f"{name}: these rows are unlike the project's.{listing(findings)}\n{remedy}"
-        ] * bool(findings)
+def drift_note(
+    project: "Project",
+    name: str,
+    pool: pl.DataFrame,
+    new: pl.DataFrame,
+    remedy: str,
+    *,
+    confidence: bool = True,
+) -> list[str]:
+    """Return a note if `new` differs from `pool`, by column or in the model's `confidence`."""
+    doubts = None
+    labelled = len(project.ledger.state().labels)
+    if confidence and labelled >= _FEWEST_LABELS and new.height >= _FEWEST_ROWS:
+        with project.model.learner() as learner:
+            doubts = pool_doubts(learner, pool), row_doubts(learner, new)
+        project.model.save_fit()
+    old, now = doubts or (None, None)
+    findings = Profile(pool, project.rows.reader.learner_types, old).compare(new, now)
+    return [f"{name}: these rows are unlike the project's.{listing(findings)}\n{remedy}"] * bool(
+        findings
+    )
 
 
 def row_doubts(learner: "ActiveLearner", rows: pl.DataFrame) -> np.ndarray:

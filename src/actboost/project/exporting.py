@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from actboost.goals.finish import Finish
 from actboost.goals.wording import count, exact_percent
 from actboost.io.exports import OLD
 from actboost.io.write import is_ris
-from actboost.project.core import Core
+from actboost.project.batch_files import batch_frame
 from actboost.project.goals.service import Goals
 from actboost.project.layout import OutputLayout
 from actboost.project.predicting import warn_if_unready
@@ -23,6 +23,9 @@ from actboost.project.reading import FilePath, Progress
 from actboost.project.storage import written
 from actboost.project.team.report import TeamColumns
 from actboost.tasks.predictions import Predictions
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,83 @@ class Exported:
 
 
 def export(
-    goals: Goals,
+    project: "Project",
+    output: FilePath | None = None,
+    *,
+    probabilities: bool = False,
+    tag_columns: bool = False,
+    latest: bool = False,
+    least_safe: int | None = None,
+    proved: bool = False,
+    unproved: bool = False,
+    batch: int | str | None = None,
+    model: Any = None,
+    raw: bool = False,
+    progress: Progress | None = None,
+) -> pl.DataFrame:
+    """Return `row_id`, the cells, `label`, `source` and `confidence` for every row.
+
+    A number has `low` and `high`, the ends of its 90% interval, in place of `confidence`. Under
+    the goal "count" the result is the table of shares, and any option gives the rows instead.
+
+    Parameters
+    ----------
+    probabilities
+        Add a column `p_<class>` for each class.
+    tag_columns
+        Add a column `tag_<name>` for each tag: 1, 0, or blank where it is unknown.
+    latest
+        Predict from all labels, though an audit or a goal has frozen earlier predictions.
+    least_safe
+        Give only this many predicted rows: those of lowest confidence.
+    proved, unproved
+        Give only the rows that are proved by now to reach the goal's accuracy together, or
+        only the others, as a batch with the least sure first.
+    batch
+        Give only the rows of this batch of added rows: its number from 1, or "last".
+    model
+        Predict with this in place of the engine: a name as for the command, or a scikit-learn
+        classifier.
+    """
+    exported = _export(
+        project,
+        output,
+        keep=True,
+        probabilities=probabilities,
+        tag_columns=tag_columns,
+        latest=latest,
+        least_safe=least_safe,
+        proved=proved,
+        unproved=unproved,
+        batch=batch,
+        model=model,
+        raw=raw,
+        progress=progress,
+    )
+    assert exported.table is not None
+    return exported.table
+
+
+def write_export(project: "Project", output: FilePath, **options: Any) -> Exported:
+    """Write what `export` would with these options, without holding all of it in memory.
+
+    The result has the counts `rows`, `given` and `predicted`, and the `claim` about the file.
+    """
+    return _export(project, output, keep=False, **options)
+
+
+def proved_rows(project: "Project") -> dict[str, Any] | None:
+    """Say what `export(proved=True)` would hold; None unless the goal is an accuracy.
+
+    The keys are `rows`, `given`, `predicted`, `text`, and `accuracy`: the highest goal in whole
+    percents that is met already, and so would cover every row.
+    """
+    found = _proved_rows(project.goals)
+    return found and found[1]
+
+
+def _export(
+    project: "Project",
     output: FilePath | None,
     *,
     keep: bool,
@@ -73,7 +152,7 @@ def export(
     progress: Progress | None = None,
 ) -> Exported:
     """Write the export. Without `keep` it goes piece by piece, and is never all in memory."""
-    core, latest = goals.core, latest or model is not None
+    goals, latest = project.goals, latest or model is not None
     if least_safe is not None and least_safe < 1:
         raise ActboostError(f"`least_safe=` must be at least 1, not {least_safe}.")
     if (proved or unproved) and proved + unproved + latest + (least_safe is not None) > 1:
@@ -81,13 +160,13 @@ def export(
             "Give only one of `proved=True`, `unproved=True`, `least_safe=`, `latest=True` and "
             "`model=`."
         )
-    core.outputs.check(output)
+    project.outputs.check(output)
     goals.find_copies()
     claim = goals.last_claim()
     done = Exported(0, claim=claim.of_export(latest=latest) if claim else None)
-    among = _in_batch(core, batch)
+    among = _in_batch(project, batch)
     if proved or unproved:
-        if (found := proved_rows(goals)) is None:
+        if (found := _proved_rows(goals)) is None:
             raise ActboostError(
                 "Rows are proved only on the way to an accuracy. Set one with `set_goal()` and "
                 "`accuracy=0.95`."
@@ -99,15 +178,15 @@ def export(
     wants_model = latest or probabilities or least_safe is not None or unproved
     if plan.table is not None:
         if not (wants_model or tag_columns or batch is not None):
-            return _write_table(core, plan.table, done, output, raw)
+            return _write_table(project, plan.table, done, output, raw)
         done = replace(done, claim=None)  # The claim is about the table, and not about the rows.
     if latest:
         plan = replace(plan, labels=None, scored=None, kept=None)
-    labels, failed = _labels(core, plan, among, model, progress, wants_model=wants_model)
+    labels, failed = _labels(project, plan, among, model, progress, wants_model=wants_model)
     if not plan.predicts and not (latest or least_safe):
         labels.chosen[~labels.given & ~_has_label(plan, len(labels.given))] = -1
     if plan.originals is not None:
-        _label_copies(core, labels, plan.originals)
+        _label_copies(project, labels, plan.originals)
 
     rows = np.arange(len(among)) if plan.order is None else plan.order
     rows, note = rows[among[rows]], done.note or (None if latest else plan.note)
@@ -122,15 +201,15 @@ def export(
 
     options = {"probabilities": probabilities, "tag_columns": tag_columns}
     # A bar would get in the way of rows that go to the screen.
-    frames = _frames(core, labels, rows, plan, options, None if output == "-" else progress)
+    frames = _frames(project, labels, rows, plan, options, None if output == "-" else progress)
     table = pl.concat(frames) if keep else None
-    core.outputs.write(frames if table is None else table, output, raw=raw)
+    project.outputs.write(frames if table is None else table, output, raw=raw)
 
     given, by_model = labels.given[rows], labels.by_model[rows]
     unanswered = (labels.chosen[rows] >= 0) & ~given
     old = 0 if plan.kept is None else int((unanswered & plan.kept[rows]).sum())
     if (unanswered | by_model).any() and (output is not None or least_safe is not None):
-        _remember(core, labels, rows[unanswered | by_model])
+        _remember(project, labels, rows[unanswered | by_model])
     return replace(
         done,
         rows=len(rows),
@@ -144,7 +223,7 @@ def export(
     )
 
 
-def proved_rows(goals: Goals) -> tuple[np.ndarray, dict[str, Any]] | None:
+def _proved_rows(goals: Goals) -> tuple[np.ndarray, dict[str, Any]] | None:
     """Return a mask of the rows that are proved to reach the goal's accuracy, and an account."""
     if (claim := goals.claim()) is None:
         return None
@@ -183,11 +262,11 @@ def review_note(confidence: np.ndarray, n: int) -> str:
     )
 
 
-def _in_batch(core: Core, batch: int | str | None) -> np.ndarray:
+def _in_batch(project: "Project", batch: int | str | None) -> np.ndarray:
     """Return a mask of the rows of a batch, or of all rows."""
     if batch is None:
-        return np.ones(len(core.rows), bool)
-    numbers = core.rows.batch_numbers()
+        return np.ones(len(project.rows), bool)
+    numbers = project.rows.batch_numbers()
     last = int(numbers[-1])
     if batch != "last" and not (str(batch).isdecimal() and 1 <= int(batch) <= last):
         raise ActboostError(
@@ -205,7 +284,7 @@ def _has_label(plan: ExportPlan, n_rows: int) -> np.ndarray:
 
 
 def _labels(
-    core: Core,
+    project: "Project",
     plan: ExportPlan,
     among: np.ndarray,
     model: Any,
@@ -217,8 +296,8 @@ def _labels(
 
     The model is loaded only if some row of the mask `among` needs it.
     """
-    with core.store.read():
-        state, n_rows, task = core.ledger.state(), len(core.rows), core.ledger.task
+    with project.store.read():
+        state, n_rows, task = project.ledger.state(), len(project.rows), project.ledger.task
     scored = [plan.scored] if plan.scored else []
     covered = np.zeros(n_rows, bool)
     covered[list(state.labels)] = covered[plan.scored[0] if plan.scored else []] = True
@@ -226,12 +305,12 @@ def _labels(
     if model is not None or (
         (plan.predicts or wants_model) and not covered[: len(among)][among].all()
     ):
-        core.model.require_evidence()
+        project.model.require_evidence()
         try:
-            classes, scores = core.model.predict(progress, model=model)
-            core.model.save_fit()
+            classes, scores = project.model.predict(progress, model=model)
+            project.model.save_fit()
             scored.insert(0, (np.arange(n_rows), scores[:n_rows], classes))
-            warn_if_unready(core.ledger, core.model)
+            warn_if_unready(project)
         except Exception as error:  # Whatever ails the model, the labels must get out.
             if model is not None:
                 raise
@@ -258,9 +337,9 @@ def _labels(
     return labels, failed
 
 
-def _label_copies(core: Core, labels: Predictions, originals: np.ndarray) -> None:
+def _label_copies(project: "Project", labels: Predictions, originals: np.ndarray) -> None:
     """Give each unanswered copy the answer of a row that it repeats."""
-    values = core.ledger.state().values
+    values = project.ledger.state().values
     answers = {originals[row]: label for row, label in values.items() if row < len(originals)}
     rows = np.flatnonzero(np.isin(originals, list(answers)) & ~labels.given[: len(originals)])
     labels.put(rows, [answers[first] for first in originals[rows]])
@@ -274,18 +353,18 @@ def _least_safe(
     if not len(rows := rows[~goals.hidden(rows.tolist())]):
         return rows, None
     confidence, note = labels.confidence(rows), "The model is least sure about these rows."
-    if goals.core.ledger.task.single_class:
+    if goals.project.ledger.task.single_class:
         note = review_note(confidence, n)
     return rows[np.argsort(confidence, kind="stable")[:n]], note
 
 
 def _write_table(
-    core: Core, table: Table, done: Exported, output: FilePath | None, raw: bool
+    project: "Project", table: Table, done: Exported, output: FilePath | None, raw: bool
 ) -> Exported:
     """Write a goal's own table in place of the rows."""
     types = {name: pl.Float64 if name in table.shares else pl.String for name in table.columns}
     frame = pl.DataFrame(table.rows, types, orient="row")
-    core.outputs.write(frame, output, raw=raw)
+    project.outputs.write(frame, output, raw=raw)
     note = f"This is the table {table.title!r}. For a label on every row, add `latest=True`."
     return replace(done, rows=frame.height, note=note, table=frame)
 
@@ -299,15 +378,15 @@ def _write_batch(
     raw: bool,
 ) -> Exported:
     """Write rows to be labelled: those that a proof has drawn, then the least sure first."""
-    core = goals.core
+    project = goals.project
     rank = np.where(goals.hidden(rows.tolist()), -np.inf, labels.confidence(rows))
-    frame = core.files.frame(rows[np.argsort(rank, kind="stable")].tolist())
-    core.outputs.write(frame, output, raw=raw, batch=True)
+    frame = batch_frame(project, rows[np.argsort(rank, kind="stable")].tolist())
+    project.outputs.write(frame, output, raw=raw, batch=True)
     return replace(done, rows=len(rows), table=frame)
 
 
 def _frames(
-    core: Core,
+    project: "Project",
     labels: Predictions,
     rows: np.ndarray,
     plan: ExportPlan,
@@ -315,8 +394,8 @@ def _frames(
     progress: Progress | None,
 ) -> Iterator[pl.DataFrame]:
     """Yield these rows, a chunk at a time if they are in the table's order."""
-    layout, team = OutputLayout.of(core.rows), core.ledger.state().team
-    with_team = TeamColumns(team, len(core.rows)) if team else lambda rows, columns: columns
+    layout, team = OutputLayout.of(project.rows), project.ledger.state().team
+    with_team = TeamColumns(team, len(project.rows)) if team else lambda rows, columns: columns
 
     def frame(rows: np.ndarray, cells: pl.DataFrame) -> pl.DataFrame:
         columns = {column.name: column for column in labels.columns(rows, **options)}
@@ -325,35 +404,35 @@ def _frames(
         if plan.kept is not None:
             is_old = pl.Series(plan.kept[rows] & ~labels.given[rows])
             columns["source"] = columns["source"].set(is_old, OLD)
-        more = [_planned(core, plan, name, rows) for name in plan.columns]
+        more = [_planned(project, plan, name, rows) for name in plan.columns]
         added = [*with_team(rows, list(columns.values())), *more]
-        return layout.export(core.rows.row_ids(rows), cells, added)
+        return layout.export(project.rows.row_ids(rows), cells, added)
 
     if len(rows) < len(labels.chosen) or (np.diff(rows) < 0).any():
-        yield frame(rows, core.rows.cells(rows))
+        yield frame(rows, project.rows.cells(rows))
         return
-    for first, cells in core.rows.chunks():
+    for first, cells in project.rows.chunks():
         if first < len(rows):
             yield frame(first + np.arange(cells.height), cells)
             if progress:
                 progress(first + cells.height, len(rows))
 
 
-def _planned(core: Core, plan: ExportPlan, name: str, rows: np.ndarray) -> pl.Series:
+def _planned(project: "Project", plan: ExportPlan, name: str, rows: np.ndarray) -> pl.Series:
     """Return one of the goal's columns."""
-    values, text = plan.columns[name][rows].tolist(), core.ledger.task.format
+    values, text = plan.columns[name][rows].tolist(), project.ledger.task.format
     if name in plan.label_columns:
         return pl.Series(name, [None if y is None else text(y) for y in values], pl.String)
     if name in plan.references:
-        return core.rows.row_ids().gather(pl.Series(values, dtype=pl.Int64)).alias(name)
+        return project.rows.row_ids().gather(pl.Series(values, dtype=pl.Int64)).alias(name)
     # The type must not depend on which rows a chunk has.
     example = next((value for value in plan.columns[name] if value is not None), 0)
     return pl.Series(name, values, pl.Series([example]).dtype)
 
 
-def _remember(core: Core, labels: Predictions, rows: np.ndarray) -> None:
+def _remember(project: "Project", labels: Predictions, rows: np.ndarray) -> None:
     """Note the predictions that went out, so that `teach` can tell which ones were changed."""
     sent = pl.DataFrame(labels.columns(rows, probabilities=False))
     mark = pl.col("low") if "low" in sent else pl.col("confidence").round(4).cast(pl.Float32)
     position = pl.Series("row", rows, pl.UInt32)
-    written.remember_predictions(core.store, sent.select(position, "label", mark))
+    written.remember_predictions(project.store, sent.select(position, "label", mark))

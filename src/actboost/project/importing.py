@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol, Unpack, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, Unpack, runtime_checkable
 
 import numpy as np
 import polars as pl
@@ -20,15 +20,18 @@ from actboost.io.labels import measurements_note, typed_labels
 from actboost.io.read import Table, find_column, is_file_list
 from actboost.io.typed import text_cells
 from actboost.project import outputs, reading
-from actboost.project.core import Core
-from actboost.project.guesses.service import guess_columns
-from actboost.project.reading import Columns, FilePath, Progress, TableOptions, notify
+from actboost.project.batch_files import earlier_labels
+from actboost.project.guesses.adding import extend_guesses, guess_columns, start_guesses
+from actboost.project.reading import Columns, FilePath, Progress, TableOptions, notify, several
 from actboost.project.rows import Rows
 from actboost.project.storage.answers import Author
 from actboost.project.storage.classes import Classes
-from actboost.project.storage.store import Store, refuse_existing
+from actboost.project.storage.store import Store, default_path, refuse_existing
 from actboost.strategies import NAMES, resolve
 from actboost.tasks import get_task
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 SAMPLE = 50_000
 _WHOLE_FOLDER = 1_000_000
@@ -68,37 +71,81 @@ class _NewRows:
 
 
 def create(
+    cls: type["Project"],
     data: Any,
-    path: FilePath,
+    path: FilePath | None = None,
     *,
-    id_column: str | None,
-    label_column: str | None,
-    check_column: str | None,
-    classes: Iterable[object],
-    closed_classes: bool,
-    ignore: Iterable[str],
-    column_types: Mapping[str, str],
-    strategy: str,
-    seed: int,
-    embed: str | None,
-    sample: int | None,
-    task: str,
-    guess: list[str],
-    guess_confidence: list[str],
-    progress: Progress | None,
+    id: str | None = None,
+    label: str | None = None,
+    check: str | None = None,
+    classes: Iterable[object] | None = None,
+    closed_classes: bool = False,
+    ignore: Iterable[str] = (),
+    column_types: Mapping[str, str] | None = None,
+    strategy: str = "auto",
+    seed: int = 0,
+    embed: str | None = None,
+    sample: int | None = None,
+    task: str = "class",
+    guess: str | Iterable[str] = (),
+    guess_confidence: str | Iterable[str] = (),
+    team: bool = False,
+    progress: Progress | None = None,
     **options: Unpack[TableOptions],
-) -> None:
-    """Make the project file, or raise and leave nothing behind."""
+) -> "Project":
+    """Copy a table into a new project. The table is never changed, nor needed again.
+
+    Parameters
+    ----------
+    data
+        A file, a list of files, a frame, an Arrow stream, or a `Folder` of Parquet files.
+    path
+        The project file. By default `pool.csv` gives `pool.actboost` beside it.
+    id
+        The column that names each row. Without one, rows are numbered from 1.
+    label
+        The column that holds the labels known so far. It is never a feature.
+    check
+        A column of old labels that may be wrong. They are neither features nor answers.
+    classes
+        Classes to offer from the start. Others may appear at any time.
+    closed_classes
+        Refuse any label but those `classes`, or else those of the `label` column.
+    ignore
+        Columns to show and export, but not to learn from.
+    column_types
+        "number", "category", "text", "date" or "ignore" for columns that are misread.
+    strategy, seed
+        As `strategy` and `random_state` of `ActiveLearner`.
+    embed
+        A sentence embedding for the text columns: a Hugging Face name or a folder.
+    sample
+        How many rows of a `Folder` to start from; 50,000 by default.
+    task
+        What a label is: one "class", a "number", or a list of "tags".
+    guess, guess_confidence
+        Columns of guesses, such as a language model's, and of their confidences in that order.
+    team
+        Weigh everyone's answers, as `team` describes. Otherwise a row's latest answer wins.
+    """
+    if path is None:
+        source = data.path if isinstance(data, Partitioned) else data
+        source = data[0] if is_file_list(data) else source
+        if not isinstance(source, str | Path) or str(source) == "-":
+            raise ActboostError("This table has no file name, so name the project, with `path=`.")
+        path = default_path(source)
+    id_column, label_column, check_column, column_types = id, label, check, column_types or {}
+    guess, guess_confidence = several(guess or ()), several(guess_confidence or ())
     refuse_existing(Path(path))
     _check_choices(strategy, seed)
-    classes = list(classes)
+    classes = [] if classes is None else several(classes)
     if not get_task(task, classes).single_class:
         resolve(strategy).check_task(task)
     if label_column is not None and check_column is not None:
         raise ActboostError(
             "Give either `label=`, for labels that you trust, or `check=`, for labels to check."
         )
-    ignore, named = list(ignore), (id_column, label_column, check_column)
+    ignore, named = several(ignore), (id_column, label_column, check_column)
     if isinstance(data, Partitioned):
         drawn = data.sample(sample or SAMPLE, seed=seed, progress=progress, label=label_column)
         new = _from_folder(data, *drawn)
@@ -140,32 +187,37 @@ def create(
             store.set(guess_columns=hidden)
         if check_column:
             store.set(check_column=check_column)
-        core = Core(store)
-        core.ledger.add_classes(classes)
+        project = cls(store)
+        project.ledger.add_classes(classes)
         if closed_classes and classes:
-            core.ledger.close_classes(True)
-        _store_rows(core, new, columns, vectors, [], progress, options.get("decimal"))
-        core.guesser.start(guessed, new.table)
+            project.ledger.close_classes(True)
+        _store_rows(project, new, columns, vectors, [], progress, options.get("decimal"))
+        start_guesses(project, guessed, new.table)
         if closed_classes and not classes:  # The labels so far give the list.
-            core.ledger.close_classes(True)
+            project.ledger.close_classes(True)
     notify(note for column in columns for note in column["notes"])
     if not (label_column or check_column):
         _note_labels_as_features([c for c in columns if c["type"] != "ignore"])
+    project = cls(path)
+    if team:
+        project.team()
+    return project
 
 
 def add(
-    core: Core,
+    project: "Project",
     data: Any,
-    pick: int | None,
-    progress: Progress | None,
+    *,
+    pick: int | None = None,
+    progress: Progress | None = None,
     **options: Unpack[TableOptions],
 ) -> int:
-    """Add a table's rows, or its `pick` most informative ones, and return how many came in."""
+    """Add a table's rows, or only its `pick` most informative ones. Return how many came in."""
     if pick is not None and pick < 1:
         raise ActboostError(f"`pick=` must be at least 1, not {pick}.")
-    rows, reader, id_column = core.rows, core.rows.reader, core.rows.id_column
+    rows, reader, id_column = project.rows, project.rows.reader, project.rows.id_column
     if isinstance(data, Partitioned):
-        new = _from_folder(data, *_folder_rows(core, data, pick, progress))
+        new = _from_folder(data, *_folder_rows(project, data, pick, progress))
     else:
         new = _from_table(data, reader.names, options)
     whole, bare = new, _without_answers(new.table, rows)
@@ -176,10 +228,10 @@ def add(
         return 0
     columns, notes = reader.adapt(table, **options), []
     if pick is not None:
-        new = _unseen(core, new)
+        new = _unseen(project, new)
     elif id_column is None and not new.partial:
-        seen = new.identity in core.store.setting("offsets")
-        if seen and len((rest := _unseen(core, new)).numbers):  # Others came in through `pick`.
+        seen = new.identity in project.store.setting("offsets")
+        if seen and len((rest := _unseen(project, new)).numbers):  # Others came in through `pick`.
             new = rest
         # With no ids to tell by, point out a table that seems to have been added before.
         copies = _count_copies(rows, new.table, seen)
@@ -194,30 +246,33 @@ def add(
         old = rows.sample_features(drift.OLD_ROWS)
         findings = drift.Profile(old, reader.learner_types).compare(features)
     if pick is not None:
-        best = core.model.propose_among(features, pick, progress)
+        best = project.model.propose_among(features, pick, progress)
         new, vectors = new.subset(best), None if vectors is None else vectors[best]
-    with core.store.write():
-        start = _store_rows(core, new, columns, vectors, findings, progress, options.get("decimal"))
+    with project.store.write():
+        start = _store_rows(
+            project, new, columns, vectors, findings, progress, options.get("decimal")
+        )
         if bare:
             answers = whole.subset(np.searchsorted(whole.numbers, new.numbers)).table
-            _store_labels(core, answers, "label", start, options.get("decimal"), trusted=True)
-        core.guesser.extend(start, new.table)
+            _store_labels(project, answers, "label", start, options.get("decimal"), trusted=True)
+        extend_guesses(project, start, new.table)
     if findings:
         notes.append(
             f"{table.name}: these rows are unlike the project's.{drift.listing(findings)}\n"
             "Label some of them before you trust their predictions."
         )
     notify(notes)
+    project.goals.find_copies()
     return len(new.numbers)
 
 
-def old_labels(core: Core) -> dict[int, Any]:
+def old_labels(project: "Project") -> dict[int, Any]:
     """Return the label in the checked column of each row that has one, by position.
 
     A label is as the learner takes it: a text, a number or tags. Classes have their present names.
     """
-    task, labels = core.ledger.task, {}
-    with core.store.read() as db:
+    task, labels = project.ledger.task, {}
+    with project.store.read() as db:
         today = Classes(db).names()
         records = db.execute("SELECT first_row, classes, labels FROM old_labels").fetchall()
     for first_row, ids, texts in records:
@@ -242,12 +297,12 @@ def _without_answers(table: Table, rows: Rows) -> Table | None:
 
 
 def _folder_rows(
-    core: Core, folder: Partitioned, pick: int | None, progress: Progress | None
+    project: "Project", folder: Partitioned, pick: int | None, progress: Progress | None
 ) -> tuple[np.ndarray, pl.DataFrame]:
-    is_new = _IsNew.of(core, _identity(folder))
+    is_new = _IsNew.of(project, _identity(folder))
     if pick is not None:
-        with core.model.learner() as learner:
-            seed, reader = core.store.setting("seed"), core.rows.reader
+        with project.model.learner() as learner:
+            seed, reader = project.store.setting("seed"), project.rows.reader
             return folder.shortlist(pick, learner, reader, is_new, seed=seed, progress=progress)
     if folder.n_rows > _WHOLE_FOLDER:
         raise ActboostError(
@@ -259,11 +314,11 @@ def _folder_rows(
     return numbers[wanted], frame.filter(wanted)
 
 
-def _unseen(core: Core, new: _NewRows) -> _NewRows:
+def _unseen(project: "Project", new: _NewRows) -> _NewRows:
     """Keep the rows that the project does not hold yet."""
-    if core.rows.id_column:
-        check_ids(new.table, core.rows.id_column)
-    is_new = _IsNew.of(core, new.identity)
+    if project.rows.id_column:
+        check_ids(new.table, project.rows.id_column)
+    is_new = _IsNew.of(project, new.identity)
     return new.subset(np.flatnonzero(is_new(new.numbers, new.table.cells)))
 
 
@@ -328,8 +383,8 @@ class _IsNew:
     offset: int
 
     @classmethod
-    def of(cls, core: Core, identity: str) -> "_IsNew":
-        return cls(core.rows.row_ids(), core.rows.id_column, _offset(core.store, identity))
+    def of(cls, project: "Project", identity: str) -> "_IsNew":
+        return cls(project.rows.row_ids(), project.rows.id_column, _offset(project.store, identity))
 
     def __call__(self, numbers: np.ndarray, frame: pl.DataFrame) -> np.ndarray:
         if self.id_column is None:
@@ -346,7 +401,7 @@ def _offset(store: Store, identity: str) -> int:
 
 
 def _store_rows(
-    core: Core,
+    project: "Project",
     new: _NewRows,
     columns: Columns,
     vectors: pl.DataFrame | None,
@@ -355,7 +410,7 @@ def _store_rows(
     decimal: str | None,
 ) -> int:
     """Store the rows with the labels that came with them. Return the position of the first."""
-    store, pool, table, id_column = core.store, core.rows, new.table, core.rows.id_column
+    store, pool, table, id_column = project.store, project.rows, new.table, project.rows.id_column
     ids = None if id_column is None else check_ids(table, id_column)
     with store.write():
         if ids is None:
@@ -375,7 +430,7 @@ def _store_rows(
         if model := pool.reader.embedding_model:  # Its revision is known, now that it has run.
             store.set(embed=model_reference(model))
         if column := pool.label_column or pool.check_column:
-            _store_labels(core, table, column, start, decimal, trusted=bool(pool.label_column))
+            _store_labels(project, table, column, start, decimal, trusted=bool(pool.label_column))
     return start
 
 
@@ -391,11 +446,11 @@ def _refuse_taken(table: Table, ids: pl.Series, pool: Rows) -> None:
 
 
 def _store_labels(
-    core: Core, table: Table, column: str, start: int, decimal: str | None, *, trusted: bool
+    project: "Project", table: Table, column: str, start: int, decimal: str | None, *, trusted: bool
 ) -> None:
     """Record a column's labels as answers, or keep them as old labels if they are to be checked."""
-    ledger, task = core.ledger, core.ledger.task
-    classes, earlier = ledger.state().classes, core.files.earlier()
+    ledger, task = project.ledger, project.ledger.task
+    classes, earlier = ledger.state().classes, earlier_labels(project)
     rows, labels, new_classes, notes = task.read_labels(
         table, column, classes, decimal=decimal, closed=ledger.closed, earlier=earlier
     )
@@ -413,7 +468,7 @@ def _store_labels(
         by_label.setdefault(label, []).append(row)
     named = {label: task.classes_in(task.restore(label)) for label in by_label}
     names = [name for label in labels for name in named[label]]
-    with core.store.write() as db:
+    with project.store.write() as db:
         ledger.add_classes([*new_classes, *dict.fromkeys(names)])
         classes = Classes(db)
         ids = {name: classes.find_or_add(name)[0] for name in dict.fromkeys(names)}

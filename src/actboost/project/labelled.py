@@ -7,7 +7,7 @@ import polars as pl
 
 from actboost.io.guesses import guess_texts
 from actboost.io.read import find_column
-from actboost.project.guesses.service import guess_columns
+from actboost.project.guesses.adding import guess_columns
 from actboost.project.reading import Progress, TableOptions, features, notify, read_rows, reader_for
 from actboost.tasks import get_task
 

@@ -11,16 +11,13 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io.cells import quote_some
 from actboost.io.labels import find_class
-from actboost.project.guesses.stored import StoredGuesses
-from actboost.project.ledger import Ledger
 from actboost.project.reading import Progress
-from actboost.project.rows import Rows
 from actboost.project.storage import cache
-from actboost.project.storage.store import Store
 from actboost.tasks.base import Review
 
 if TYPE_CHECKING:
     from actboost.learner import ActiveLearner
+    from actboost.project.project import Project
 
 # Each pending row is imagined as answered, at a cost; older ones are merely kept out of the way.
 _IMAGINED_PENDING = 100
@@ -31,10 +28,11 @@ _LABELS_TO_CHECK, _FRESH_SHARE = 10, 0.9
 class ProjectModel:
     """Everything that needs a fit. It has its own lock, so answers never wait for it."""
 
-    def __init__(self, store: Store, rows: Rows, ledger: Ledger, guesses: StoredGuesses) -> None:
-        self._store, self._rows, self._ledger, self.guesses = store, rows, ledger, guesses
+    def __init__(self, project: "Project") -> None:
+        self._store, self._rows = project.store, project.rows
+        self._ledger, self._sources = project.ledger, project.sources
         self._lock = threading.RLock()
-        self._memo = cache.Memo(store)
+        self._memo = cache.Memo(project.store)
         self._learner: ActiveLearner | None = None
         self._built_on = (0, 0, "")  # the number of rows, their generation, and the guesses
 
@@ -47,12 +45,12 @@ class ProjectModel:
     def is_ready(self) -> bool:
         """Whether the labels, or else guesses among two classes, can give a model worth asking."""
         state = self._ledger.state()
-        guessed = len(state.classes) > 1 and bool(self.guesses.version())
+        guessed = len(state.classes) > 1 and bool(self._sources.version())
         return guessed or self._ledger.task.is_ready(state.values.values())
 
     def require_evidence(self) -> None:
         """Raise unless there is something to predict from."""
-        if not self._ledger.state().labels and not self.guesses.version():
+        if not self._ledger.state().labels and not self._sources.version():
             raise ActboostError(
                 "No row has a label yet, so there is nothing to predict from. Label some with "
                 "`next()` and `teach()`, or on the page."
@@ -73,7 +71,7 @@ class ProjectModel:
         with self._lock:
             # Labels first: rows are only added, so a pool read later holds them all.
             labels = self._ledger.state().values
-            now = len(self._rows), self._rows.generation, self.guesses.version()
+            now = len(self._rows), self._rows.generation, self._sources.version()
             if self._learner is None or self._built_on != now:
                 self._learner = None  # Free the old pool before the new one is built.
                 self._learner = self._build(None)
@@ -193,7 +191,7 @@ class ProjectModel:
             random_state=self._store.setting("seed"),
             model=classifier,
             column_types=self._rows.reader.learner_types,
-            **self.guesses.learner_options(features.height) or {"task": self._ledger.task},
+            **self._sources.learner_options(features.height) or {"task": self._ledger.task},
         )
         if not newcomers:
             learner.fit_.context.pool.encoder.use_memo(self._memo)

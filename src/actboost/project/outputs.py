@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -15,13 +15,22 @@ from actboost.errors import ActboostError, ActboostWarning
 from actboost.io.batches.answers import Answers
 from actboost.io.cells import Table, count, fold, quote
 from actboost.io.write import check_destination, write_table
-from actboost.project import edits
-from actboost.project.batch_files import BatchFiles, has, is_conflicts, is_review
-from actboost.project.ledger import Ledger
+from actboost.project.batch_files import (
+    added_columns,
+    answers_in,
+    has,
+    is_batch,
+    is_conflicts,
+    is_review,
+    read_returned,
+    shows_rows,
+)
 from actboost.project.reading import FilePath
-from actboost.project.rows import Rows
 from actboost.project.storage import written
 from actboost.project.storage.store import Store
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 
 def remember_source(store: Store, source: Path) -> None:
@@ -35,8 +44,8 @@ def remember_source(store: Store, source: Path) -> None:
 class Outputs:
     """Writes tables. An `output` of None is no file, and "-" is standard output."""
 
-    def __init__(self, store: Store, rows: Rows, ledger: Ledger, files: BatchFiles) -> None:
-        self._store, self._rows, self._ledger, self._files = store, rows, ledger, files
+    def __init__(self, project: "Project") -> None:
+        self._project, self._store, self._ledger = project, project.store, project.ledger
 
     def check(self, output: FilePath | None, *inputs: Any) -> None:
         """Raise unless a table may be written to `output`.
@@ -97,7 +106,7 @@ class Outputs:
         with _unchecked(name):
             found = self._answers_in(table)
         unread = before.digest and not (found and found.rows) and self._was_batch(table)
-        if unread and (added := self._files.added_columns(table)):
+        if unread and (added := added_columns(self._project, table)):
             raise ActboostError(
                 f"{name} has a new column, {quote(added[-1])}, which may hold answers. Move them "
                 "to the column label and `teach()` them, or choose another name."
@@ -111,20 +120,20 @@ class Outputs:
     def _read(self, file: Path, sheet: str | None = None) -> Table:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ActboostWarning)
-            return self._files.table(file, sheet=sheet)
+            return read_returned(self._project, file, sheet=sheet)
 
     def _was_batch(self, table: Table) -> bool:
         ours = has(table, "source") or is_review(table) or is_conflicts(table)
-        return self._files.shows_rows(table) and not ours and not self._is_history(table)
+        return shows_rows(self._project, table) and not ours and not self._is_history(table)
 
     def _is_history(self, table: Table) -> bool:
-        return has(table, "action", "undone") and not self._files.is_batch(table)
+        return has(table, "action", "undone") and not is_batch(self._project, table)
 
     def _answers_in(self, table: Table) -> Answers | None:
         """Return the answers in a table; None if it is not of a kind that holds any."""
         if self._is_history(table) or not (has(table, "row_id") or has(table, "label")):
             return None
-        return edits.answers_in(self._store, self._rows, self._ledger, self._files, table)
+        return answers_in(self._project, table)
 
     def _count_lacking(self, found: Answers, written_after: int) -> int:
         """Count the labels that a row neither had when the file was written, nor got since."""

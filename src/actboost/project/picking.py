@@ -1,16 +1,17 @@
 """Which rows to ask next. Batch files and sessions both come here."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from actboost.io.cells import count
-from actboost.project.core import Core
 from actboost.project.goals.claim import Claim
-from actboost.project.goals.service import Goals
 from actboost.project.ledger import State
 from actboost.project.reading import Progress, notify
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 # Random rows are drawn this many times over, so that enough of them are free and unlike the rest.
 _SPARE_DRAWS = 20
@@ -30,8 +31,8 @@ class Pick(NamedTuple):
 class Picker:
     """Proposes rows. `session` is the one that asks, and `held` its rows."""
 
-    def __init__(self, core: Core, goals: Goals) -> None:
-        self._core, self._goals = core, goals
+    def __init__(self, project: "Project") -> None:
+        self._project, self._goals = project, project.goals
 
     def propose(
         self,
@@ -47,32 +48,32 @@ class Picker:
         Rows that others hold come only when no other is left, since a tab may have been closed.
         For a session, so do those of batch files, which may never come back.
         """
-        busy, before = self._held_by_others(session), self._core.ledger.state()
+        busy, before = self._held_by_others(session), self._project.ledger.state()
         if claim := self._goals.asking():
             rows = self._for_goal(claim, n, busy, held, in_file=session is None)
-            return self.stamped(rows, self._core.model.reason, before)
-        rows = self._core.model.propose(n, pending=[*busy, *held], progress=progress)
+            return self.stamped(rows, self._project.model.reason, before)
+        rows = self._project.model.propose(n, pending=[*busy, *held], progress=progress)
         if not rows:
-            waiting = held if session else self._core.ledger.state().pending
+            waiting = held if session else self._project.ledger.state().pending
             rows = self._unanswered(waiting)[:n].tolist()
-        return self.stamped(rows, self._core.model.reason, before)
+        return self.stamped(rows, self._project.model.reason, before)
 
     def reserve(self, n: int, who: str, session: str, held: Sequence[int]) -> list[Pick]:
         """Propose rows for a session, and reserve them with those that it holds."""
         picks = self.propose(n, who, session=session, held=held)
         rows = [*held, *(pick.row for pick in picks)]
-        self._core.reservations.hold(session, who, rows, self._core.model.reason)
+        self._project.reservations.hold(session, who, rows, self._project.model.reason)
         return picks
 
     def at_random(self, n: int, *, session: str, who: str, held: Sequence[int] = ()) -> list[Pick]:
         """Return rows that can stand in while the model is busy or broken."""
-        state, free = self._core.ledger.state(), self._unanswered(held)
+        state, free = self._project.ledger.state(), self._unanswered(held)
         if claim := self._goals.claim():
             out = {*held, *state.pending, *self._held_by_others(session)}
             if claim.verdict != "open":
                 return []
             if (due := [row for row in claim.overdue if row not in out]) or claim.fragile:
-                return self.stamped(due[:n], self._core.model.reason, state)
+                return self.stamped(due[:n], self._project.model.reason, state)
             free = np.setdiff1d(free, claim.copies, assume_unique=True)
         rng = np.random.default_rng(self._random_key(state, session))
         drawn = rng.choice(free, min(len(free), _SPARE_DRAWS * n), replace=False).tolist()
@@ -90,16 +91,19 @@ class Picker:
         An answer that has come since the state in which they were chosen has not been seen, and so
         its version is not given.
         """
-        with self._core.store.read():
-            versions, now = self._core.ledger.versions(rows), self._core.ledger.state().answers
+        with self._project.store.read():
+            versions, now = (
+                self._project.ledger.versions(rows),
+                self._project.ledger.state().answers,
+            )
         then = chosen_in.answers if chosen_in else now
         return [Pick(r, reason, versions[r] if now.get(r) == then.get(r) else 0) for r in rows]
 
     def is_free(self, picks: Sequence[Pick], who: str) -> bool:
         """Tell whether none of these rows has been answered or handed out since it was proposed."""
-        versions = self._core.ledger.versions(pick.row for pick in picks)
+        versions = self._project.ledger.versions(pick.row for pick in picks)
         unchanged = all(versions[pick.row] == pick.version for pick in picks)
-        return unchanged and set(self._core.ledger.state().pending).isdisjoint(versions)
+        return unchanged and set(self._project.ledger.state().pending).isdisjoint(versions)
 
     def _for_goal(
         self, claim: Claim, n: int, busy: list[int], held: Sequence[int], *, in_file: bool
@@ -111,9 +115,9 @@ class Picker:
         """
         if claim.verdict != "open":
             return []
-        state, overdue = self._core.ledger.state(), set(claim.overdue)
+        state, overdue = self._project.ledger.state(), set(claim.overdue)
         due = [reserved for reserved in state.reserved if reserved.row in overdue]
-        returned = self._core.reservations.returned({reserved.batch for reserved in due})
+        returned = self._project.reservations.returned({reserved.batch for reserved in due})
         blank = {reserved.row for reserved in due if reserved.batch in returned}
         out = [row for row in [*state.pending, *busy] if row not in blank]
         if claim.fragile and not in_file:
@@ -125,7 +129,7 @@ class Picker:
             waiting = dict.fromkeys(row for row in out if row not in held)
             rows = sorted(waiting, key=lambda row: row not in overdue)[:n]
         if in_file and (again := set(state.pending).intersection(rows)):
-            self._core.reservations.release(again)
+            self._project.reservations.release(again)
             notify(
                 [
                     f"The goal still needs {count(len(again), 'row')} of earlier batches. "
@@ -135,18 +139,18 @@ class Picker:
         return rows
 
     def _random_key(self, state: State, session: str) -> list[int]:
-        return [self._core.store.setting("seed"), state.revision]
+        return [self._project.store.setting("seed"), state.revision]
 
     def _held_by_others(self, session: str | None) -> list[int]:
-        held = self._core.reservations.in_sessions()
+        held = self._project.reservations.in_sessions()
         return [r.row for r in held if r.session != session]
 
     def _unanswered(self, besides: Sequence[int]) -> np.ndarray:
-        answered = self._core.ledger.state().answers
-        free = np.ones(len(self._core.rows), dtype=bool)
+        answered = self._project.ledger.state().answers
+        free = np.ones(len(self._project.rows), dtype=bool)
         free[[*answered, *besides]] = False
         return np.flatnonzero(free)
 
     def _hashes(self, rows: Sequence[int]) -> list[int]:
         """Return numbers that are equal for rows that the model cannot tell apart."""
-        return self._core.rows.features()[np.asarray(rows, dtype=np.int64)].hash_rows().to_list()
+        return self._project.rows.features()[np.asarray(rows, dtype=np.int64)].hash_rows().to_list()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -10,15 +10,14 @@ import polars as pl
 from actboost.io.read import find_column
 from actboost.io.typed import text_cells
 from actboost.project import drift, reading
-from actboost.project.guesses.service import Guesser
+from actboost.project.guesses.adding import guesses_for_new_rows
 from actboost.project.importing import Partitioned
 from actboost.project.layout import OutputLayout
-from actboost.project.ledger import Ledger
-from actboost.project.model import ProjectModel
-from actboost.project.outputs import Outputs
 from actboost.project.reading import FilePath, Progress, Reader, TableOptions, notify
-from actboost.project.rows import Rows
 from actboost.tasks.base import Task
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 _FOLDER_SAMPLE = 1_000
 
@@ -51,100 +50,114 @@ class PartPredictor:
         return self.layout.table(ids, cells, added)
 
 
-class Predicting:
-    """Applies a project's model to other rows."""
+def for_parts(project: "Project", *, model: Any, **options: bool) -> PartPredictor:
+    """Return what predicts a folder, part by part. `options` ask for further columns."""
+    layout, classes = OutputLayout.of(project.rows), project.ledger.state().classes
+    estimator = _fitted(project, model)
+    warn_if_unready(project)
+    return PartPredictor(
+        estimator, project.rows.reader, layout, classes, options, project.ledger.task
+    )
 
-    def __init__(
-        self, rows: Rows, ledger: Ledger, model: ProjectModel, outputs: Outputs, guesser: Guesser
-    ) -> None:
-        self._guesser = guesser
-        self._rows, self._ledger, self._model = rows, ledger, model
-        self._outputs, self._drift = outputs, drift.DriftWarning(rows, ledger, model)
 
-    def for_parts(self, *, model: Any, **options: bool) -> PartPredictor:
-        """Return what predicts a folder, part by part. `options` ask for further columns."""
-        layout, classes = OutputLayout.of(self._rows), self._ledger.state().classes
-        estimator = self._fitted(model)
-        warn_if_unready(self._ledger, self._model)
-        return PartPredictor(
-            estimator, self._rows.reader, layout, classes, options, self._ledger.task
+def check_folder(project: "Project", folder: Partitioned) -> None:
+    """Warn if a sample of a folder's rows is unlike the project's."""
+    new = project.rows.reader(folder.sample(_FOLDER_SAMPLE)[1])
+    name, pool = Path(folder.path).resolve().name, project.rows.features()
+    notify(drift.drift_note(project, name, pool, new, drift.PREDICTING, confidence=False))
+
+
+def predict(
+    project: "Project",
+    data: Any,
+    output: FilePath | None = None,
+    *,
+    probabilities: bool = False,
+    tag_columns: bool = False,
+    model: Any = None,
+    raw: bool = False,
+    progress: Progress | None = None,
+    **options: Unpack[TableOptions],
+) -> pl.DataFrame:
+    """Predict the rows of another table, laid out as by `export`. The project gains no rows."""
+    project.outputs.check(output, data)
+    state, reader = project.ledger.state(), project.rows.reader
+    project.model.require_evidence()
+    table = reading.read_rows(data, reader.names, keep_types=True, **options)
+    features = reader.features(table, progress, **options)
+    guesses = guesses_for_new_rows(project, table)
+    with project.model.learner(model) as learner:
+        shares = learner.scores(features, progress=progress, **guesses)
+        classes = [str(name) for name in learner.classes_]
+    notify(
+        drift.drift_note(
+            project,
+            table.name,
+            project.rows.features(),
+            features,
+            drift.PREDICTING,
+            confidence=model is None,
         )
-
-    def check_folder(self, folder: Partitioned) -> None:
-        """Warn if a sample of a folder's rows is unlike the project's."""
-        new = self._rows.reader(folder.sample(_FOLDER_SAMPLE)[1])
-        name, pool = Path(folder.path).resolve().name, self._rows.features()
-        notify(self._drift.note(name, pool, new, drift.PREDICTING, confidence=False))
-
-    def predict(
-        self,
-        data: Any,
-        output: FilePath | None,
-        *,
-        raw: bool,
-        probabilities: bool,
-        tag_columns: bool,
-        model: Any,
-        progress: Progress | None,
-        **options: Unpack[TableOptions],
-    ) -> pl.DataFrame:
-        """Return a table that is not in the project, with a prediction for each row."""
-        self._outputs.check(output, data)
-        state, reader = self._ledger.state(), self._rows.reader
-        self._model.require_evidence()
-        table = reading.read_rows(data, reader.names, keep_types=True, **options)
-        features = reader.features(table, progress, **options)
-        guesses = self._guesser.for_new_rows(table)
-        with self._model.learner(model) as learner:
-            shares = learner.scores(features, progress=progress, **guesses)
-            classes = [str(name) for name in learner.classes_]
-        notify(
-            self._drift.note(
-                table.name,
-                self._rows.features(),
-                features,
-                drift.PREDICTING,
-                confidence=model is None,
-            )
-        )
-        self._model.save_fit()
-        warn_if_unready(self._ledger, self._model)
-        wanted = {"probabilities": probabilities, "tag_columns": tag_columns}
-        predictor = PartPredictor(
-            None,
-            reader,
-            OutputLayout.of(self._rows),
-            state.classes,
-            wanted,
-            self._ledger.task,
-        )
-        frame = predictor.lay_out(
-            text_cells(table.cells), table.numbers.to_numpy(), classes, shares
-        )
-        self._outputs.write(frame, output, raw=raw)
-        return frame
-
-    def to_estimator(self, model: Any) -> Any:
-        """Return a pipeline that reads raw frames as the project does, then predicts."""
-        from sklearn.pipeline import Pipeline
-        from sklearn.preprocessing import FunctionTransformer
-
-        steps = [
-            ("read", FunctionTransformer(self._rows.reader)),
-            ("model", self._fitted(model)),
-        ]
-        return Pipeline(steps)
-
-    def _fitted(self, model: Any) -> Any:
-        self._model.require_evidence()
-        with self._model.learner(model) as learner:
-            return learner.to_estimator()
+    )
+    project.model.save_fit()
+    warn_if_unready(project)
+    wanted = {"probabilities": probabilities, "tag_columns": tag_columns}
+    predictor = PartPredictor(
+        None,
+        reader,
+        OutputLayout.of(project.rows),
+        state.classes,
+        wanted,
+        project.ledger.task,
+    )
+    frame = predictor.lay_out(text_cells(table.cells), table.numbers.to_numpy(), classes, shares)
+    project.outputs.write(frame, output, raw=raw)
+    return frame
 
 
-def warn_if_unready(ledger: Ledger, model: ProjectModel) -> None:
+def predict_folder(
+    project: "Project",
+    folder: Partitioned,
+    output: FilePath,
+    *,
+    probabilities: bool = False,
+    tag_columns: bool = False,
+    model: Any = None,
+    progress: Progress | None = None,
+) -> int:
+    """Predict a `Folder` part by part into a new folder, and return the number of rows."""
+    predictor = for_parts(
+        project, probabilities=probabilities, tag_columns=tag_columns, model=model
+    )
+    check_folder(project, folder)
+    return folder.write(Path(output), predictor, progress=progress)
+
+
+def to_estimator(project: "Project", model: Any = None) -> Any:
+    """Return the fitted model as a scikit-learn pipeline that takes frames like the table.
+
+    It does not need the project, and `joblib.dump` saves it. `model` is as for `export`.
+    """
+    from sklearn.pipeline import Pipeline
+    from sklearn.preprocessing import FunctionTransformer
+
+    steps = [
+        ("read", FunctionTransformer(project.rows.reader)),
+        ("model", _fitted(project, model)),
+    ]
+    return Pipeline(steps)
+
+
+def _fitted(project: "Project", model: Any) -> Any:
+    project.model.require_evidence()
+    with project.model.learner(model) as learner:
+        return learner.to_estimator()
+
+
+def warn_if_unready(project: "Project") -> None:
     """Say so if every label is the same."""
-    state = ledger.state()
-    if (given := [*state.labels.values()] or state.classes) and not model.is_ready:
+    state = project.ledger.state()
+    if (given := [*state.labels.values()] or state.classes) and not project.model.is_ready:
         notify(
             [
                 f"Every {'label' if state.labels else 'guess'} so far is {given[0]!r}, so every "

@@ -49,6 +49,13 @@ def notify(notes: Iterable[str]) -> None:
         warnings.warn(note, ActboostWarning, stacklevel=3)
 
 
+def several(values: Any) -> list[Any]:
+    """Return a list of the values, or of the one value: a string is not a list of letters."""
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+
+
 def source_of(data: Any) -> Any:
     """Return `data` as a reader takes it: the string "-" is standard input. Refuse a project."""
     if isinstance(data, str | os.PathLike) and is_project(data):

@@ -62,37 +62,37 @@ class Session:
         name: str | None = None,
     ) -> None:
         self.project = project
-        self.who = Author(who and project.services.ledger.spelling(who)).name
-        self._name, self._services = name or uuid.uuid4().hex, project.services
+        self.who = Author(who and project.ledger.spelling(who)).name
+        self._name = name or uuid.uuid4().hex
         self._queue: list[Pick] = []  # rows to show before any that the model picks
         self._done: list[tuple[int, str | None, int | None]] = []  # row, reason and step
 
     def next(self, n: int = 1, *, held: Sequence[int] = ()) -> list[Pick]:
         """Return the next `n` rows to label, to follow the rows `held`; none if none is left."""
-        services = self._services
-        services.rows.check(held)
+        project = self.project
+        project.rows.check(held)
         if self._queue:
             return self._queue[:n]
-        if (claim := services.goals.claim()) and claim.holds_rows:
+        if (claim := project.goals.claim()) and claim.holds_rows:
             if not self._under_way() and not held:
                 self.hand_out(1)
             return [pick for pick in self._under_way() if pick.row not in held][:n]
-        return services.picker.reserve(n, self.who, self._name, held)
+        return project.picker.reserve(n, self.who, self._name, held)
 
     def hand_out(self, n: int) -> int:
         """Hand this person up to `n` more rows, which are theirs until answered. Count them."""
-        return len(batches.hand_out(self._services, self._services.picker, n, self.who, None)[0])
+        return len(batches.hand_out(self.project, n, self.who, None)[0])
 
     def _under_way(self) -> list[Pick]:
         """Return the rows that this person was handed and has not answered, oldest first."""
-        state = self._services.ledger.state()
+        state = self.project.ledger.state()
         own = {r.row: r.reason for r in state.reserved if not state.team or r.who == self.who}
         return [Pick(row, own[row], version) for row, version in self.versions(own).items()]
 
     def answered_since(self, picks: Sequence[Pick]) -> list[int]:
         """Return the rows that were answered after they were picked, and so need no answer now."""
         versions = self.versions(pick.row for pick in picks)
-        own, anyones = self.own_state().answers, self._services.ledger.state().answers
+        own, anyones = self.own_state().answers, self.project.ledger.state().answers
         return [
             row
             for row, reason, version in picks
@@ -101,25 +101,25 @@ class Session:
 
     def next_drawn(self, n: int = 1, *, held: Sequence[int] = ()) -> list[Pick]:
         """Return an audit's next rows, even after its verdict; none if no audit is under way."""
-        self._services.rows.check(held)
-        return self._services.picker.stamped(self._services.goals.draw(n, held), None)
+        self.project.rows.check(held)
+        return self.project.picker.stamped(self.project.goals.draw(n, held), None)
 
     def next_at_random(self, n: int, *, held: Sequence[int] = ()) -> list[Pick]:
         """Return rows that need no model, for when there is none yet or it has failed."""
-        self._services.rows.check(held)
-        return self._services.picker.at_random(n, session=self._name, who=self.who, held=held)
+        self.project.rows.check(held)
+        return self.project.picker.at_random(n, session=self._name, who=self.who, held=held)
 
     def queue_matches(self, text: str) -> int:
         """Put unanswered rows that hold the words next, until one is labelled. Count them."""
         answered = self.state().answers
-        found = self._services.rows.search(text, len(answered) + _MATCHES_QUEUED)
+        found = self.project.rows.search(text, len(answered) + _MATCHES_QUEUED)
         rows = [row for row in found if row not in answered][:_MATCHES_QUEUED]
-        self._queue = self._services.picker.stamped(rows, "searched") or self._queue
+        self._queue = self.project.picker.stamped(rows, "searched") or self._queue
         return len(rows)
 
     def queue_skipped(self) -> int:
         """Put the skipped rows next, and count them."""
-        self._queue = self._services.picker.stamped(self.state().skipped, None)
+        self._queue = self.project.picker.stamped(self.state().skipped, None)
         return len(self._queue)
 
     @property
@@ -149,12 +149,12 @@ class Session:
         key
             Names the answer, for `undo`. A retry with the same key changes nothing.
         """
-        services, author = self._services, Author(self.who, self._name, key)
+        project, author = self.project, Author(self.who, self._name, key)
         versions = None if seen is None else {row: seen}
         # The ledger makes either reason "drawn" if the row was.
         why = LATE if self._is_late(reason) else reason
         try:
-            recorded = services.ledger.record([row], [label], author, reason=why, seen=versions)
+            recorded = project.ledger.record([row], [label], author, reason=why, seen=versions)
         except StaleAnswer:
             self._queue = [pick for pick in self._queue if pick.row != row]
             raise
@@ -176,7 +176,7 @@ class Session:
         In a team that is one's own, unless the `reason` is "ruling".
         """
         author, versions = Author(self.who, self._name, key), None if seen is None else {row: seen}
-        return self._services.ledger.clear([row], author, seen=versions, everyones=reason == RULING)
+        return self.project.ledger.clear([row], author, seen=versions, everyones=reason == RULING)
 
     @property
     def can_undo(self) -> bool:
@@ -191,67 +191,67 @@ class Session:
     def undo(self, key: str | None = None) -> Undone:
         """Take back the answer of this key, or else the latest, whose row is then asked again."""
         if key is not None:
-            return self._undo(self._services.ledger.step_of(key))
+            return self._undo(self.project.ledger.step_of(key))
         if not self._done:
             return Undone(False, "Nothing to undo.")
         row, reason, step = self._done.pop()
         undone = self._undo(step)
         rest = [pick for pick in self._queue if pick.row != row]
-        self._queue = [*self._services.picker.stamped([row], reason), *rest]
+        self._queue = [*self.project.picker.stamped([row], reason), *rest]
         return undone
 
     def close(self) -> None:
         """Free the rows that this session holds, and keep the fit for the next process."""
-        self._services.reservations.hold(self._name, self.who, [], "queried")
-        self._services.model.save_fit()
+        self.project.reservations.hold(self._name, self.who, [], "queried")
+        self.project.model.save_fit()
 
     def is_blind(self, row: int) -> bool:
         """Tell whether a row's answer may count in a proof, so that nothing may sway it."""
-        return bool(self._services.goals.hidden([row], asking=True, state=self.own_state())[0])
+        return bool(self.project.goals.hidden([row], asking=True, state=self.own_state())[0])
 
     def hidden(self, rows: Sequence[int]) -> list[bool]:
         """Tell for which rows a picture or a list may show nothing that the model has made."""
-        return self._services.goals.hidden(rows, state=self.own_state()).tolist()
+        return self.project.goals.hidden(rows, state=self.own_state()).tolist()
 
     def drawn(self) -> set[int]:
         """Return the rows that a proof has drawn. Nothing may suggest another answer to them."""
-        return self._services.ledger.drawn()
+        return self.project.ledger.drawn()
 
     def guesses(self, row: int) -> list[Guess]:
         """Return the guesses to offer with a row, the likeliest first; none if it `is_blind`."""
-        found = self._services.guesses.of_row(row)
+        found = self.project.sources.of_row(row)
         return [] if not found or self.is_blind(row) else found
 
     @property
     def n_guess_sources(self) -> int:
         """How many sources of guesses the project has."""
-        return len(self._services.guesses.records())
+        return len(self.project.sources.records())
 
     @property
     def can_predict(self) -> bool:
         """Whether the labels, or else the guesses, give a model worth asking."""
-        return self._services.model.is_ready
+        return self.project.model.is_ready
 
     def state(self) -> State:
         """Return the labels, skips and classes as they stand."""
-        return self._services.ledger.state()
+        return self.project.ledger.state()
 
     def own_state(self) -> State:
         """Return `state`, but in a team with only this person's answers."""
-        ledger = self._services.ledger
+        ledger = self.project.ledger
         return ledger.state_of(self.who) if ledger.is_team else ledger.state()
 
     def versions(self, rows: Iterable[int]) -> dict[int, int]:
         """Return each row's version, to give as `seen` with its answer."""
-        return self._services.ledger.versions(rows)
+        return self.project.ledger.versions(rows)
 
     def history(self, row: int, limit: int = -1) -> list[Answer]:
         """Return a row's answers, newest first."""
-        return self._services.ledger.history(row, limit=limit)
+        return self.project.ledger.history(row, limit=limit)
 
     def class_named(self, class_id: int) -> str:
         """Return today's name of the class with this id, or of the one it was merged into."""
-        name = self._services.ledger.class_names().get(class_id)
+        name = self.project.ledger.class_names().get(class_id)
         if name is None:
             raise ActboostError(f"There is no class with the id {class_id}.")
         return name
@@ -263,38 +263,38 @@ class Session:
         """
         task, label = self.project.task, self.project.task.parse(text)
         others = [y for other, y in self.state().values.items() if other != row]
-        scores = None if self.is_blind(row) else self._services.model.expected([row])
+        scores = None if self.is_blind(row) else self.project.model.expected([row])
         return task.format(label), task.questions([label], others, scores)[0]
 
     def unasked(self, tag: str | None = None) -> list[int]:
         """Return the rows that were answered before this tag, or any tag, was added."""
-        return self._services.ledger.unasked(tag)
+        return self.project.ledger.unasked(tag)
 
     def doubtful(self, tag: str | None = None) -> list[Review]:
         """Return the labels that await a second look, the least believable first."""
-        return self._services.model.doubtful(len(self.state().labels), tag)
+        return self.project.model.doubtful(len(self.state().labels), tag)
 
     def learner(self) -> AbstractContextManager["ActiveLearner"]:
         """Lend the project's learner, taught the labels in force. Do not teach it."""
-        return self._services.model.learner()
+        return self.project.model.learner()
 
     def _is_late(self, reason: str | None) -> bool:
         """Tell whether this may be a row that was waiting on the screen when an audit began."""
-        claim = self._services.goals.claim() if reason in ("queried", "random") else None
+        claim = self.project.goals.claim() if reason in ("queried", "random") else None
         return claim is not None and claim.fragile and claim.verdict == "open"
 
     def _undo(self, step: int | None) -> Undone:
         if step is None:
             return Undone(False, "That choice had changed nothing, so there was nothing to undo.")
-        services = self._services
-        with services.store.write():
+        project = self.project
+        with project.store.write():
             before = self.own_state().answers
-            answers = services.ledger.undo(step)
+            answers = project.ledger.undo(step)
             if any(answer.who != self.who for answer in answers):
                 raise ActboostError(f"That answer is {answers[0].who}'s, so it was not undone.")
             row = answers[0].row
             now = self.own_state().answers.get(row)
-        row_id = services.rows.row_ids([row])[0]
+        row_id = project.rows.row_ids([row])[0]
         if now is not None and now == before.get(row) and now.id > answers[0].id:
             stands = "skipped" if now.label is None else f"labelled {now.label!r}"
             return Undone(False, f"Row {row_id} was answered again since, and stays {stands}.")
@@ -317,16 +317,16 @@ class LabellerSession(Session):
 
     def commit(self, work: Callable[[], T]) -> T:
         """Run `work`, all or none, in a transaction that other people's answers may share."""
-        return self._services.commits.run(work)
+        return self.project.commits.run(work)
 
     def reading(self) -> AbstractContextManager[object]:
         """Return a block within which the project file stays as it is. Keep it short."""
-        return self._services.store.read()
+        return self.project.store.read()
 
     @property
     def revision(self) -> int:
         """The project's revision, or within `commit` the one that it is about to reach."""
-        store = self._services.store
+        store = self.project.store
         return store.revision() + store.writing
 
     def state(self) -> State:
@@ -339,7 +339,7 @@ class LabellerSession(Session):
         return own if limit < 0 else own[:limit]
 
     def next(self, n: int = 1, *, held: Sequence[int] = ()) -> list[Pick]:
-        claim = self._services.goals.claim()
+        claim = self.project.goals.claim()
         return [] if claim and claim.verdict == "met" else super().next(n, held=held)
 
     def answer(
@@ -368,7 +368,7 @@ class LabellerSession(Session):
         return super().undo(self._own(key))
 
     def _is_late(self, reason: str | None) -> bool:
-        claim = self._services.goals.claim()
+        claim = self.project.goals.claim()
         protected = claim is not None and claim.fragile and claim.verdict != "missed"
         return protected and reason not in (OVERLAP, DOUBTED)
 

@@ -8,12 +8,15 @@ import hashlib
 import json
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from actboost.engine.cache import fingerprint
-from actboost.project.core import Core
 from actboost.project.storage import cache
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 # A share measured on this many rows has a standard error of at most about one point.
 _SAMPLE = 2000
@@ -46,14 +49,14 @@ class Snapshot:
         return float((self.predicted != earlier.predicted)[self.unlabelled].mean())
 
 
-def settling(core: Core) -> list[list[float]]:
+def settling(project: "Project") -> list[list[float]]:
     """Return [labels, share of predictions changed since the last point, forecast]."""
-    labels = list(core.ledger.state().labels.values())
-    if not core.ledger.task.single_class or core.ledger.measurements_note():
+    labels = list(project.ledger.state().labels.values())
+    if not project.ledger.task.single_class or project.ledger.measurements_note():
         return []
-    if len(set(labels)) < 2 or len(labels) == len(core.rows):
+    if len(set(labels)) < 2 or len(labels) == len(project.rows):
         return []
-    history = History(core)
+    history = History(project)
     taught = list(history.labels.values())
     counts = [n for n in [*checkpoints(len(taught)), len(taught)] if len(set(taught[:n])) > 1]
     return [
@@ -65,9 +68,9 @@ def settling(core: Core) -> list[list[float]]:
 class History:
     """The model of a project as it is now, and as it was. Needs an unlabelled row."""
 
-    def __init__(self, core: Core) -> None:
-        self._store, self._guesses = core.store, core.guesses.version()
-        with core.model.learner() as learner:
+    def __init__(self, project: "Project") -> None:
+        self._store, self._guesses = project.store, project.sources.version()
+        with project.model.learner() as learner:
             self._learner = learner.copy()
         self.labels = self._learner.labels_
         self.n_rows = len(self._learner)

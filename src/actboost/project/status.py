@@ -2,23 +2,23 @@
 
 import warnings
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from actboost.errors import ActboostWarning
 from actboost.goals.accuracy import Accuracy
 from actboost.project import advice as advising
-from actboost.project.core import Core
 from actboost.project.goals.audit import ProjectAudit
 from actboost.project.goals.choosing import last_audit
-from actboost.project.goals.service import Goals
-from actboost.project.guess_quality import GuessQuality
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 
-def counts(core: Core) -> dict[str, Any]:
-    """Return the part of the status that needs no model."""
-    with core.store.read():
-        state, n_rows = core.ledger.state(), len(core.rows)
-        per_class = core.ledger.class_counts()
+def counts(project: "Project") -> dict[str, Any]:
+    """Return the counts of `status`, which need no model."""
+    with project.store.read():
+        state, n_rows = project.ledger.state(), len(project.rows)
+        per_class = project.ledger.class_counts()
     return {
         "rows": n_rows,
         "labelled": len(state.labels),
@@ -26,36 +26,38 @@ def counts(core: Core) -> dict[str, Any]:
         "skipped": len(state.skipped),
         "handed_out": len(state.pending),
         "classes": per_class,
-        "task": core.ledger.task.name,
+        "task": project.ledger.task.name,
         "team": state.team and {"conflicts": len(state.team.conflicts)},
-        "strategy": core.store.setting("strategy"),
+        "strategy": project.store.setting("strategy"),
     }
 
 
-def advice(goals: Goals) -> dict[str, Any]:
-    """Return the model's forecast and its advice, for the latest audit's target."""
+def advice(project: "Project") -> dict[str, Any]:
+    """Return the model's forecast and its advice, as in `status`. Neither is proof."""
+    goals = project.goals
     claim, last = goals.claim(), last_audit(goals)
     target = last.settings["target"] if last else Accuracy.SETTINGS[0].default
-    return advising.advice(goals.core, claim if claim and claim.fragile else None, target)
+    return advising.advice(goals.project, claim if claim and claim.fragile else None, target)
 
 
-def summary(goals: Goals, quality: GuessQuality) -> dict[str, Any]:
-    """Return the counts, the goal or else the advice, and the next command."""
+def status(project: "Project") -> dict[str, Any]:
+    """Return what `actboost status --json` prints."""
+    goals = project.goals
     claim, last = goals.claim(), last_audit(goals)
-    result = counts(goals.core) | {
+    result = counts(goals.project) | {
         "audit": last and ProjectAudit(goals, last.id).report(),
         "advice": None,
         "goal": claim and claim.described,
     }
-    if sources := quality.report(opinions=False):
+    if sources := project.guesses(opinions=False):
         result["guesses"] = sources
     try:
         if sources:
-            result["guesses"] = quality.report()
+            result["guesses"] = project.guesses()
         result["goal"] = goals.summary()
         if claim is None or claim.fragile:  # An audit does not say when to stop labelling.
-            result["advice"] = advice(goals)
-        goals.core.model.save_fit()
+            result["advice"] = advice(project)
+        goals.project.model.save_fit()
     except Exception as error:  # The counts hold whatever ails the model.
         message = f"The model failed ({type(error).__name__}: {error}), so there is no advice."
         warnings.warn(message, ActboostWarning, stacklevel=2)
@@ -76,8 +78,9 @@ def _next_command(status: dict[str, Any], *, auditing: bool) -> str:
     return "label" if action in (None, advising.KEEP_LABELLING) else "audit"
 
 
-def html(name: str, now: dict[str, Any]) -> str:
+def html(project: "Project") -> str:
     """Return the counts with a bar for each class."""
+    name, now = project.path.name, counts(project)
     most = max([1, *now["classes"].values()])
     rows = "".join(
         f'<tr><td style="text-align:left">{escape(label)}</td><td>{n:,}</td><td style="width:12em">'

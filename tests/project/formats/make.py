@@ -73,7 +73,7 @@ def build():
     Session(project).answer(11, "large", reason="searched", key="key press")
     project.add("second.parquet")
     project.guess({f"{i:03}": truth(i) for i in range(13, 20)}, source="rules")
-    guesses = project.services.guesses
+    guesses = project.sources
     guesses.append(guesses.named("rules"), [(19, truth(20), 0.9)])
     project.describe_classes({"large": "Over 30 €"})
     project.set_goal("find", "large")
@@ -89,10 +89,10 @@ def build():
     project.teach({row_id: truth(row_id) for row_id in asked[:3]})
     project.skip(asked[3])
     project.rename_class("small", "little")
-    project.services.model.save_fit()
+    project.model.save_fit()
     project.export("export.csv")
     # Without the paths of the machine that makes the fixture.
-    project.services.store.set(sources=["first.parquet", "second.parquet"])
+    project.store.set(sources=["first.parquet", "second.parquet"])
     return project
 
 

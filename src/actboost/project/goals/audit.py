@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,13 +11,17 @@ from actboost.errors import ActboostError
 from actboost.goals.accuracy import Accuracy
 from actboost.goals.checks import check_count
 from actboost.goals.records import Verdict
+from actboost.project.batch_files import batch_frame
 from actboost.project.batches import DEFAULT_SIZE
-from actboost.project.goals.choosing import last_audit
+from actboost.project.goals import choosing
 from actboost.project.goals.claim import Claim
 from actboost.project.goals.service import Goals
-from actboost.project.reading import FilePath
+from actboost.project.reading import FilePath, Progress
 from actboost.project.storage import goals as stored
 from actboost.project.storage.goals import Record
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 
 class UniformDraws(NamedTuple):
@@ -29,10 +33,46 @@ class UniformDraws(NamedTuple):
     after_answer: int
 
 
+def audit(
+    project: "Project",
+    target: float | None = None,
+    confidence: float | None = None,
+    *,
+    new: bool = False,
+    keep: bool = False,
+    tolerance: Any = None,
+    progress: Progress | None = None,
+) -> "ProjectAudit":
+    """Resume the audit, or store the predictions and begin one; by default for 0.9 at 0.95.
+
+    The audit becomes the project's goal. The goal that it replaces keeps its proof.
+
+    Parameters
+    ----------
+    new
+        Begin one although the last could be resumed.
+    keep
+        Resume one that has a verdict, although it does not cover rows added since.
+    tolerance
+        For a number, how close a prediction must be to count as right, as in 5 or "10%".
+    """
+    goals = project.goals
+    given = {"target": target, "confidence": confidence, "tolerance": tolerance}
+    return ProjectAudit(
+        goals, choosing.begin_audit(goals, given, new=new, keep=keep, progress=progress)
+    )
+
+
+def last_audit(project: "Project") -> "ProjectAudit | None":
+    """Return the latest audit, ended or not, without beginning one."""
+    record = choosing.last_audit(project.goals)
+    return record and ProjectAudit(project.goals, record.id)
+
+
 def uniform_draws(goals: Goals) -> UniformDraws | None:
     """Return the draws of the latest audit, ended or not."""
-    with goals.core.store.read():
-        if (record := last_audit(goals)) is None or record.after_answer is None:
+    with goals.project.store.read():
+        if (record := choosing.last_audit(goals)) is None or record.after_answer is None:
             return None
         with goals.quick(record) as goal:
             assert isinstance(goal, Accuracy)
@@ -65,7 +105,7 @@ class ProjectAudit:
         """Return the claim and its evidence, as `actboost audit --json` prints them."""
         with self._lend() as (goal, record):
             summary = goal.summary()
-            claim = Claim.of(goal, record, summary, self._goals.core.ledger.state().team)
+            claim = Claim.of(goal, record, summary, self._goals.project.ledger.state().team)
         said = claim.of_export()
         found = {"text": said["text"], "target": summary.target, "confidence": summary.confidence}
         details = {key: value for key, value in summary.details.items() if key != "trace"}
@@ -79,9 +119,9 @@ class ProjectAudit:
         A row is given again until it is labelled or skipped. `output` and `raw` are as for
         `Project.next`.
         """
-        core = self._goals.core
-        core.outputs.check(output)
-        with core.store.write(), self._lend() as (goal, record):
+        project = self._goals.project
+        project.outputs.check(output)
+        with project.store.write(), self._lend() as (goal, record):
             if record.ended or not goal.active:
                 cause = (
                     "it was cleared or replaced"
@@ -93,14 +133,14 @@ class ProjectAudit:
                     "the audit again to check the present predictions."
                 )
             if rows := self._goals.draw(check_count(n)):
-                core.reservations.hand_out(rows, "audit")
-        batch = core.files.frame(rows)
-        core.outputs.write(batch, output, raw=raw, batch=True)
+                project.reservations.hand_out(rows, "audit")
+        batch = batch_frame(project, rows)
+        project.outputs.write(batch, output, raw=raw, batch=True)
         return batch
 
     @contextmanager
     def _lend(self) -> Iterator[tuple[Accuracy, Record]]:
-        with self._goals.core.store.read() as db:
+        with self._goals.project.store.read() as db:
             if not (found := stored.select(db, "id = ?", self._id)):
                 raise ActboostError("A new audit has taken the place of this one. Open that one.")
             with self._goals.quick(found[0]) as goal:

@@ -1,7 +1,7 @@
 """Choosing a project's goal: what is on offer, what it would cost, and setting it."""
 
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from actboost.errors import ActboostError
 from actboost.goals import GOALS, Goal, goal_class
@@ -12,7 +12,6 @@ from actboost.goals.wording import exact_percent
 from actboost.io.cells import quote_some
 from actboost.io.labels import find_class, not_a_class, suggest_class
 from actboost.io.read import find_column
-from actboost.project.core import Core
 from actboost.project.goals.evidence import ADDED, GoalLearner
 from actboost.project.goals.service import Goals, Unusable
 from actboost.project.reading import Progress, notify
@@ -20,6 +19,9 @@ from actboost.project.storage import goals as stored
 from actboost.project.storage.goals import Record
 from actboost.project.team.consensus import save_votes
 from actboost.tasks.base import Task
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 _OPPOSITES = {
     "yes": "no",
@@ -45,16 +47,47 @@ def offers(task: Task, *, checking: bool = False, n_sources: int = 0) -> list[di
     return found
 
 
-def set_goal(goals: Goals, kind: str, settings: dict[str, Any]) -> None:
-    """Follow a goal. If an earlier one had the same subject, take up its proof."""
-    core = goals.core
-    cls = goal_class(Check.name if kind == Finish.name and core.rows.check_column else kind)
-    with core.store.write() as db:
-        given = _checked(core, cls, settings)
+def offered_goals(project: "Project") -> list[dict[str, Any]]:
+    """Return the `kind`, `question` and `settings` of each goal that suits the project."""
+    checking, sources = project.rows.check_column is not None, project.sources.in_use()
+    return offers(project.task, checking=checking, n_sources=len(sources))
+
+
+def set_goal(
+    project: "Project", kind: str = "finish", wanted: object = None, **settings: Any
+) -> None:
+    """Say what the labelling is for. `next`, `status` and `export` then follow the goal.
+
+    No answer is lost when a goal changes, and a goal that is set again takes up its proof.
+
+    Parameters
+    ----------
+    kind
+        "finish", "find", "count", "audit", "compare", "maximize" or "minimize". In a project
+        that checks old labels, "finish" checks those.
+    wanted
+        For "find", the class or tag.
+    settings
+        As for the goal's class, such as `accuracy`, `recall`, `margin`, `by` or `sources`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from actboost import Project
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     project = Project.create([[0.1], [0.5], [0.9]], f"{folder}/p.actboost")
+    ...     project.set_goal("finish", accuracy=0.9)
+    ...     project.goal()["verdict"]
+    'open'
+    """
+    goals, settings = project.goals, settings | {"wanted": wanted}
+    cls = goal_class(Check.name if kind == Finish.name and project.rows.check_column else kind)
+    with project.store.write() as db:
+        given = _checked(project, cls, settings)
         if cls is Accuracy:
             begin_audit(goals, given, freeze=False, keep=True)
             return
-        goal, earlier = cls(GoalLearner(core, core.ledger.state()), **given), None
+        goal, earlier = cls(GoalLearner(project, project.ledger.state()), **given), None
         for record in stored.select(db, "kind = ?", cls.name):
             with suppress(Unusable):
                 if (old := goals.load(record)).subject == goal.subject:
@@ -63,16 +96,16 @@ def set_goal(goals: Goals, kind: str, settings: dict[str, Any]) -> None:
         save_votes(db, None)  # A model must not vouch for the answers by which it is judged.
 
 
-def clear_goal(goals: Goals) -> None:
-    """Follow no goal. Its proof is kept, in case it is set again."""
-    with goals.core.store.write() as db:
-        claim = goals.last_claim()
+def clear_goal(project: "Project") -> None:
+    """Follow no goal. The answers are kept, and so is any proof."""
+    with project.store.write() as db:
+        claim = project.goals.last_claim()
         stored.end(db, claim.verdict if claim else None)
 
 
 def last_audit(goals: Goals) -> Record | None:
     """Return the record of the project's latest audit, ended or not."""
-    with goals.core.store.read() as db:
+    with goals.project.store.read() as db:
         return next(reversed(stored.select(db, "kind = ?", Accuracy.name)), None)
 
 
@@ -90,12 +123,12 @@ def begin_audit(
     A new audit takes a smaller share of the risk than the last, unless that one got no answer.
     Without `freeze`, it stores the predictions when its first row is asked for.
     """
-    core, last = goals.core, last_audit(goals)
+    project, last = goals.project, last_audit(goals)
     settings = dict(last.settings) if last else {"number": 1}
     settings |= {name: value for name, value in given.items() if value is not None}
-    goal = Accuracy(GoalLearner(core, core.ledger.state()), **settings)
-    spent = last is not None and _has_answers(core, last)
-    with core.store.write():
+    goal = Accuracy(GoalLearner(project, project.ledger.state()), **settings)
+    spent = last is not None and _has_answers(project, last)
+    with project.store.write():
         old = last and goals.load(last)
         if last and isinstance(old, Accuracy) and not new and _is_resumable(old, keep=keep):
             if spent and (old.tolerance, old.confidence) != (goal.tolerance, goal.confidence):
@@ -113,41 +146,44 @@ def begin_audit(
     settings["number"] += spent
     goal = Accuracy(goal.learner, **settings)
     if freeze:
-        with core.model.learner() as model:
-            goal.learner = GoalLearner(core, core.ledger.state(), model)
+        with project.model.learner() as model:
+            goal.learner = GoalLearner(project, project.ledger.state(), model)
             goal.freeze(progress)
-    with core.store.write() as db:
+    with project.store.write() as db:
         if (now := last_audit(goals)) and now.id != (last and last.id):
             return now.id  # Someone else began an audit during the fit, so join that one.
-        if last and not spent and _has_answers(core, last):  # Its first answer came meanwhile.
+        if last and not spent and _has_answers(project, last):  # Its first answer came meanwhile.
             goal.number = settings["number"] + 1
         id_ = _follow(goals, goal, None)
-        core.reservations.withdraw_all("audit")
-        if last and not _has_answers(core, last):
+        project.reservations.withdraw_all("audit")
+        if last and not _has_answers(project, last):
             db.execute("DELETE FROM goals WHERE id = ?", (last.id,))
     return id_
 
 
-def costs(goals: Goals) -> list[dict[str, Any]] | None:
-    """Return the further answers that a few accuracies would take; None while nobody can tell."""
-    core = goals.core
+def costs(project: "Project") -> list[dict[str, Any]] | None:
+    """Return the answers still `needed`, as a range, for each of a few values of `accuracy`.
+
+    They are the model's opinion. It is None until the model has enough labels to have one.
+    """
+    goals = project.goals
     with goals.lend() as lent:
         if lent and isinstance(lent.goal, Finish):
             return lent.goal.summary().details["costs"]
-    if core.ledger.task.ordered:  # A number's cost depends on its tolerance.
+    if project.ledger.task.ordered:  # A number's cost depends on its tolerance.
         return None
-    cls = Check if core.rows.check_column else Finish
-    with core.model.learner() as model:
-        with core.store.read() as db:
+    cls = Check if project.rows.check_column else Finish
+    with project.model.learner() as model:
+        with project.store.read() as db:
             earlier = stored.select(db, "kind = ?", cls.name)
-        fresh = GoalLearner(core, core.ledger.state(), model)
+        fresh = GoalLearner(project, project.ledger.state(), model)
         goal = goals.load(earlier[0], model) if earlier else cls(fresh)
         return goal.summary().details["costs"]
 
 
 def _follow(goals: Goals, goal: Goal, id_: int | None) -> int:
-    with goals.core.store.write() as db:
-        clear_goal(goals)
+    with goals.project.store.write() as db:
+        clear_goal(goals.project)
         id_ = stored.follow(db, id_, goal.name)
         goals.write(db, id_, goal)
     return id_
@@ -174,15 +210,15 @@ def _is_resumable(audit: Accuracy, *, keep: bool) -> bool:
     return audit.proving and audit.active and (keep or half_done or not audit.n_uncovered)
 
 
-def _has_answers(core: Core, record: Record) -> bool:
+def _has_answers(project: "Project", record: Record) -> bool:
     """Tell whether any drawn row was ever labelled. An undo does not unsee the evidence."""
     query = """SELECT 1 FROM draws JOIN answers USING (row)
         WHERE goal = ? AND answers.id > after_answer AND action = 'label'"""
-    with core.store.read() as db:
+    with project.store.read() as db:
         return db.execute(query, (record.id,)).fetchone() is not None
 
 
-def _checked(core: Core, cls: type[Goal], settings: dict[str, Any]) -> dict[str, Any]:
+def _checked(project: "Project", cls: type[Goal], settings: dict[str, Any]) -> dict[str, Any]:
     """Return the settings that were given, with names spelled as the project has them."""
     kinds = {setting.name: setting.kind for setting in cls.SETTINGS}
     given = {name: value for name, value in settings.items() if value is not None}
@@ -194,21 +230,21 @@ def _checked(core: Core, cls: type[Goal], settings: dict[str, Any]) -> dict[str,
         if kind == "class":
             if value is None:
                 raise ActboostError(f"The goal {cls.name!r} needs a class. Name it as {name!r}.")
-            given[name] = _class_named(core, value)
+            given[name] = _class_named(project, value)
         elif kind == "column" and value is not None:
             if not isinstance(value, str):
                 raise ActboostError(f"In a project, `{name}=` must be the name of a column.")
-            given[name] = value if value == ADDED else find_column(core.rows.reader.names, value)
+            given[name] = value if value == ADDED else find_column(project.rows.reader.names, value)
         elif kind == "sources" and value is not None:
             listed = value if isinstance(value, list | tuple) else str(value).split(",")
             names = [str(each).strip() for each in listed]
-            given[name] = [getattr(core.guesses.named(each), "name", each) for each in names]
+            given[name] = [getattr(project.sources.named(each), "name", each) for each in names]
     return given
 
 
-def _class_named(core: Core, wanted: object) -> str:
+def _class_named(project: "Project", wanted: object) -> str:
     """Return the class that a goal is about. Declare it if it is new and no likely slip."""
-    ledger, text = core.ledger, str(wanted)
+    ledger, text = project.ledger, str(wanted)
     known, noun = ledger.state().classes, ledger.task.nouns[0]
     if known and not find_class(text, known):
         if ledger.closed:

@@ -5,7 +5,7 @@ import sqlite3
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -14,12 +14,13 @@ from actboost.goals import Goal, ProvedGoal, Provenance
 from actboost.goals.accuracy import Accuracy
 from actboost.goals.wording import count
 from actboost.io.read import find_column
-from actboost.project import importing
-from actboost.project.core import Core
 from actboost.project.state import State
 from actboost.project.storage import answers, goals
 from actboost.project.storage.classes import Classes
 from actboost.project.storage.goals import Record
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 ADDED = "added"  # stands for a column that has each row's batch
 
@@ -31,11 +32,11 @@ class ModelNeeded(AttributeError):
 class GoalLearner:
     """The learner as a project's goal sees it. Without a `model`, it is enough for a verdict."""
 
-    def __init__(self, core: Core, state: State, model: Any = None) -> None:
-        self._core, self._state, self._model = core, state, model
-        self._n_rows = len(core.rows if model is None else model)
-        self.seed = core.store.setting("seed")
-        self.task = core.ledger.task if model is None else model.task
+    def __init__(self, project: "Project", state: State, model: Any = None) -> None:
+        self._project, self._state, self._model = project, state, model
+        self._n_rows = len(project.rows if model is None else model)
+        self.seed = project.store.setting("seed")
+        self.task = project.ledger.task if model is None else model.task
         self.labels_ = state.values if model is None else model.labels_
 
     def __len__(self) -> int:
@@ -54,17 +55,17 @@ class GoalLearner:
 
     @cached_property
     def guesses_(self) -> dict[str, np.ndarray]:
-        return {name: each[: len(self)] for name, each in self._core.guesses.labels().items()}
+        return {name: each[: len(self)] for name, each in self._project.sources.labels().items()}
 
     @property
     def old_labels_(self) -> np.ndarray | None:
-        if self._core.rows.check_column is None:
+        if self._project.rows.check_column is None:
             return None
-        return np.fromiter(map(importing.old_labels(self._core).get, range(len(self))), object)
+        return np.fromiter(map(self._project.old_labels().get, range(len(self))), object)
 
     def column(self, name: str) -> np.ndarray:
         """Return a column's cells as text or, for "added", the number of each row's batch."""
-        rows = self._core.rows
+        rows = self._project.rows
         if name == ADDED:
             return rows.batch_numbers()[: len(self)]
         name = find_column(rows.reader.names, name)
@@ -73,15 +74,17 @@ class GoalLearner:
     def table_hash(self) -> str:
         """Return the SHA-256 of the table's cells, written as JSON Lines."""
         digest = hashlib.sha256()
-        for _, cells in self._core.rows.chunks():
+        for _, cells in self._project.rows.chunks():
             digest.update(cells.write_ndjson().encode())
         return digest.hexdigest()
 
 
-def inform(goal: Goal, core: Core, db: sqlite3.Connection, record: Record, state: State) -> None:
+def inform(
+    goal: Goal, project: "Project", db: sqlite3.Connection, record: Record, state: State
+) -> None:
     """Tell a stored goal what its verdict depends on, beyond the labels."""
     goal.skipped = {*state.skipped}
-    goal.provenance = Provenance(row_name=lambda row: str(core.rows.row_ids([row])[0]))
+    goal.provenance = Provenance(row_name=lambda row: str(project.rows.row_ids([row])[0]))
     if not isinstance(goal, ProvedGoal):
         return
     late: set[int] = set()
@@ -90,7 +93,7 @@ def inform(goal: Goal, core: Core, db: sqlite3.Connection, record: Record, state
         drawn = goals.drawn(db, record.id)
         goal.skipped = {r for r in state.skipped if r in drawn and state.answers[r].id > drawn[r]}
         goal.n_drawn, late = record.n_drawn, _harmless_to_audit(state, record.after_answer)
-    team, task = state.team, getattr(goal, "task", core.ledger.task)
+    team, task = state.team, getattr(goal, "task", project.ledger.task)
     others = goals.select(db, "id != ?", record.id)
     goal.provenance = replace(
         goal.provenance,
@@ -102,16 +105,18 @@ def inform(goal: Goal, core: Core, db: sqlite3.Connection, record: Record, state
     )
 
 
-def inform_for_report(goal: Goal, core: Core, db: sqlite3.Connection, record: Record) -> None:
+def inform_for_report(
+    goal: Goal, project: "Project", db: sqlite3.Connection, record: Record
+) -> None:
     """Add what only a report needs: the sources of guesses, and each drawn row's first answer."""
     classes = Classes(db)
     clause = """JOIN draws USING (row)
         WHERE goal = ? AND a.id > draws.after_answer AND action = 'label' ORDER BY a.id DESC"""
-    value = answers.value_reader(core.ledger.task, classes.first_ids())
+    value = answers.value_reader(project.ledger.task, classes.first_ids())
     given = answers.select(db, classes.names(), clause, record.id)
     sources = [
         f"{source.record.name} ({source.record.kind}, {count(len(source.guesses), 'row')})"
-        for source in core.guesses.in_use()
+        for source in project.sources.in_use()
     ]
     first_answers = {answer.row: value(answer) for answer in given}
     goal.provenance = replace(goal.provenance, first_answers=first_answers, sources=sources)

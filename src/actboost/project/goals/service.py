@@ -6,14 +6,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from actboost.errors import ActboostError
 from actboost.goals import ExportPlan, Goal, Summary, goal_class
 from actboost.goals.accuracy import Accuracy
-from actboost.project.core import Core
 from actboost.project.goals import evidence
 from actboost.project.goals.claim import Claim
 from actboost.project.goals.evidence import GoalLearner, ModelNeeded
@@ -21,6 +20,9 @@ from actboost.project.state import State
 from actboost.project.storage import goals as stored
 from actboost.project.storage.goals import Record
 from actboost.project.team.consensus import beside_claim
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 
 class Unusable(ActboostError):
@@ -41,8 +43,8 @@ class Goals:
     answers alone, under a lock of its own.
     """
 
-    def __init__(self, core: Core) -> None:
-        self.core, self._store, self._lock = core, core.store, threading.RLock()
+    def __init__(self, project: "Project") -> None:
+        self.project, self._store, self._lock = project, project.store, threading.RLock()
         self._loaded: dict[bool, tuple[tuple[Any, ...], Goal]] = {}  # by whether it has the model
         self._claim: tuple[State, Claim] | None = None
 
@@ -56,7 +58,7 @@ class Goals:
         with self._store.read() as db:
             if (record := stored.current(db)) is None:
                 return None
-            state, known = self.core.ledger.state(), self._claim
+            state, known = self.project.ledger.state(), self._claim
             if known and known[0] is state and known[1].record == record:
                 return known[1]
             try:
@@ -99,9 +101,9 @@ class Goals:
         """
         with self._store.read() as db:
             drawn, claim = stored.drawn(db), self.claim() if asking else None
-            labels = (state or self.core.ledger.state()).values
+            labels = (state or self.project.ledger.state()).values
         every = claim is not None and claim.proving and claim.verdict == "open"
-        unknown_in = self.core.ledger.task.unknown_in  # Such an answer is asked for again.
+        unknown_in = self.project.ledger.task.unknown_in  # Such an answer is asked for again.
         unanswered = (row not in labels or bool(unknown_in(labels[row])) for row in rows)
         return np.fromiter(unanswered, bool) & (every | np.isin(rows, list(drawn)))
 
@@ -110,7 +112,7 @@ class Goals:
         with self.lend() as lent:
             if lent is None:
                 return None
-            team = self.core.ledger.state().team
+            team = self.project.ledger.state().team
             return Claim.of(lent.goal, lent.record, lent.goal.summary(), team).described
 
     def report(self) -> str:
@@ -119,8 +121,8 @@ class Goals:
         with self._store.read() as db:
             if (record := stored.current(db)) is None:
                 raise ActboostError("This project has no goal. Set one with `set_goal()`.")
-            goal, team = self.load(record), self.core.ledger.state().team
-            evidence.inform_for_report(goal, self.core, db, record)
+            goal, team = self.load(record), self.project.ledger.state().team
+            evidence.inform_for_report(goal, self.project, db, record)
         notes = [record.note, team and beside_claim(team)]
         return goal.report() + "".join(f"\n{note}\n" for note in notes if note)
 
@@ -140,7 +142,7 @@ class Goals:
                 return self.draw(n, pending)
             with self.lend() as lent:
                 if lent is None:
-                    return self.core.model.propose(n, pending=pending)
+                    return self.project.model.propose(n, pending=pending)
                 saved = False
                 try:
                     rows = lent.goal.query(n, pending=list(pending))
@@ -181,12 +183,12 @@ class Goals:
         Each is loaded first, so that it judges its draws by the answers from before a merge.
         """
         with self._store.write() as db:
-            before, loaded = self.core.ledger.class_names(), {}
+            before, loaded = self.project.ledger.class_names(), {}
             for record in stored.select(db):
                 with suppress(Unusable):
                     loaded[record.id] = self.load(record)
             yield
-            after = self.core.ledger.class_names()
+            after = self.project.ledger.class_names()
             names = {old: after[id_] for id_, old in before.items() if after[id_] != old}
             for id_, goal in loaded.items() if names else ():
                 goal.rename(names)
@@ -199,17 +201,17 @@ class Goals:
         with self._store.read() as db:
             # Another process may have stored more draws since the record was read.
             record = next(iter(stored.select(db, "id = ?", record.id)), record)
-            state = self.core.ledger.state()
+            state = self.project.ledger.state()
             try:
                 cls = goal_class(record.kind)
-                goal = cls(GoalLearner(self.core, state, model), **record.settings)
+                goal = cls(GoalLearner(self.project, state, model), **record.settings)
             except ActboostError as error:
                 raise Unusable(f"The goal cannot be followed any more. {error}") from error
             try:
                 goal.load(stored.state(db, record.id))
             except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
                 raise self._store.damaged() from error
-            evidence.inform(goal, self.core, db, record, state)
+            evidence.inform(goal, self.project, db, record, state)
         return goal
 
     def write(self, db: sqlite3.Connection, id_: int, goal: Goal, data: bytes | None = None) -> str:
@@ -227,12 +229,12 @@ class Goals:
     def lend(self) -> Iterator[Lent | None]:
         """Lend the active goal with the project's model, or None if there is no such goal."""
         while self.claim():
-            classes = self.core.ledger.class_names()
-            with self.core.model.learner() as model:
+            classes = self.project.ledger.class_names()
+            with self.project.model.learner() as model:
                 with self._store.read() as db:
-                    record, names = stored.current(db), self.core.ledger.class_names()
+                    record, names = stored.current(db), self.project.ledger.class_names()
                     # The model must know the rows and the names that the stored goal does.
-                    if not record or names != classes or len(self.core.rows) != len(model):
+                    if not record or names != classes or len(self.project.rows) != len(model):
                         continue
                     lent = Lent(self._in_memory(db, record, model), record)
                 if self._prepare_search(lent.goal):
@@ -245,22 +247,22 @@ class Goals:
 
     def _in_memory(self, db: sqlite3.Connection, record: Record, model: Any) -> Goal:
         """Return the goal that is kept in memory, after loading it if the file's differs."""
-        key = record.version, len(self.core.rows), self.core.guesses.version()
+        key = record.version, len(self.project.rows), self.project.sources.version()
         known = self._loaded.get(model is not None)
         if known is None or known[0] != key:
             goal = self.load(record, model)
             self._loaded[model is not None] = key, goal
             return goal
-        state, goal = self.core.ledger.state(), known[1]
-        goal.learner = GoalLearner(self.core, state, model)
-        evidence.inform(goal, self.core, db, record, state)
+        state, goal = self.project.ledger.state(), known[1]
+        goal.learner = GoalLearner(self.project, state, model)
+        evidence.inform(goal, self.project, db, record, state)
         return goal
 
     def _prepare_search(self, goal: Any) -> bool:
         """Give a search the cells that the model lacks. Tell whether it compared any new rows."""
         if not hasattr(goal, "find_copies"):
             return False
-        rows, n_rows = self.core.rows, len(goal.learner)
+        rows, n_rows = self.project.rows, len(goal.learner)
         if goal.texts is None and rows.reader.embedded:
             goal.texts = rows.cells()[:n_rows, rows.reader.embedded]
         if not goal.knows_copies:
@@ -280,3 +282,29 @@ class Goals:
             version = self.write(db, record.id, goal, data)
         self._loaded[True] = (version, *self._loaded[True][0][1:]), goal
         return True
+
+
+def goal(project: "Project", *, estimates: bool = True) -> dict[str, Any] | None:
+    """Return `kind`, `settings`, `proving`, `text` and the goal's `Summary`; None without one.
+
+    Without `estimates` it holds only what is proved, and needs no model.
+    """
+    if estimates:
+        return project.goals.summary()
+    claim = project.goals.claim()
+    return claim.described if claim else None
+
+
+def goal_report(project: "Project") -> str:
+    """Return the goal's claim with its counts, method and seed, in Markdown."""
+    return project.goals.report()
+
+
+def claim(project: "Project", *, latest: bool = False) -> dict[str, Any] | None:
+    """Return what has been proved about `export(latest=latest)`; None if nothing was claimed.
+
+    The keys are `kind`, `verdict`, `active`, `covers`, `text`, and `warning`, which says what
+    an answer outside the claim would do to it.
+    """
+    claim = project.goals.last_claim()
+    return claim.of_export(latest=latest) if claim else None

@@ -7,21 +7,23 @@ import time
 import zlib
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from actboost.crowd import dawid_skene
 from actboost.crowd.dawid_skene import prior_accuracy
 from actboost.errors import ActboostError
-from actboost.project.core import Core
-from actboost.project.goals.service import Goals
 from actboost.project.ledger import State
 from actboost.project.picking import Pick, Picker
 from actboost.project.reading import Progress
 from actboost.project.storage.answers import last_id
 from actboost.project.storage.reservations import Reservation
 from actboost.project.team.consensus import Consensus
-from actboost.project.team.voting import ModelVoter
+from actboost.project.team.voting import refresh_votes
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 # With more sessions than this, a refit for each answer would keep them all waiting. The model then
 # picks this many rows for each at once, and a session keeps the rows that it was given.
@@ -38,23 +40,22 @@ _CATCH_UP = 2
 class TeamPicker(Picker):
     """A `Picker` that knows who asks. In a project that is no team it adds nothing."""
 
-    def __init__(self, core: Core, goals: Goals, voter: ModelVoter) -> None:
-        super().__init__(core, goals)
-        self._voter = voter
+    def __init__(self, project: "Project") -> None:
+        super().__init__(project)
         self._turn = threading.Lock()  # so that two sessions are not given one row
         self._standing_in = threading.Lock()  # so that waiting sessions do not crowd out answers
         self._stock: list[int] = []
         self._next_vote = 0.0
 
     def reserve(self, n: int, who: str, session: str, held: Sequence[int]) -> list[Pick]:
-        if not self._core.ledger.is_team:
+        if not self._project.ledger.is_team:
             return super().reserve(n, who, session, held)
-        reservations = self._core.reservations
+        reservations = self._project.reservations
         with self._turn:
             for tries_left in reversed(range(_TRIES)):
                 before = self._taken(session)
                 picks = self.propose(n, who, session=session, held=held)
-                on_screens, usual = reservations.in_sessions(), self._core.model.reason
+                on_screens, usual = reservations.in_sessions(), self._project.model.reason
                 own = {r.row: r.reason for r in on_screens if r.session == session}
                 reasons = {row: own.get(row, usual) for row in held}
                 reasons |= {pick.row: pick.reason or usual for pick in picks}
@@ -62,7 +63,7 @@ class TeamPicker(Picker):
                     reservations.hold_soon(session, who, reasons)
                     break
                 # If the file cannot be written, the rows can still be looked at.
-                with suppress(ActboostError), self._core.store.write(counted=False):
+                with suppress(ActboostError), self._project.store.write(counted=False):
                     # Another process may have taken some of them while they were being chosen.
                     taken = self._taken(session) - before
                     if tries_left and not taken.isdisjoint(pick.row for pick in picks):
@@ -80,19 +81,22 @@ class TeamPicker(Picker):
         held: Sequence[int] = (),
         progress: Progress | None = None,
     ) -> list[Pick]:
-        if not self._core.ledger.is_team:
+        if not self._project.ledger.is_team:
             return super().propose(n, who, session=session, held=held, progress=progress)
         if (claim := self._goals.asking()) and claim.verdict != "open":
             return []
         if (start := time.monotonic()) >= self._next_vote or session is None:
-            self._voter.refresh()
+            refresh_votes(self._project)
             self._next_vote = start + _REST * (time.monotonic() - start)
-        with self._core.store.read() as db:
+        with self._project.store.read() as db:
             last_answer = last_id(db)
-        state = self._core.ledger.state()
-        with self._core.store.read():
-            on_screens, usual = self._core.reservations.in_sessions(), self._core.model.reason
-            share, seed = self._core.store.setting("overlap"), self._core.store.setting("seed")
+        state = self._project.ledger.state()
+        with self._project.store.read():
+            on_screens, usual = self._project.reservations.in_sessions(), self._project.model.reason
+            share, seed = (
+                self._project.store.setting("overlap"),
+                self._project.store.setting("seed"),
+            )
         team = _team(state)
         out = [*state.reserved, *(r for r in on_screens if r.session != session or r.row in held)]
         busy, own = {*held, *(r.row for r in out)}, team.opinions.answered_by(who)
@@ -125,19 +129,19 @@ class TeamPicker(Picker):
             chosen = dict.fromkeys(spare, usual)
         if not chosen:  # Nobody else may be there to look at them.
             chosen = dict.fromkeys(sorted(team.outvoted & own - busy)[:n], "review")
-        versions = self._core.ledger.versions(chosen)
+        versions = self._project.ledger.versions(chosen)
         # An answer that came while the rows were being chosen has not been taken into account.
         seen = {row: version * (version <= last_answer) for row, version in versions.items()}
         return [Pick(row, reason, seen[row]) for row, reason in chosen.items()]
 
     def at_random(self, n: int, *, session: str, who: str, held: Sequence[int] = ()) -> list[Pick]:
-        if not self._core.ledger.is_team:
+        if not self._project.ledger.is_team:
             return super().at_random(n, session=session, who=who, held=held)
         with self._standing_in:
-            state = self._core.ledger.state()
+            state = self._project.ledger.state()
             held = [*held, *_team(state).opinions.answered_by(who)]
             out = [*state.pending, *self._held_by_others(session)]
-            free = np.setdiff1d(np.arange(len(self._core.rows)), [*held, *out, *state.answers])
+            free = np.setdiff1d(np.arange(len(self._project.rows)), [*held, *out, *state.answers])
             if self._goals.claim() or len(free) < n:
                 return super().at_random(n, session=session, who=who, held=held)
         rng = np.random.default_rng(self._random_key(state, session))
@@ -145,13 +149,13 @@ class TeamPicker(Picker):
 
     def _taken(self, session: str) -> set[int]:
         """Return the rows that are answered, or out with anyone but this session."""
-        state = self._core.ledger.state()
+        state = self._project.ledger.state()
         return {*state.answers, *state.pending, *self._held_by_others(session)}
 
     def _others_rows(self, team: Consensus, who: str, out: list[Reservation]) -> list[int]:
         """Return the rows without a label that someone else has answered, or still holds."""
         theirs = [held for held in out if held.who != who]
-        returned = self._core.reservations.returned({h.batch for h in theirs if not h.session})
+        returned = self._project.reservations.returned({h.batch for h in theirs if not h.session})
         return [*team.outvoted, *(held.row for held in theirs if held.batch not in returned)]
 
     def _random_key(self, state: State, session: str) -> list[int]:

@@ -2,20 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from actboost.crowd.agreement import alpha
 from actboost.io.cells import count
-from actboost.project.batch_files import BatchFiles
+from actboost.project.batch_files import batch_frame
 from actboost.project.ledger import State
 from actboost.project.rows import Rows
 from actboost.project.storage.answers import RULING
 from actboost.project.team.consensus import Consensus, Opinions
 from actboost.project.team.invitations import is_owner
 from actboost.tasks.base import Task
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 _MOST_CONFUSED = 10
 
@@ -140,11 +143,12 @@ def answers_table(rows: Rows, state: State, opinions: Opinions) -> pl.DataFrame:
     )
 
 
-def conflicts_table(files: BatchFiles, team: Consensus) -> pl.DataFrame:
+def conflicts_table(project: "Project", team: Consensus) -> pl.DataFrame:
     """Return the conflicts as a batch, with everyone's answers and an empty `label`."""
     rows = team.conflicts
     said = ["; ".join(f"{a.who}: {a.label}" for a in team.opinions.counted[row]) for row in rows]
-    return files.frame(
+    return batch_frame(
+        project,
         rows,
         pl.Series("team_answers", said, pl.String),
         pl.Series("resolved", [team.in_force[row].label for row in rows], pl.String),

@@ -2,16 +2,18 @@
 
 import warnings
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from actboost.crowd import dawid_skene
 from actboost.errors import ActboostWarning
-from actboost.project.core import Core
-from actboost.project.goals.service import Goals
 from actboost.project.ledger import State
 from actboost.project.storage import answers
 from actboost.project.team.consensus import Consensus, Votes, ballots_of, load_votes, save_votes
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 # With fewer labelled rows the model has nothing to say.
 _LEAST_ROWS = 20
@@ -19,53 +21,46 @@ _LEAST_ROWS = 20
 _GROWTH, _LEAST_NEW = 0.05, 10
 
 
-class ModelVoter:
-    """Stores the model's votes now and then. It casts none while a claim stands, because a model
-    must not vouch for the answers by which it is judged.
-    """
-
-    def __init__(self, core: Core, goals: Goals) -> None:
-        self._core, self._goals = core, goals
-
-    def refresh(self) -> None:
-        """Vote again if enough has changed. This may fit the model."""
-        with self._core.store.read() as db:
-            if not self._core.ledger.is_team:
-                return
-            earlier, last = load_votes(db), answers.last_id(db)
-            if earlier and last - earlier.after_answer < max(_LEAST_NEW, _GROWTH * last):
-                return
-        if last < _LEAST_ROWS or self._goals.claim():
+def refresh_votes(project: "Project") -> None:
+    """Vote again if enough has changed. This may fit the model."""
+    with project.store.read() as db:
+        if not project.ledger.is_team:
             return
-        state = self._core.ledger.state()
-        if not _has_a_say(state):
+        earlier, last = load_votes(db), answers.last_id(db)
+        if earlier and last - earlier.after_answer < max(_LEAST_NEW, _GROWTH * last):
             return
-        try:
-            cast = self._cast(state, last)
-        except Exception as error:  # Whatever ails the model, the people's answers stand.
-            message = f"The model failed ({type(error).__name__}: {error}), so it has no vote."
-            warnings.warn(message, ActboostWarning, stacklevel=2)
-            return
-        with self._core.store.write() as db:
-            if cast is not None and not self._goals.claim():
-                save_votes(db, cast)
+    if last < _LEAST_ROWS or project.goals.claim():
+        return
+    state = project.ledger.state()
+    if not _has_a_say(state):
+        return
+    try:
+        cast = _cast(project, state, last)
+    except Exception as error:  # Whatever ails the model, the people's answers stand.
+        message = f"The model failed ({type(error).__name__}: {error}), so it has no vote."
+        warnings.warn(message, ActboostWarning, stacklevel=2)
+        return
+    with project.store.write() as db:
+        if cast is not None and not project.goals.claim():
+            save_votes(db, cast)
 
-    def _cast(self, state: State, last: int) -> Votes | None:
-        assert state.team is not None
-        names = self._core.ledger.class_names()
-        with self._core.model.learner() as learner:
-            rows, held_out = list(learner.labels_), learner.label_beliefs()
-            if untaught := sorted(state.team.outvoted.difference(rows)):
-                held_out = np.vstack([held_out, learner.predict_proba(rows=untaught)])
-            classes = [str(name) for name in learner.classes_]
-        ids = {name: id_ for id_, name in names.items()}
-        if not ids.keys() >= set(classes):  # A class was added or renamed meanwhile.
-            return None
-        voted = np.array([*rows, *untaught])
-        fair = ~np.isin(voted, list(self._core.ledger.drawn()))
-        class_ids = [ids[name] for name in classes]
-        cast = Votes(last, voted[fair], class_ids, held_out[fair].astype(np.float32), [])
-        return cast._replace(outvoted=_outvoted(state.team, cast, names))
+
+def _cast(project: "Project", state: State, last: int) -> Votes | None:
+    assert state.team is not None
+    names = project.ledger.class_names()
+    with project.model.learner() as learner:
+        rows, held_out = list(learner.labels_), learner.label_beliefs()
+        if untaught := sorted(state.team.outvoted.difference(rows)):
+            held_out = np.vstack([held_out, learner.predict_proba(rows=untaught)])
+        classes = [str(name) for name in learner.classes_]
+    ids = {name: id_ for id_, name in names.items()}
+    if not ids.keys() >= set(classes):  # A class was added or renamed meanwhile.
+        return None
+    voted = np.array([*rows, *untaught])
+    fair = ~np.isin(voted, list(project.ledger.drawn()))
+    class_ids = [ids[name] for name in classes]
+    cast = Votes(last, voted[fair], class_ids, held_out[fair].astype(np.float32), [])
+    return cast._replace(outvoted=_outvoted(state.team, cast, names))
 
 
 def _has_a_say(state: State) -> bool:

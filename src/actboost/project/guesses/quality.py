@@ -1,7 +1,7 @@
 """How good each source of guesses is: the model's opinion, and what an audit's rows prove."""
 
 from math import ceil, floor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -9,10 +9,10 @@ import polars as pl
 from actboost.goals.proof.class_metrics import UNKNOWN, Sample
 from actboost.io.cells import count, quote
 from actboost.project.goals.audit import UniformDraws, uniform_draws
-from actboost.project.goals.service import Goals
-from actboost.project.guesses.stored import SourceGuesses, StoredGuesses
-from actboost.project.ledger import Ledger
-from actboost.project.model import ProjectModel
+from actboost.project.guesses.stored import SourceGuesses
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 _FEWEST_ANSWERS = 10  # before these, the model only repeats what the guesses told it
 _FEWEST_DRAWS = 5  # fewer random rows prove nothing worth printing
@@ -20,70 +20,57 @@ _SUREST_OPINION = 0.99
 _SAMPLE, _LEAST_PER_LABEL = 2000, 30  # rows on which the model is asked for its opinion
 
 
-class GuessQuality:
-    """Reports on each source of guesses, as a whole and by the class that it guesses."""
-
-    def __init__(
-        self,
-        ledger: Ledger,
-        stored: StoredGuesses,
-        model: ProjectModel,
-        goals: Goals,
-    ) -> None:
-        self._ledger, self._stored, self._model, self._goals = ledger, stored, model, goals
-
-    def report(self, *, opinions: bool = True) -> list[dict[str, Any]]:
-        """Return a record for each source, ready for JSON. `opinions` need the model."""
-        sources = self._stored.sources()
-        audit = uniform_draws(self._goals) if sources else None
-        # A search asks the rows of one class, so the model takes the other guesses for wrong.
-        asked = opinions and not self._goals.is_search
-        labels = self._ledger.state().labels
-        answers = pl.DataFrame(
-            {"row": list(labels), "answer": list(labels.values())},
-            {"row": pl.Int64, "answer": pl.String},
+def guesses(project: "Project", *, opinions: bool = True) -> list[dict[str, Any]]:
+    """Return how good each source of guesses is, as in `status`. `opinions` need the model."""
+    sources = project.sources.sources()
+    audit = uniform_draws(project.goals) if sources else None
+    # A search asks the rows of one class, so the model takes the other guesses for wrong.
+    asked = opinions and not project.goals.is_search
+    labels = project.ledger.state().labels
+    answers = pl.DataFrame(
+        {"row": list(labels), "answer": list(labels.values())},
+        {"row": pl.Int64, "answer": pl.String},
+    )
+    judged = {
+        source.record.name: source.guesses.join(answers, on="row", how="left").with_columns(
+            right=pl.col("answer") == pl.col("label"), p=pl.lit(None, pl.Float64)
         )
-        judged = {
-            source.record.name: source.guesses.join(answers, on="row", how="left").with_columns(
-                right=pl.col("answer") == pl.col("label"), p=pl.lit(None, pl.Float64)
-            )
-            for source in sources
-        }
-        trusted = None
-        if asked and len(labels) >= _FEWEST_ANSWERS and (in_use := self._stored.in_use()):
-            trusted = self._add_opinions(in_use, judged)
-        return [_report(s, judged[s.record.name], trusted, audit, asked) for s in sources]
+        for source in sources
+    }
+    trusted = None
+    if asked and len(labels) >= _FEWEST_ANSWERS and (in_use := project.sources.in_use()):
+        trusted = _add_opinions(project, in_use, judged)
+    return [_report(s, judged[s.record.name], trusted, audit, asked) for s in sources]
 
-    def _add_opinions(
-        self, sources: list[SourceGuesses], judged: dict[str, pl.DataFrame]
-    ) -> list[str]:
-        """Fill in `p`, the model's chance that each guess is right. Return the trusted sources.
 
-        The model predicts one sample of rows for all sources, and each label's guesses get the
-        mean of those in the sample.
-        """
-        samples = {}
-        for source in sources:
-            per_label = max(_LEAST_PER_LABEL, _SAMPLE // len(source.counts))
-            unanswered = judged[source.record.name].filter(pl.col("right").is_null())
-            turn = pl.col("row").hash(0).rank("ordinal").over("label")
-            samples[source.record.name] = unanswered.filter(turn <= per_label)
-        rows = np.unique(np.concatenate([sample["row"] for sample in samples.values()]))
-        with self._model.learner() as learner:
-            trusted, classes, task = learner.trusted_sources_, learner.classes_, learner.task
-            probabilities = learner.predict_proba(rows=rows)
-        for source in sources:
-            name, sample = source.record.name, samples[source.record.name]
-            flags = {
-                k: np.isin(classes, list(task.classes_in(y))) for k, y in source.values.items()
-            }
-            named = np.array([flags[k] for k in sample["label"]], bool).reshape(-1, len(classes))
-            p = probabilities[np.searchsorted(rows, sample["row"])]
-            chance = np.where(named, p, 1 if task.single_class else 1 - p).prod(axis=1)
-            means = sample.with_columns(p=chance).group_by("label").agg(pl.col("p").mean())
-            guesses = judged[name].drop("p").join(means, on="label", how="left")
-            judged[name] = guesses.with_columns(p=pl.coalesce(pl.col("right").cast(float), "p"))
-        return trusted
+def _add_opinions(
+    project: "Project", sources: list[SourceGuesses], judged: dict[str, pl.DataFrame]
+) -> list[str]:
+    """Fill in `p`, the model's chance that each guess is right. Return the trusted sources.
+
+    The model predicts one sample of rows for all sources, and each label's guesses get the
+    mean of those in the sample.
+    """
+    samples = {}
+    for source in sources:
+        per_label = max(_LEAST_PER_LABEL, _SAMPLE // len(source.counts))
+        unanswered = judged[source.record.name].filter(pl.col("right").is_null())
+        turn = pl.col("row").hash(0).rank("ordinal").over("label")
+        samples[source.record.name] = unanswered.filter(turn <= per_label)
+    rows = np.unique(np.concatenate([sample["row"] for sample in samples.values()]))
+    with project.model.learner() as learner:
+        trusted, classes, task = learner.trusted_sources_, learner.classes_, learner.task
+        probabilities = learner.predict_proba(rows=rows)
+    for source in sources:
+        name, sample = source.record.name, samples[source.record.name]
+        flags = {k: np.isin(classes, list(task.classes_in(y))) for k, y in source.values.items()}
+        named = np.array([flags[k] for k in sample["label"]], bool).reshape(-1, len(classes))
+        p = probabilities[np.searchsorted(rows, sample["row"])]
+        chance = np.where(named, p, 1 if task.single_class else 1 - p).prod(axis=1)
+        means = sample.with_columns(p=chance).group_by("label").agg(pl.col("p").mean())
+        guesses = judged[name].drop("p").join(means, on="label", how="left")
+        judged[name] = guesses.with_columns(p=pl.coalesce(pl.col("right").cast(float), "p"))
+    return trusted
 
 
 def _report(

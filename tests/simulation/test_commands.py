@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from rich.console import Console
 
-from actboost import simulation
+from actboost import goals, simulation
 from actboost.cli import demo, main
 from actboost.cli.charts import line_chart
 from actboost.project import reading
@@ -97,6 +97,10 @@ def test_embeddings_stand_in_for_the_text(capsys, table, monkeypatch):
         (["--label", "Kind", "--ignore", "x"], "no column to learn from"),
         (["--label", "Kind", "--embed", "model"], "no column of text"),
         (["--label", "x"], "measurements"),
+        (["--label", "Kind", "--recall", "0.9"], "goes with --find"),
+        (["--label", "Kind", "--count", "--accuracy", "0.9"], "only one"),
+        (["--label", "Kind", "--count", "--check", "x"], "no other goal"),
+        (["--label", "Kind", "--count", "--biased-start"], "comparing strategies"),
     ],
 )
 def test_bad_input_gets_a_message_and_changes_nothing(capsys, tmp_path, options, message):
@@ -105,6 +109,43 @@ def test_bad_input_gets_a_message_and_changes_nothing(capsys, tmp_path, options,
     assert (code, out) == (1, "")
     assert message in err.splitlines()[-1]
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--accuracy 0.8", "in fact 100.0% right"),
+        ("--accuracy 0.7 --by half", "in every group"),
+        ("--find HIGH --recall 0.8", "were found"),
+        ("--find high --recall 0.8 --precision 0.8", "were in fact wanted"),
+        ("--count --margin 0.1 --by half", "within 10 points"),
+        ("--compare good,poor", "'good'"),
+        ("--check poor --accuracy 0.9", "had to be changed"),
+        ("--measure --target 0.6", "false: 0 of 1"),
+        ("--task number --label x --maximize --budget 20", "had rank"),
+        ("--read-all", "Read every row"),
+    ],
+)
+def test_simulate_takes_the_flags_of_every_goal(capsys, monkeypatch, flags, expected):
+    class ReadAll(goals.Goal):
+        name, question = "read-all", "Read every row"
+        verdict = property(lambda self: "open" if self._askable().any() else "met")
+
+        def quick_summary(self):
+            return goals.Summary(self.question, self.verdict, "reading", "Read.")
+
+        def _choose(self, n, free, pending):
+            return np.flatnonzero(free)[:n]
+
+    monkeypatch.setitem(goals.GOALS, ReadAll.name, ReadAll)
+    x = np.random.default_rng(0).random(80)
+    good, poor = (np.where(x > cut, "high", "low") for cut in (0.5, 0.8))
+    table = {"x": x, "half": ["a", "b"] * 40, "Kind": good, "good": good, "poor": poor}
+    pl.DataFrame(table).write_csv("t.csv")
+    words = f"simulate t.csv --label Kind --trials 1 -o r.html {flags}"
+    code, out, err = run(capsys, *words.split())
+    assert code == 0, err
+    assert expected in out
 
 
 def test_the_demo_beats_random_picking_offline(capsys, tmp_path, monkeypatch):
@@ -121,9 +162,9 @@ def test_the_demo_beats_random_picking_offline(capsys, tmp_path, monkeypatch):
 @pytest.mark.parametrize(("encoding", "width"), [("utf-8", 80), ("ascii", 40)])
 def test_pictures_fit_the_terminal(encoding, width):
     console = Console(file=io.TextIOWrapper(io.BytesIO(), encoding), width=width)
-    now = demo._Round(np.full((5, 64), 16.0), [1, 2, 3, 4, 5], 10, {10: (1.0, 0.5)})
+    scene = demo._scene(np.full((5, 64), 16.0), [1, 2, 3, 4, 5], 10, (1.0, 0.5), console)
     chart = line_chart(console, [10, 20], {"a": [0.5, 1], "b": [0.5, 0.5]}, "b", "Score")
-    for picture in (*demo._scene(now, console).renderables, chart):
+    for picture in (*scene.renderables, chart):
         console.print(picture)  # Raises on a character that the encoding lacks.
         assert max(map(len, picture.plain.splitlines())) <= width
     top = chart.plain.splitlines()[1]
@@ -138,10 +179,11 @@ def slow(*values):
 @pytest.mark.parametrize(
     ("goal", "truth", "least"),
     [
-        slow("finish", r"the table is ([\d.]+)% right", 95),
-        slow("check", r"the table is ([\d.]+)% right", 97),
-        ("find", r"has (\d+) of the 183 threes", 0.95 * 183),
-        slow("precision", r"has (\d+) of the 183 threes", 0.9 * 183),
+        slow("finish", r"in fact ([\d.]+)% right", 95),
+        slow("groups", r"in fact ([\d.]+)% right", 90),
+        slow("check", r"in fact ([\d.]+)% right", 97),
+        ("find", r"([\d.]+)% of the 183 were found", 95),
+        slow("precision", r"in fact had ([\d.]+)% of the wanted", 90),
         slow("count", r"(?m)^9 +([\d.]+)%", 7),
         ("compare", r"'depth-(\d)' is (?:within|the most)", 6),
         slow("audit", r"predictions is ([\d.]+)% to", 60),

@@ -57,7 +57,7 @@ def test_a_goal_that_proves_nothing_ends_by_itself():
 
 def test_finishing_reports_how_right_the_table_was(tmp_path):
     result = simulate_finish(X, y, 0.9, trials=2)
-    assert result.trials.columns == ["trial", "labels", "learning", "proved", "right"]
+    assert result.trials.columns == ["trial", "labels", "learning", "proved", "right", "held"]
     assert (result.right >= result.trials["proved"].to_numpy()).all()
     assert (result.accuracy, result.confidence, result.n_rows) == (0.9, 0.95, 300)
     result.save_report(tmp_path / "r.html")
@@ -79,7 +79,7 @@ def test_a_search_is_followed_past_its_stop():
         ({"goal": "find", "settings": {"wanted": "maybe"}}, "Choose one of"),
         ({"goal": "count", "settings": {"margin": 2}}, "give 0.02"),
         ({"goal": "count", "budget": 0}, "budget"),
-        ({"goal": "count", "batch_size": 1.5}, "batch size"),
+        ({"goal": "count", "batch_size": 1.5}, "batch_size"),
     ],
 )
 def test_bad_settings_are_named(arguments, message):

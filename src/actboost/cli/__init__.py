@@ -24,7 +24,8 @@ from actboost.cli import (
     simulate,
     team,
 )
-from actboost.cli.goal import goal, with_goal_flags
+from actboost.cli.goal import goal
+from actboost.cli.goal_flags import with_goal_flags
 from actboost.cli.guess import ask, describe, guess
 from actboost.cli.output import err, plain, warn
 from actboost.cli.remedies import for_shell
@@ -56,7 +57,7 @@ class _GoalCommand(_Command):
     @cached_property
     def _whole(self) -> Any:
         whole = typer.Typer(add_completion=False)
-        whole.command()(with_goal_flags())
+        whole.command()(with_goal_flags(self.callback.__wrapped__))  # type: ignore[union-attr]
         return typer.main.get_command(whole)
 
     params = property(lambda self: self._whole.params, lambda self, _: None)
@@ -115,7 +116,7 @@ _TAKE_CLASSES = ("describe", "classes", "correct", "rename")
 for _panel, _commands in _COMMANDS.items():
     for _name, _function in _commands.items():
         _settings = {"ignore_unknown_options": _name in _TAKE_CLASSES}
-        _cls = _GoalCommand if _function is goal else _Command
+        _cls = _GoalCommand if _name in ("goal", "simulate") else _Command
         app.command(_name, cls=_cls, context_settings=_settings, rich_help_panel=_panel)(_function)
 
 

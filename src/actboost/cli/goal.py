@@ -1,18 +1,13 @@
-"""`goal`: saying what the labelling is for, and seeing how far it has come.
+"""`goal`: saying what the labelling is for, and seeing how far it has come."""
 
-The command's flags are made from the goals' settings, so nothing here names a goal.
-"""
-
-import inspect
-from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.console import Console
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 from actboost.cli.charts import interval_bars, text_table
+from actboost.cli.goal_flags import METAVARS, chosen_goal, goals_by_flag
 from actboost.cli.options import Json, ProjectPath
 from actboost.cli.output import (
     command,
@@ -38,17 +33,11 @@ ExitCode = Annotated[
         "it is missed or nothing is proved. An error always gives 1.",
     ),
 ]
-_METAVARS = {
-    "share": "SHARE",
-    "class": "CLASS",
-    "column": "COLUMN",
-    "sources": "A,B,C",
-    "tolerance": "5|10%",
-}
 _ROWS_SHOWN = 40  # of a table in the terminal
 
 
 def goal(
+    context: Context,
     project: ProjectPath,
     clear: Annotated[
         bool, Option("--clear", help="Follow no goal. Answers and proofs are kept.")
@@ -62,7 +51,16 @@ def goal(
     """Set what the labelling is for; `next`, `label`, `status` and `export` then follow it."""
     from actboost.project import Project
 
+    cls, settings = chosen_goal(context)
+    if report and json:
+        raise ActboostError("--report and --json both go to standard output. Give only one.")
+    if cls and clear:
+        raise ActboostError("Give only one of --clear and a goal.")
     opened = Project(project)
+    if cls:
+        before = opened.goal(estimates=False)
+        opened.set_goal(cls.name, **settings)
+        note_replaced(opened, before if before and before["proving"] else None)
     if clear:
         opened.clear_goal()
     if report:
@@ -75,83 +73,6 @@ def goal(
         _show(opened, project)
     if exit_code:
         exit_by_claim(opened.claim())
-
-
-def _flags() -> dict[str, tuple[Any, dict[str, Any]]]:
-    """Return for each flag that chooses a goal that goal's class, and its settings by flag."""
-    from actboost.goals import GOALS, goal_class
-
-    found: dict[str, tuple[Any, dict[str, Any]]] = {}
-    for cls in map(goal_class, GOALS):
-        settings = {s.flag or f"--{s.name.replace('_', '-')}": s for s in cls.SETTINGS}
-        found.setdefault(cls.flag or f"--{cls.name}", (cls, settings))
-    return found
-
-
-def with_goal_flags() -> Callable[..., None]:
-    """Return `goal` with a flag for each goal and each setting. This loads the goals."""
-    goals, options = _flags(), {}
-    uses: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for chooser, (_, settings) in goals.items():
-        options[chooser] = settings.get(chooser), getattr(settings.get(chooser), "help", None)
-        for flag in settings.keys() - {chooser}:
-            uses[flag][settings[flag].help].append(chooser)
-    for _, settings in goals.values():
-        for flag in (flag for flag in settings if flag not in options):
-            helps = (f"With {', '.join(c)}: {t[0].lower()}{t[1:]}" for t, c in uses[flag].items())
-            options[flag] = settings[flag], " ".join(helps)
-
-    def set_and_show(**given: Any) -> None:
-        values = {flag: given.pop(_keyword(flag)) for flag in options}
-        values = {flag: v for flag, v in values.items() if v is not None and v is not False}
-        if given["report"] and given["json"]:
-            raise ActboostError("--report and --json both go to standard output. Give only one.")
-        _set(given["project"], goals, values, clear=given["clear"])
-        goal(**given)
-
-    added = []
-    for flag, (setting, text) in options.items():
-        panel = "Goals" if flag in goals else "Their settings"
-        kind: Any = bool if not setting else float | None if setting.kind == "share" else str | None
-        metavar = setting and _METAVARS[setting.kind]
-        option = Option(
-            flag, metavar=metavar, help=text or f"{goals[flag][0].question}.", rich_help_panel=panel
-        )
-        added.append(
-            inspect.Parameter(
-                _keyword(flag),
-                inspect.Parameter.POSITIONAL_OR_KEYWORD,
-                default=None if setting else False,
-                annotation=Annotated[kind, option],
-            )
-        )
-    first, *rest = inspect.signature(goal).parameters.values()
-    set_and_show.__signature__ = inspect.Signature([first, *added, *rest])  # type: ignore[attr-defined]
-    set_and_show.__annotations__ = {p.name: p.annotation for p in (first, *added, *rest)}
-    return set_and_show
-
-
-def _keyword(flag: str) -> str:
-    return f"goal_{flag.removeprefix('--').replace('-', '_')}"
-
-
-def _set(path: Path, goals: dict[str, Any], values: dict[str, Any], *, clear: bool) -> None:
-    """Set the goal that the flags given choose, if they choose one."""
-    from actboost.project import Project
-
-    chosen = [flag for flag in values if flag in goals]
-    if len(chosen) + clear > 1:
-        flags = " and ".join(chosen + ["--clear"] * clear)
-        raise ActboostError(f"A project follows one goal. Give only one of {flags}.")
-    cls, settings = goals[chosen[0]] if chosen else (None, {})
-    for flag in sorted(values.keys() - {*chosen, *settings}):
-        partners = [chooser for chooser, (_, its) in goals.items() if flag in its]
-        raise ActboostError(f"{flag} goes with {' or '.join(partners)}. Give it with one of those.")
-    if cls:
-        project = Project(path)
-        before = project.goal(estimates=False)
-        project.set_goal(cls.name, **{s.name: values.get(flag) for flag, s in settings.items()})
-        note_replaced(project, before if before and before["proving"] else None)
 
 
 def note_replaced(project: "Project", before: dict[str, Any] | None) -> None:
@@ -202,12 +123,12 @@ def _offers(project: "Project", path: Path) -> list[tuple[str, str]]:
     """Return a command for each goal that suits the project."""
     from actboost.goals import goal_class
 
-    goals, steps = _flags(), []
+    goals, steps = goals_by_flag(), []
     for offer in project.offered_goals():
         chooser = goal_class(offer["kind"]).flag or f"--{offer['kind']}"
         words: list[Any] = [chooser]
         if setting := goals[chooser][1].get(chooser):
-            words.append(setting.default or _METAVARS[setting.kind])
+            words.append(setting.default or METAVARS[setting.kind])
         if any(each["kind"] == "tolerance" for each in offer["settings"]):
             words += ["--tolerance", "10%"]
         question = offer["question"]

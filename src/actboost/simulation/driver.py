@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import compress
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -101,13 +100,6 @@ class Checkpoint:
             raise ActboostError(
                 f"Cannot write the checkpoint {self.path}: {error.strerror}. Name another file."
             ) from error
-
-
-def check_count(name: str, value: Any, least: int) -> int:
-    """Return a setting that is a whole number, `least` or more, or raise."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ActboostError(f"The {name} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)
 
 
 def labelled_rows(X: Any, y: Any) -> tuple[pl.DataFrame, list[Any]]:

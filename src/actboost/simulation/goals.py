@@ -1,6 +1,5 @@
 """Replay a goal on a labelled table, to see what it would cost and whether its claim holds."""
 
-import math
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -14,20 +13,96 @@ from actboost.errors import ActboostError
 from actboost.goals import Goal, ProvedGoal, Summary, goal_class
 from actboost.goals.find import Find
 from actboost.goals.finish import Finish
+from actboost.goals.optimise import Optimise
 from actboost.io.cells import quote_some
 from actboost.learner import ActiveLearner
 from actboost.simulation import report
-from actboost.simulation.driver import Progress, check_count, labelled_rows, play, run_trials
+from actboost.simulation.driver import Progress, labelled_rows, play, run_trials
+from actboost.version_space.checks import check_counts
 
 _ENDLESS_BUDGET = 100  # answers, for a goal that proves nothing and so never stops
 _CURVE_POINTS = 200
+_FACTS = {
+    "right": "The table was in fact {:.1%} right.",
+    "recall": "The result in fact had {:.1%} of the wanted rows.",
+    "precision": "Of the rows in the result, {:.1%} were in fact wanted.",
+    "rank": "The best row found in fact had rank {:,.4g} in the table.",
+}
 
 
-class _Trial(NamedTuple):
-    steps: list[dict[str, Any]]  # how the goal stood after each batch
-    summary: Summary  # at the end
+class Trial(NamedTuple):
+    """One replay: the state after each batch and at the end, and how it compares with the truth."""
+
+    steps: list[dict[str, Any]]
+    summary: Summary
     held: bool
-    outcome: Any  # what the kind of result measures against the truth
+    facts: dict[str, float]  # keys of `_FACTS`
+    found: np.ndarray | None  # in a search, the wanted rows found after each row read
+
+
+def replay(
+    goal: Any,
+    truth: Any,
+    batch_size: int | None = None,
+    budget: int | None = None,
+    watch: Callable[[Summary], object] = lambda _: None,
+) -> Trial:
+    """Answer a goal's queries from `truth`, and call `watch` after each batch."""
+    truth, searching = list(truth), _is_screening(goal)
+    if searching:
+        # Data sets often mark the second copy of a wanted paper as unwanted. A reader would not.
+        wanted = np.flatnonzero(_is_wanted(goal, truth))
+        for row, original in zip(wanted, goal.originals[wanted], strict=True):
+            truth[original] = truth[row]
+    # A search's batches grow with the rows read, so that a long replay ends.
+    size = batch_size or ((lambda given: max(5, given // 100)) if searching else 20)
+    limit = budget or (np.inf if isinstance(goal, ProvedGoal) else _ENDLESS_BUDGET)
+    steps: list[dict[str, Any]] = []
+
+    def record() -> None:
+        watch(now := goal.quick_summary())
+        given = len(goal.learner.labels_)
+        learning = (steps[-1]["learning"] if steps else 0) if goal.proving else given
+        own = {name: x for name, x in now.details.items() if isinstance(x, float)}
+        figures = own if now.proved is None else {"proved": now.proved}
+        steps.append({"labels": given, "learning": learning, **figures})
+
+    for _ in play(goal, truth, size, limit):
+        record()
+    if not steps:
+        record()
+    read = [*goal.learner.labels_, *goal.ranking] if searching else None
+    found = _is_wanted(goal, truth)[read].cumsum() if read else None
+    return Trial(steps, goal.quick_summary(), goal.holds(truth), _facts(goal, truth), found)
+
+
+def _is_screening(goal: Any) -> bool:
+    """Tell whether the goal is a search in which every row of the result is read."""
+    return isinstance(goal, Find) and goal.precision == 1
+
+
+def _is_wanted(goal: Any, truth: list[Any]) -> np.ndarray:
+    return np.array([goal.wanted in goal.learner.task.classes_in(label) for label in truth])
+
+
+def _facts(goal: Any, truth: list[Any]) -> dict[str, float]:
+    """Measure a goal's result against the true labels."""
+    if isinstance(goal, Finish):
+        return {"right": 1 - float(np.mean(goal.task.loss(goal.labels, truth)))}
+    if isinstance(goal, Optimise) and goal.best:
+        return {"rank": 1.0 + np.sum(goal.sign * (np.array(truth) - goal.best[1]) > 0)}
+    if isinstance(goal, Find) and not _is_screening(goal):
+        wanted = _is_wanted(goal, truth)
+        hits = wanted[goal.result].sum()
+        return {"recall": hits / wanted.sum(), "precision": hits / max(1, len(goal.result))}
+    return {}
+
+
+def result_for(goal: Any, trials: list[Trial]) -> "GoalSimulation":
+    """Return the kind of result that suits a goal."""
+    if isinstance(goal, Finish):
+        return Finishing(goal, trials)
+    return Screening(goal, trials) if _is_screening(goal) else GoalSimulation(goal, trials)
 
 
 class GoalSimulation:
@@ -43,55 +118,14 @@ class GoalSimulation:
         For each trial, whether the claim was in fact true.
     """
 
-    def __init__(self, goal: Any, trials: list[_Trial]) -> None:
+    def __init__(self, goal: Any, trials: list[Trial]) -> None:
         self.n_rows, self.confidence = len(goal.learner), trials[0].summary.confidence
         self.summaries = [trial.summary for trial in trials]
         self.held = np.array([trial.held for trial in trials])
         steps = [{"trial": i, **step} for i, each in enumerate(trials, 1) for step in each.steps]
         self._steps = pl.DataFrame(steps, infer_schema_length=None)
         self._ends = self._steps.group_by("trial", maintain_order=True).last()
-
-    @classmethod
-    def run_trial(
-        cls,
-        X: pl.DataFrame,
-        truth: list[Any],
-        make: Callable[[Any], Goal],
-        options: Mapping[str, Any],
-        batch_size: int | None,
-        budget: float,
-        seed: int,
-    ) -> _Trial:
-        """Play the goal that `make` gives a new learner, and judge its claim against the truth."""
-        goal = make(ActiveLearner(X, random_state=seed, **options))
-        truth, steps = cls._answers(goal, truth), list[dict[str, Any]]()
-
-        def look() -> None:
-            now, given = goal.quick_summary(), len(goal.learner.labels_)
-            learning = steps[-1]["learning"] if goal.proving and steps else given
-            own = {name: x for name, x in now.details.items() if isinstance(x, float)}
-            figures = own if now.proved is None else {"proved": now.proved}
-            steps.append({"labels": given, "learning": learning, **figures})
-
-        look()
-        for _ in play(goal, truth, batch_size or cls._batch_size, budget):
-            look()
-        return _Trial(
-            steps[1:] or steps, goal.quick_summary(), goal.holds(truth), cls._outcome(goal, truth)
-        )
-
-    @staticmethod
-    def _answers(goal: Any, truth: list[Any]) -> list[Any]:
-        """Return the answers that a person would give."""
-        return truth
-
-    @staticmethod
-    def _batch_size(given: int) -> int:
-        return 20
-
-    @staticmethod
-    def _outcome(goal: Any, truth: list[Any]) -> Any:
-        return None
+        self._facts = {name: np.array([t.facts[name] for t in trials]) for name in trials[0].facts}
 
     @property
     def curves(self) -> pl.DataFrame:
@@ -104,25 +138,29 @@ class GoalSimulation:
 
     @property
     def trials(self) -> pl.DataFrame:
-        """The last line of each trial's curve, and whether its claim `held`."""
-        return self._ends.with_columns(held=self.held)
+        """The last line of each trial's curve, its true figures, and whether its claim `held`."""
+        return self._ends.with_columns(**self._facts, held=self.held)
 
     def findings(self) -> list[str]:
         """Return the results in sentences, the main one first."""
-        first, n, learning = self.summaries[0], len(self.held), np.mean([*self._ends["learning"]])
+        first, n = self.summaries[0], len(self.held)
         answers = self._share(self._ends["labels"].to_numpy(), "answers")
         if self.confidence is None:
-            return [f"{first.title}: each trial ended after {answers}.", f"Trial 1: {first.claim}"]
-        if unfinished := sum(summary.verdict == "open" for summary in self.summaries):
-            lead = f"{unfinished} of {n} trials had not finished after {answers}"
+            lead = f"each trial ended after {answers}."
+        elif unfinished := sum(summary.verdict == "open" for summary in self.summaries):
+            lead = f"{unfinished} of {n} trials had not finished after {answers}."
         else:
-            lead = f"that would have taken {answers}"
-        return [
-            f"{first.title}: {lead}.",
-            f"Of those, {learning:,.0f} came before the first draw.",
-            f"Trials in which any part of the claim was false: {n - self.held.sum()} of {n}.",
-            f"Trial 1: {first.claim}",
-        ]
+            learning = self._ends["learning"].to_numpy().mean()
+            lead = f"that would have taken {answers}, {learning:,.0f} before the first random draw."
+        return [f"{first.title}: {lead}", *self.facts(), f"Trial 1: {first.claim}"]
+
+    def facts(self) -> list[str]:
+        """Return in sentences what the true labels say of the result, as means over the trials."""
+        facts = [_FACTS[name].format(values.mean()) for name, values in self._facts.items()]
+        if self.confidence is not None:
+            false = f"{(~self.held).sum()} of {len(self.held)}"
+            facts.append(f"Trials in which any part of the claim was false: {false}.")
+        return facts
 
     def cells(self) -> list[list[str]]:
         """Return a line of text for each trial, the header first."""
@@ -169,22 +207,9 @@ class Finishing(GoalSimulation):
         For each trial, the share of the final table that was in fact right.
     """
 
-    def __init__(self, goal: Any, trials: list[_Trial]) -> None:
+    def __init__(self, goal: Any, trials: list[Trial]) -> None:
         super().__init__(goal, trials)
-        self.accuracy, self.right = goal.accuracy, np.array([trial.outcome for trial in trials])
-
-    @staticmethod
-    def _outcome(goal: Any, truth: list[Any]) -> float:
-        return 1 - float(np.mean(goal.task.loss(goal.labels, truth)))
-
-    @property
-    def trials(self) -> pl.DataFrame:
-        """The last line of each trial's curve, with the share that was in fact `right`."""
-        return self._ends.with_columns(right=self.right)
-
-    def findings(self) -> list[str]:
-        """Return the results in sentences, the main one first."""
-        return [*super().findings()[:-1], f"The table was in fact {self.right.mean():.1%} right."]
+        self.accuracy, self.right = goal.accuracy, self._facts["right"]
 
 
 class Screening(GoalSimulation):
@@ -201,29 +226,11 @@ class Screening(GoalSimulation):
         For each trial, the rows read when the goal was met.
     """
 
-    def __init__(self, goal: Any, trials: list[_Trial]) -> None:
+    def __init__(self, goal: Any, trials: list[Trial]) -> None:
         super().__init__(goal, trials)
         self.wanted, self.recall = goal.wanted, goal.recall
-        self.found = np.array([trial.outcome for trial in trials])
+        self.found = np.array([trial.found for trial in trials])
         self.stops, self.n_rows = self._ends["labels"].to_numpy(), self.found.shape[1]
-
-    @staticmethod
-    def _answers(goal: Any, truth: list[Any]) -> list[Any]:
-        # Data sets often mark the second copy of a wanted paper as unwanted. A reader would not.
-        answers = list(truth)
-        for original, label in zip(goal.originals, truth, strict=True):
-            if goal.wanted in goal.learner.task.classes_in(label):
-                answers[original] = label
-        return answers
-
-    @staticmethod
-    def _batch_size(given: int) -> int:
-        return max(5, given // 100)  # It grows with the rows read, so that a long replay ends.
-
-    @staticmethod
-    def _outcome(goal: Any, truth: list[Any]) -> np.ndarray:
-        rows, classes_in = [*goal.learner.labels_, *goal.ranking], goal.learner.task.classes_in
-        return np.cumsum([goal.wanted in classes_in(truth[row]) for row in rows])
 
     @property
     def trials(self) -> pl.DataFrame:
@@ -232,12 +239,12 @@ class Screening(GoalSimulation):
         `reached` counts the rows read until the recall was in fact reached, and `stop` until that
         was proved. `work_saved` is the work saved over sampling (WSS) at the target recall.
         """
-        n_rows, shares = self.found.shape[1], self.found / self.found[:, -1:]
+        shares = self.found / self.found[:, -1:]
         reached = (shares >= self.recall - 1e-12).argmax(axis=1) + 1
         return pl.DataFrame(
             {
                 "reached": reached,
-                "work_saved": self.recall - reached / n_rows,
+                "work_saved": self.recall - reached / self.n_rows,
                 "stop": self.stops,
                 "recall_at_stop": shares[np.arange(len(shares)), self.stops - 1],
             }
@@ -246,24 +253,19 @@ class Screening(GoalSimulation):
     @property
     def curves(self) -> pl.DataFrame:
         """The recall curve: the mean, lowest and highest over the trials, beside random order."""
-        n_rows = self.found.shape[1]
-        read = np.unique(np.linspace(0, n_rows, _CURVE_POINTS + 1).round().astype(int))
+        read = np.unique(np.linspace(0, self.n_rows, _CURVE_POINTS + 1).round().astype(int))
         shares = np.pad(self.found / self.found[:, -1:], ((0, 0), (1, 0)))[:, read]
-        spread = {
-            "recall": shares.mean(axis=0),
-            "low": shares.min(axis=0),
-            "high": shares.max(axis=0),
-        }
-        return pl.DataFrame({"read": read, **spread, "random": read / n_rows})
+        spread = {"recall": shares.mean(0), "low": shares.min(0), "high": shares.max(0)}
+        return pl.DataFrame({"read": read, **spread, "random": read / self.n_rows})
 
-    def findings(self) -> list[str]:
-        """Return the results in sentences, the main one first."""
+    def facts(self) -> list[str]:
+        """Return in sentences what the true labels say of the result, as means over the trials."""
         reached, saved, _, recall = self.trials.to_numpy().T
         return [
-            *super().findings()[:-1],
             f"At the stop, {recall.mean():.1%} of the {self.found[0, -1]:,} were found.",
             f"The target was in fact reached after {self._share(reached, 'rows')}, which nobody "
             f"could know at the time. Work saved over random order (WSS): {saved.mean():.0%}.",
+            *super().facts(),
         ]
 
     def plot(self, ax: Any) -> None:
@@ -321,9 +323,8 @@ def simulate_goal(
     >>> result.held.tolist(), result.trials["labels"][0] < 200
     ([True], True)
     """
-    check_count("trials", trials, 1)
-    for name, value in (("batch size", batch_size), ("budget", budget)):
-        check_count(name, 1 if value is None else value, 1)
+    check_counts(1, trials=trials)
+    check_counts(1, optional=True, batch_size=batch_size, budget=budget)
     frame, labels = labelled_rows(X, y)
     make = partial(goal_class(goal) if isinstance(goal, str) else goal, **settings or {})
     # Let the learner and the goal object here, rather than in every worker.
@@ -334,12 +335,14 @@ def simulate_goal(
         if name not in classes:
             names = quote_some(list(map(str, classes))) or "the classes"
             raise ActboostError(f"No row is labelled {name!r}. Choose one of {names}.")
-    kinds = {Finish: Finishing, Find: Screening}.items()
-    kind = next((result for cls, result in kinds if isinstance(first, cls)), GoalSimulation)
-    limit = budget or (math.inf if isinstance(first, ProvedGoal) else _ENDLESS_BUDGET)
-    run, seed = partial(kind.run_trial, frame, labels, make, options), as_seed(random_state)
-    jobs = {i: partial(run, batch_size, limit, seed + i) for i in range(trials)}
-    return kind(first, run_trials(jobs, n_jobs if trials > 1 else 1, progress))
+
+    def trial(seed: int) -> Trial:
+        learner = ActiveLearner(frame, random_state=seed, **options)
+        return replay(make(learner), labels, batch_size, budget)
+
+    seed = as_seed(random_state)
+    jobs = {i: partial(trial, seed + i) for i in range(trials)}
+    return result_for(first, run_trials(jobs, n_jobs if trials > 1 else 1, progress))
 
 
 def simulate_finish(

@@ -16,18 +16,12 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.features.encoder import Encoder
 from actboost.learner import ActiveLearner
-from actboost.simulation.driver import (
-    Checkpoint,
-    Progress,
-    check_count,
-    labelled_rows,
-    play,
-    run_trials,
-)
+from actboost.simulation.driver import Checkpoint, Progress, labelled_rows, play, run_trials
 from actboost.simulation.results import Design, Simulation
 from actboost.simulation.scoring import EXTRA_TREES, scoring_for
 from actboost.strategies import NAMES, Strategy, resolve
 from actboost.tasks import get_task
+from actboost.version_space.checks import check_counts
 
 _TEST_SHARE = 0.4  # as in the benchmark of Lu, Li and Lin
 _MOST_TEST_ROWS = 5000  # a standard error of at most 0.7 points
@@ -105,7 +99,9 @@ def simulate(
     (2, 3)
     """
     named = _name_strategies(("auto", "random", EXTRA_TREES) if strategies is None else strategies)
-    check_count("trials", trials, 1)
+    check_counts(1, trials=trials, batch_size=batch_size)
+    check_counts(4, budget=budget)
+    check_counts(0, random_state=random_state)
     if not 0 <= label_noise < 1:
         raise ActboostError(f"Label noise is a share from 0 to below 1, not {label_noise!r}.")
     scoring = scoring_for(get_task(task))
@@ -115,12 +111,12 @@ def simulate(
         n_rows=len(truth),
         n_test=n_test,
         contents=scoring.describe(truth),
-        budget=min(check_count("budget", budget, 4), len(truth) - n_test),
-        batch_size=check_count("batch size", batch_size, 1),
+        budget=min(int(budget), len(truth) - n_test),
+        batch_size=int(batch_size),
         metric=scoring.check_metric(metric),
         label_noise=float(label_noise),
         biased_start=bool(biased_start),
-        seed=check_count("seed", random_state, 0),
+        seed=int(random_state),
     )
     options = {"model": model, "column_types": column_types, "task": task}
     # Let the learner object here, and warn of useless columns, rather than in every worker.

@@ -23,10 +23,10 @@ def as_matrix(values: ArrayLike, name: str) -> np.ndarray:
     return matrix
 
 
-def check_counts(least: int, **counts: object) -> None:
-    """Refuse any of the named counts that is not a whole number from `least` up."""
+def check_counts(least: int, optional: bool = False, **counts: object) -> None:
+    """Refuse a count that is not a whole number from `least` up. An `optional` one may be None."""
     for name, count in counts.items():
-        if not isinstance(count, Integral) or int(count) < least:
+        if not (int(count) >= least if isinstance(count, Integral) else optional and count is None):
             raise ActboostError(f"{name} must be a whole number from {least} up, not {count!r}.")
 
 

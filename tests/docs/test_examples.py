@@ -1,7 +1,8 @@
 """Run the `python` and `bash` blocks of the README and the manual, page by page and in order.
 
 A `text` block that directly follows one shows what it prints, and is compared with that. In it,
-`...` stands for anything, and all white space is alike.
+`...` stands for anything, and all white space is alike. If its title says that the figures may
+differ, because they depend on the model's rounding, then any number matches any other.
 """
 
 import doctest
@@ -43,10 +44,18 @@ def examples(page):
             after = FENCE.search(text, match.end())
             shown = after and after[2] == "text" and not text[match.end() : after.start()].strip()
             line = text.count("\n", 0, match.start()) + 1
-            blocks.append((match[2], line, textwrap.dedent(match[3]), after[3] if shown else "..."))
+            blocks.append((match[2], line, textwrap.dedent(match[3]), after[0] if shown else None))
     if page.name == "README.md":  # It also says how to install, and how to run these tests.
         return [block for block in blocks if block[0] == "python" or not SETUP.search(block[2])]
     return blocks
+
+
+def matches(block, output):
+    fence, *lines, _ = block.splitlines()
+    texts = ["\n".join(lines).strip(), output.strip()]
+    if "may differ" in fence:
+        texts = [re.sub(r"\d([\d,.]*\d)?|■+", "#", text) for text in texts]
+    return doctest.OutputChecker().check_output(*texts, LENIENT)
 
 
 def run_page(page, folder):
@@ -75,7 +84,7 @@ def run_page(page, folder):
     wrong = [
         f"The block on line {line} prints:\n{output}"
         for (_, line, _, shown), output in zip(examples(page), outputs, strict=True)
-        if not doctest.OutputChecker().check_output(shown.strip(), output.strip(), LENIENT)
+        if shown and not matches(shown, output)
     ]
     assert not wrong, "\n".join(wrong)
 
@@ -96,6 +105,7 @@ def test_examples_run(page, tmp_path):
         "```python\nassert x == 2\n```",
         "```bash\nfalse\ntrue\n```",
         "```python\nprint(x, 'row')\n```\n\n```text\n2 ...\n```",
+        '```python\nprint(x, "row")\n```\n\n```text title="Figures may differ"\n2 columns\n```',
     ],
 )
 def test_a_broken_example_fails(block, tmp_path):

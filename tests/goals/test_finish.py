@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from actboost import ActboostError, ActiveLearner, Finish
@@ -24,11 +25,12 @@ def job(stubborn):
 def test_a_real_learner_finishes_with_a_small_part_of_the_table():
     X = np.random.default_rng(0).normal(size=(1000, 2))
     truth = (X[:, 0] + X[:, 1] > 0).astype(int)
-    goal = Finish(ActiveLearner(X))
-    assert (goal.summary().stage, goal.proved, goal.safe.sum()) == ("learning", 0, 0)
-    work(goal, truth)
-    assert np.mean(goal.labels == truth) >= goal.proved >= 0.95
-    assert len(goal.learner.labels_) < 250
+    goals = [Finish(ActiveLearner(X, random_state=seed)) for seed in (3, 2, 1, 0)]
+    for goal in goals:
+        assert (goal.summary().stage, goal.proved, goal.safe.sum()) == ("learning", 0, 0)
+        work(goal, truth)
+        assert np.mean(goal.labels == truth) >= goal.proved >= 0.95
+    assert np.mean([len(goal.learner.labels_) for goal in goals]) < 250
     assert not len(goal.query(5)) and goal.safe.all()
     assert goal.summary().needed == (0, 0)
     assert f"at least {goal.proved:.1%}" in goal.report() and "- Seed: 0" in goal.report()
@@ -156,3 +158,37 @@ def test_the_table_has_the_type_of_the_answers():
     goal = Finish(ActiveLearner(np.arange(20.0)[:, None]))
     goal.teach([0, 19], [0, 1])
     assert goal.labels.dtype == goal.learner.predict().dtype != object
+
+
+def test_a_small_bad_group_cannot_hide_behind_a_large_good_one(stubborn):
+    group = np.where(np.arange(SIZE) < 1400, "English", "Welsh")
+    truth = np.where((group == "Welsh") & (np.arange(SIZE) % 4 == 0), "b", "a")
+    whole, grouped = (Finish(stubborn(np.full(SIZE, 0.002)), by=by) for by in (None, group))
+    work(whole, truth)
+    work(grouped, truth)
+    right = [np.mean((goal.labels == truth)[group == "Welsh"]) for goal in (whole, grouped)]
+    assert right[0] < 0.95 <= right[1] and len(grouped.learner.labels_) < 400
+    english, welsh = grouped.quick_summary().tables[0].rows
+    assert (english[:2], welsh[:2]) == (["English", 1400], ["Welsh", 100])
+    assert grouped.proved == min(english[3], welsh[3]) >= 0.95
+
+
+def test_groups_come_from_a_column_that_the_model_ignores_and_have_a_limit():
+    table = pl.DataFrame({"x": np.arange(200.0), "site": ["north", "south", "", None] * 50})
+    learner = ActiveLearner(table, column_types={"site": "ignore"})
+    groups = Finish(learner, by="site").quick_summary().tables[0].rows
+    assert [row[:2] for row in groups] == [["north", 50], ["south", 50], ["(blank)", 100]]
+    with pytest.raises(ActboostError, match="200 groups, and the limit is 100"):
+        Finish(learner, by="x")
+
+
+def test_the_report_names_a_class_that_the_overall_figure_hides(stubborn):
+    rng = np.random.default_rng(0)
+    doubts = np.where(rng.random(4000) < 0.1, 0.25, 0.002)
+    truth = np.where(rng.random(4000) < doubts, "b", "a")
+    goal = Finish(stubborn(doubts))
+    work(goal, truth)
+    (name, _, estimate), common = goal.summary().tables[0].rows
+    assert name == "b" and common[2] > 0.99
+    assert estimate == pytest.approx(np.mean(goal.labels[truth == "b"] == "b"), abs=0.15)
+    assert "Estimate, not proof: the overall figure hides the class 'b'" in goal.report()

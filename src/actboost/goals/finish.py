@@ -12,6 +12,7 @@ from actboost.engine.coding import as_array
 from actboost.goals.base import decode_labels, encode_labels
 from actboost.goals.checks import check_groups, check_share, is_by_batch
 from actboost.goals.frozen import FrozenGoal
+from actboost.goals.proof.planner import recalibrate
 from actboost.goals.proved import CONFIDENCE
 from actboost.goals.records import ExportPlan, Setting, Summary, Table
 from actboost.goals.wording import exact_percent, opinion, percent
@@ -25,6 +26,7 @@ TOLERANCE = Setting(
 _CHOICES = (0.9, 0.95, 0.99)  # the accuracies whose costs a summary lists
 # `safe` tries the rows whose error probability was at most each of these when they were frozen.
 _CUTS = (0.02, 0.05, 0.15, 1.0)
+_GROUP_SPREAD = (1.0, 0.05)  # how far a group's answers may shift and tilt its log-odds of error
 _HIDDEN = 0.05  # a class is named if its recall is this far below the target
 
 
@@ -243,6 +245,17 @@ class Finish(FrozenGoal):
         if self.by is None or (met := self._met_groups()).all():
             return unanswered
         return unanswered & ~met[self._group_of]
+
+    def _planning_p_wrong(self) -> np.ndarray:
+        p_wrong = super()._planning_p_wrong()
+        if self.by is not None:  # The model may fare far worse in one group than in the others.
+            judged = self._answered() & ~np.isnan(self._p_wrong)
+            wrong, open_rows = self._errors(judged), self._open_rows()
+            for rows in self._parts():
+                if open_rows[rows].any() and len(seen := rows[judged[rows]]):
+                    fared = p_wrong[seen], wrong[seen]
+                    p_wrong[rows] = recalibrate(p_wrong[rows], *fared, spread=_GROUP_SPREAD)
+        return p_wrong
 
     def _rename(self, names: Mapping[Any, Any]) -> None:
         def renamed(label: Any) -> Any:

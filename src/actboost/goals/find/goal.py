@@ -439,7 +439,8 @@ class Find(ProvedGoal):
         free[owed] = False
         rows = self.ranking[free[self.ranking]]
         costs = [self._plan_for(each[rows], needed).cost + len(owed) for each in chances]
-        low, high = 0.85 * min(costs), 1.15 * max(costs) + 10
+        none_left = self._plan_for(np.zeros(len(rows)), needed).cost + len(owed)
+        low, high = 0.85 * min(none_left, *costs), 1.15 * max(costs) + 10
         return min(max(1, round(low)), most), min(max(1, round(high)), most)
 
     def _counts(self) -> wording.Counts:

@@ -68,7 +68,7 @@ def test_an_early_stop_and_a_rename(run, hits):
         answer(run, hits, run("next", "a.actboost", "-n", 15).column("row_id"))
     run("rename", "a.actboost", "yes", "include")
     shown = " ".join(run("status", "a.actboost").out.split())
-    assert '"include" in 46 of 300 distinct rows. Counting every unread row' in shown
+    assert '"include" in 46 of 300 distinct rows. The rest is not sampled yet' in shown
     assert "still to find" in shown and "more answers are needed" in shown
 
 

@@ -37,7 +37,8 @@ def test_a_half_done_proof_is_finished_under_the_new_name_of_its_class(monkeypat
 
 
 def test_a_team_keeps_its_invitations_and_an_audit_takes_the_place_of_an_earlier_goal():
-    assert "second shift" in json.dumps(old("team_audit").team().report())
+    project, token = old("team_audit"), Path("link.txt").read_text().split("token=")[1]
+    assert project.is_team and project.invited(token) == "second shift"
     assert old("number_audit").goal(estimates=False)["kind"] == "audit"
 
 

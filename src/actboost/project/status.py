@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from actboost.errors import ActboostWarning
 from actboost.goals.accuracy import Accuracy
 from actboost.project import advice as advising
-from actboost.project.goals.audit import ProjectAudit
-from actboost.project.goals.choosing import last_audit
+from actboost.project.goals.audit import last_record
 
 if TYPE_CHECKING:
     from actboost.project.project import Project
@@ -34,18 +33,16 @@ def counts(project: "Project") -> dict[str, Any]:
 
 def advice(project: "Project") -> dict[str, Any]:
     """Return the model's forecast and its advice, as in `status`. Neither is proof."""
-    goals = project.goals
-    claim, last = goals.claim(), last_audit(goals)
+    claim, last = project.goals.claim(), last_record(project)
     target = last.settings["target"] if last else Accuracy.SETTINGS[0].default
-    return advising.advice(goals.project, claim if claim and claim.fragile else None, target)
+    return advising.advice(project, claim if claim and claim.fragile else None, target)
 
 
 def status(project: "Project") -> dict[str, Any]:
     """Return what `actboost status --json` prints."""
-    goals = project.goals
-    claim, last = goals.claim(), last_audit(goals)
-    result = counts(goals.project) | {
-        "audit": last and ProjectAudit(goals, last.id).report(),
+    claim, last = project.goals.claim(), project.last_audit()
+    result = counts(project) | {
+        "audit": last and last.report(),
         "advice": None,
         "goal": claim and claim.described,
     }
@@ -54,10 +51,10 @@ def status(project: "Project") -> dict[str, Any]:
     try:
         if sources:
             result["guesses"] = project.guesses()
-        result["goal"] = goals.summary()
+        result["goal"] = project.goal()
         if claim is None or claim.fragile:  # An audit does not say when to stop labelling.
             result["advice"] = advice(project)
-        goals.project.model.save_fit()
+        project.model.save_fit()
     except Exception as error:  # The counts hold whatever ails the model.
         message = f"The model failed ({type(error).__name__}: {error}), so there is no advice."
         warnings.warn(message, ActboostWarning, stacklevel=2)

@@ -39,8 +39,8 @@ def work(project, truth, until=lambda goal: goal["verdict"] == "met"):
     return project
 
 
-def create(name, task="class", x=X):
-    return Project.create(pl.DataFrame({"x": x}), f"{name}.actboost", task=task)
+def create(name, task="class", table=None):
+    return Project.create(pl.DataFrame(table or {"x": X}), f"{name}.actboost", task=task)
 
 
 def half_done(name):
@@ -68,7 +68,7 @@ def merged_early(name):
 
 def team_audit(name):
     project = create(name, "tags")
-    project.team(overlap=0.2).invite("second shift")
+    Path("link.txt").write_text(project.team(overlap=0.2).invite("second shift"))
     answer(project, "tags", range(1, 41), who="first shift")
     asked = project.audit(0.9).next(12)["row_id"]
     answer(project, "tags", asked[:6], who="second shift")
@@ -102,14 +102,16 @@ def merged_finish(name):
 def merged_audit(name):
     project = create(name)
     answer(project, "confused", range(1, 41))
-    answer(project, "confused", project.audit(0.87).next(60)["row_id"])
-    assert project.last_audit().verdict == "open"
+    audit = project.audit()
+    answer(project, "confused", audit.next(60)["row_id"])
+    assert project.audit(round(audit.interval[0] + 0.02, 2)).verdict == "open"
     project.rename_class("ash", "grey", merge=True)
     return project
 
 
 def false_copies(name):
-    project = create(name, x=np.tile(X, 2))
+    # That release took rows for copies if they were equal in enough columns of numbers.
+    project = create(name, table={f"x{k}": np.tile(X + k, 2) ** k for k in (1, 2, 3)})
     project.set_goal("find", "yes", recall=0.8)
     return work(project, "rare")
 
@@ -158,3 +160,4 @@ if __name__ == "__main__":
             archive.write(f"{name}.copy", f"{name}.actboost")
             if build in KEPT:
                 archive.writestr(f"{name}.json", json.dumps(contents(made)))
+        archive.write("link.txt")

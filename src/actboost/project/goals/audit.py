@@ -1,8 +1,8 @@
-"""`ProjectAudit`: a handle on one of a project's audits."""
+"""Beginning and resuming a project's audits, and `ProjectAudit`, a handle on one of them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -11,10 +11,11 @@ from actboost.errors import ActboostError
 from actboost.goals.accuracy import Accuracy
 from actboost.goals.checks import check_count
 from actboost.goals.records import Verdict
+from actboost.goals.wording import exact_percent
 from actboost.project.batch_files import batch_frame
 from actboost.project.batches import DEFAULT_SIZE
-from actboost.project.goals import choosing
 from actboost.project.goals.claim import Claim
+from actboost.project.goals.evidence import GoalLearner
 from actboost.project.goals.service import Goals
 from actboost.project.reading import FilePath, Progress
 from actboost.project.storage import goals as stored
@@ -56,27 +57,95 @@ def audit(
     tolerance
         For a number, how close a prediction must be to count as right, as in 5 or "10%".
     """
-    goals = project.goals
     given = {"target": target, "confidence": confidence, "tolerance": tolerance}
-    return ProjectAudit(
-        goals, choosing.begin_audit(goals, given, new=new, keep=keep, progress=progress)
-    )
+    return ProjectAudit(project, begin_audit(project, given, new=new, keep=keep, progress=progress))
 
 
 def last_audit(project: "Project") -> "ProjectAudit | None":
     """Return the latest audit, ended or not, without beginning one."""
-    record = choosing.last_audit(project.goals)
-    return record and ProjectAudit(project.goals, record.id)
+    return ProjectAudit(project, last.id) if (last := last_record(project)) else None
+
+
+def last_record(project: "Project") -> Record | None:
+    """Return the record of the latest audit, ended or not."""
+    return next(reversed(project.goals.records(Accuracy.name)), None)
+
+
+def begin_audit(
+    project: "Project",
+    given: dict[str, Any],
+    *,
+    freeze: bool = True,
+    new: bool = False,
+    keep: bool = False,
+    progress: Progress | None = None,
+) -> int:
+    """Resume the latest audit or begin one, and return its id. Settings default to the last one's.
+
+    A new audit takes a smaller share of the risk than the last, unless that one got no answer.
+    Without `freeze`, it stores the predictions when its first row is asked for.
+    """
+    while True:
+        with project.store.write():
+            last, answered = _latest(project)
+            settings = dict(last.settings) if last else {"number": 1}
+            settings |= {name: value for name, value in given.items() if value is not None}
+            goal = Accuracy(GoalLearner(project), **settings)
+            if last and not new and _resume(project, last, goal, answered=answered, keep=keep):
+                return last.id
+        goal.number = settings["number"] + answered
+        if freeze:
+            with project.model.learner() as model:
+                goal.learner = GoalLearner(project, model)
+                goal.freeze(progress)
+        with project.store.write() as db:
+            # During the fit, someone may have begun an audit, or given the last its first answer.
+            now, answered_now = _latest(project)
+            if (now and now.id, answered_now) == (last and last.id, answered):
+                id_ = project.goals.follow(goal)
+                project.reservations.withdraw_all("audit")
+                if last and not answered:
+                    db.execute("DELETE FROM goals WHERE id = ?", (last.id,))
+                return id_
+
+
+def _latest(project: "Project") -> tuple[Record | None, bool]:
+    """Return the latest audit, and whether a drawn row was ever labelled, even if since undone."""
+    query = """SELECT 1 FROM draws JOIN answers USING (row)
+        WHERE goal = ? AND answers.id > after_answer AND action = 'label'"""
+    with project.store.read() as db:
+        last = last_record(project)
+        return last, bool(last and db.execute(query, (last.id,)).fetchone())
+
+
+def _resume(
+    project: "Project", last: Record, goal: Accuracy, *, answered: bool, keep: bool
+) -> bool:
+    """Carry on the last audit with the settings of `goal`, and tell whether that was possible."""
+    old = cast(Accuracy, project.goals.load(last))
+    half_done = len(old.drawn) > 0 and old.verdict == "open"
+    if not (old.proving and old.active) or (old.n_uncovered and not (keep or half_done)):
+        return False
+    if answered and (old.tolerance, old.confidence) != (goal.tolerance, goal.confidence):
+        began = f"at {exact_percent(old.confidence)} confidence"
+        began += f" with the tolerance {old.tolerance}" if old.tolerance else ""
+        raise ActboostError(
+            f"This audit began {began}, which cannot change once it has answers. Keep to that, or "
+            "start again with `new=True`."
+        )
+    if old.subject == goal.subject and (last.ended or last.settings != goal.settings):
+        goal.load(old.dump())
+        project.goals.follow(goal, last.id)
+    return old.subject == goal.subject
 
 
 def uniform_draws(goals: Goals) -> UniformDraws | None:
     """Return the draws of the latest audit, ended or not."""
     with goals.project.store.read():
-        if (record := choosing.last_audit(goals)) is None or record.after_answer is None:
+        if (record := last_record(goals.project)) is None or record.after_answer is None:
             return None
         with goals.quick(record) as goal:
-            assert isinstance(goal, Accuracy)
-            return UniformDraws(*goal.sample(), record.after_answer)
+            return UniformDraws(*cast(Accuracy, goal).sample(), record.after_answer)
 
 
 class ProjectAudit:
@@ -86,8 +155,8 @@ class ProjectAudit:
     reads the project file afresh. Two are equal if they are about the same stored predictions.
     """
 
-    def __init__(self, goals: Goals, id_: int) -> None:
-        self._goals, self._id = goals, id_
+    def __init__(self, project: "Project", id_: int) -> None:
+        self._project, self._id = project, id_
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -105,7 +174,7 @@ class ProjectAudit:
         """Return the claim and its evidence, as `actboost audit --json` prints them."""
         with self._lend() as (goal, record):
             summary = goal.summary()
-            claim = Claim.of(goal, record, summary, self._goals.project.ledger.state().team)
+            claim = Claim.of(goal, record, summary, self._project.ledger.state().team)
         said = claim.of_export()
         found = {"text": said["text"], "target": summary.target, "confidence": summary.confidence}
         details = {key: value for key, value in summary.details.items() if key != "trace"}
@@ -119,20 +188,16 @@ class ProjectAudit:
         A row is given again until it is labelled or skipped. `output` and `raw` are as for
         `Project.next`.
         """
-        project = self._goals.project
+        project = self._project
         project.outputs.check(output)
         with project.store.write(), self._lend() as (goal, record):
             if record.ended or not goal.active:
-                cause = (
-                    "it was cleared or replaced"
-                    if record.ended
-                    else "other rows have been labelled"
-                )
+                why = "it was cleared or replaced" if record.ended else "other rows have new labels"
                 raise ActboostError(
-                    f"This audit has ended, because {cause}. Its answers are kept as labels. Start "
+                    f"This audit has ended, because {why}. Its answers are kept as labels. Start "
                     "the audit again to check the present predictions."
                 )
-            if rows := self._goals.draw(check_count(n)):
+            if rows := self._project.goals.draw(check_count(n)):
                 project.reservations.hand_out(rows, "audit")
         batch = batch_frame(project, rows)
         project.outputs.write(batch, output, raw=raw, batch=True)
@@ -140,12 +205,11 @@ class ProjectAudit:
 
     @contextmanager
     def _lend(self) -> Iterator[tuple[Accuracy, Record]]:
-        with self._goals.project.store.read() as db:
+        with self._project.store.read() as db:
             if not (found := stored.select(db, "id = ?", self._id)):
                 raise ActboostError("A new audit has taken the place of this one. Open that one.")
-            with self._goals.quick(found[0]) as goal:
-                assert isinstance(goal, Accuracy)
-                yield goal, found[0]
+            with self._project.goals.quick(found[0]) as goal:
+                yield cast(Accuracy, goal), found[0]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ProjectAudit) and self._id == other._id

@@ -12,11 +12,10 @@ from actboost.goals.wording import exact_percent
 from actboost.io.cells import quote_some
 from actboost.io.labels import find_class, not_a_class, suggest_class
 from actboost.io.read import find_column
+from actboost.project.goals.audit import begin_audit
 from actboost.project.goals.evidence import ADDED, GoalLearner
-from actboost.project.goals.service import Goals, Unusable
-from actboost.project.reading import Progress, notify
-from actboost.project.storage import goals as stored
-from actboost.project.storage.goals import Record
+from actboost.project.goals.service import Unusable
+from actboost.project.reading import notify
 from actboost.project.team.consensus import save_votes
 from actboost.tasks.base import Task
 
@@ -80,85 +79,24 @@ def set_goal(
     ...     project.goal()["verdict"]
     'open'
     """
-    goals, settings = project.goals, settings | {"wanted": wanted}
     cls = goal_class(Check.name if kind == Finish.name and project.rows.check_column else kind)
     with project.store.write() as db:
-        given = _checked(project, cls, settings)
+        given = _checked(project, cls, settings | {"wanted": wanted})
         if cls is Accuracy:
-            begin_audit(goals, given, freeze=False, keep=True)
+            begin_audit(project, given, freeze=False, keep=True)
             return
-        goal, earlier = cls(GoalLearner(project, project.ledger.state()), **given), None
-        for record in stored.select(db, "kind = ?", cls.name):
+        goal, earlier = cls(GoalLearner(project), **given), None
+        for record in project.goals.records(cls.name):
             with suppress(Unusable):
-                if (old := goals.load(record)).subject == goal.subject:
+                if (old := project.goals.load(record)).subject == goal.subject:
                     goal, earlier = _taking_up(old, goal, given), record.id
-        _follow(goals, goal, earlier)
+        project.goals.follow(goal, earlier)
         save_votes(db, None)  # A model must not vouch for the answers by which it is judged.
 
 
 def clear_goal(project: "Project") -> None:
     """Follow no goal. The answers are kept, and so is any proof."""
-    with project.store.write() as db:
-        claim = project.goals.last_claim()
-        stored.end(db, claim.verdict if claim else None)
-
-
-def last_audit(goals: Goals) -> Record | None:
-    """Return the record of the project's latest audit, ended or not."""
-    with goals.project.store.read() as db:
-        return next(reversed(stored.select(db, "kind = ?", Accuracy.name)), None)
-
-
-def begin_audit(
-    goals: Goals,
-    given: dict[str, Any],
-    *,
-    freeze: bool = True,
-    new: bool = False,
-    keep: bool = False,
-    progress: Progress | None = None,
-) -> int:
-    """Resume the latest audit or begin one, and return its id. Settings default to the last one's.
-
-    A new audit takes a smaller share of the risk than the last, unless that one got no answer.
-    Without `freeze`, it stores the predictions when its first row is asked for.
-    """
-    project, last = goals.project, last_audit(goals)
-    settings = dict(last.settings) if last else {"number": 1}
-    settings |= {name: value for name, value in given.items() if value is not None}
-    goal = Accuracy(GoalLearner(project, project.ledger.state()), **settings)
-    spent = last is not None and _has_answers(project, last)
-    with project.store.write():
-        old = last and goals.load(last)
-        if last and isinstance(old, Accuracy) and not new and _is_resumable(old, keep=keep):
-            if spent and (old.tolerance, old.confidence) != (goal.tolerance, goal.confidence):
-                began = f"at {exact_percent(old.confidence)} confidence"
-                began += f" with the tolerance {old.tolerance}" if old.tolerance else ""
-                raise ActboostError(
-                    f"This audit began {began}, which cannot change once it has answers. Keep to "
-                    "that, or start again with `new=True`."
-                )
-            if old.subject == goal.subject:
-                if last.ended or last.settings != goal.settings:
-                    goal.load(old.dump())
-                    _follow(goals, goal, last.id)
-                return last.id
-    settings["number"] += spent
-    goal = Accuracy(goal.learner, **settings)
-    if freeze:
-        with project.model.learner() as model:
-            goal.learner = GoalLearner(project, project.ledger.state(), model)
-            goal.freeze(progress)
-    with project.store.write() as db:
-        if (now := last_audit(goals)) and now.id != (last and last.id):
-            return now.id  # Someone else began an audit during the fit, so join that one.
-        if last and not spent and _has_answers(project, last):  # Its first answer came meanwhile.
-            goal.number = settings["number"] + 1
-        id_ = _follow(goals, goal, None)
-        project.reservations.withdraw_all("audit")
-        if last and not _has_answers(project, last):
-            db.execute("DELETE FROM goals WHERE id = ?", (last.id,))
-    return id_
+    project.goals.end()
 
 
 def costs(project: "Project") -> list[dict[str, Any]] | None:
@@ -166,27 +104,17 @@ def costs(project: "Project") -> list[dict[str, Any]] | None:
 
     They are the model's opinion. It is None until the model has enough labels to have one.
     """
-    goals = project.goals
-    with goals.lend() as lent:
-        if lent and isinstance(lent.goal, Finish):
-            return lent.goal.summary().details["costs"]
-    if project.ledger.task.ordered:  # A number's cost depends on its tolerance.
-        return None
     cls = Check if project.rows.check_column else Finish
+    if (claim := project.goals.claim()) and claim.record.kind == cls.name:
+        return (project.goal() or claim.described)["details"].get("costs")
+    if project.task.ordered:  # A number's cost depends on its tolerance.
+        return None
     with project.model.learner() as model:
-        with project.store.read() as db:
-            earlier = stored.select(db, "kind = ?", cls.name)
-        fresh = GoalLearner(project, project.ledger.state(), model)
-        goal = goals.load(earlier[0], model) if earlier else cls(fresh)
+        earlier = project.goals.records(cls.name)
+        goal = (
+            project.goals.load(earlier[0], model) if earlier else cls(GoalLearner(project, model))
+        )
         return goal.summary().details["costs"]
-
-
-def _follow(goals: Goals, goal: Goal, id_: int | None) -> int:
-    with goals.project.store.write() as db:
-        clear_goal(goals.project)
-        id_ = stored.follow(db, id_, goal.name)
-        goals.write(db, id_, goal)
-    return id_
 
 
 def _taking_up(old: Goal, new: Goal, given: dict[str, Any]) -> Goal:
@@ -202,20 +130,6 @@ def _taking_up(old: Goal, new: Goal, given: dict[str, Any]) -> Goal:
     goal = type(new)(new.learner, **settings)
     goal.load(old.dump())
     return goal
-
-
-def _is_resumable(audit: Accuracy, *, keep: bool) -> bool:
-    """Tell whether to carry on. New rows call for a new audit, unless one is half done."""
-    half_done = len(audit.drawn) > 0 and audit.verdict == "open"
-    return audit.proving and audit.active and (keep or half_done or not audit.n_uncovered)
-
-
-def _has_answers(project: "Project", record: Record) -> bool:
-    """Tell whether any drawn row was ever labelled. An undo does not unsee the evidence."""
-    query = """SELECT 1 FROM draws JOIN answers USING (row)
-        WHERE goal = ? AND answers.id > after_answer AND action = 'label'"""
-    with project.store.read() as db:
-        return db.execute(query, (record.id,)).fetchone() is not None
 
 
 def _checked(project: "Project", cls: type[Goal], settings: dict[str, Any]) -> dict[str, Any]:

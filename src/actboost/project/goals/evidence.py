@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from actboost.goals import Goal, ProvedGoal, Provenance
+from actboost.goals import Goal, Provenance
 from actboost.goals.accuracy import Accuracy
 from actboost.goals.wording import count
 from actboost.io.read import find_column
@@ -32,12 +32,12 @@ class ModelNeeded(AttributeError):
 class GoalLearner:
     """The learner as a project's goal sees it. Without a `model`, it is enough for a verdict."""
 
-    def __init__(self, project: "Project", state: State, model: Any = None) -> None:
-        self._project, self._state, self._model = project, state, model
+    def __init__(self, project: "Project", model: Any = None) -> None:
+        self._project, self._state, self._model = project, project.ledger.state(), model
         self._n_rows = len(project.rows if model is None else model)
         self.seed = project.store.setting("seed")
-        self.task = project.ledger.task if model is None else model.task
-        self.labels_ = state.values if model is None else model.labels_
+        self.task = project.task if model is None else model.task
+        self.labels_ = self._state.values if model is None else model.labels_
 
     def __len__(self) -> int:
         return self._n_rows
@@ -79,46 +79,39 @@ class GoalLearner:
         return digest.hexdigest()
 
 
-def inform(
-    goal: Goal, project: "Project", db: sqlite3.Connection, record: Record, state: State
-) -> None:
+def inform(goal: Goal, project: "Project", db: sqlite3.Connection, record: Record) -> None:
     """Tell a stored goal what its verdict depends on, beyond the labels."""
+    state, late = project.ledger.state(), set[int]()
     goal.skipped = {*state.skipped}
-    goal.provenance = Provenance(row_name=lambda row: str(project.rows.row_ids([row])[0]))
-    if not isinstance(goal, ProvedGoal):
-        return
-    late: set[int] = set()
     if isinstance(goal, Accuracy) and record.after_answer is not None:
         # An audit covers the rows that were skipped before it drew them, so it asks them again.
         drawn = goals.drawn(db, record.id)
         goal.skipped = {r for r in state.skipped if r in drawn and state.answers[r].id > drawn[r]}
-        goal.n_drawn, late = record.n_drawn, _harmless_to_audit(state, record.after_answer)
-    team, task = state.team, getattr(goal, "task", project.ledger.task)
+        goal.n_drawn = record.n_drawn
+        late = _harmless_to_audit(state, goal.sample()[0], record.after_answer)
+    team, task = state.team, getattr(goal, "task", project.task)
     others = goals.select(db, "id != ?", record.id)
-    goal.provenance = replace(
-        goal.provenance,
+    goal.provenance = Provenance(
         imported=_imported(db, state),
         disputed={r for r in team.opinions.compared() if team.is_split(r, task)} if team else set(),
         late=late,
         model_labelled=state.model_labelled,
+        row_name=lambda row: str(project.rows.row_ids([row])[0]),
         earlier_proofs=[_in_words(other) for other in others if other.n_drawn],
     )
 
 
-def inform_for_report(
-    goal: Goal, project: "Project", db: sqlite3.Connection, record: Record
-) -> None:
+def inform_for_report(goal: Goal, project: "Project", db: sqlite3.Connection, id_: int) -> None:
     """Add what only a report needs: the sources of guesses, and each drawn row's first answer."""
     classes = Classes(db)
     clause = """JOIN draws USING (row)
         WHERE goal = ? AND a.id > draws.after_answer AND action = 'label' ORDER BY a.id DESC"""
-    value = answers.value_reader(project.ledger.task, classes.first_ids())
-    given = answers.select(db, classes.names(), clause, record.id)
+    value = answers.value_reader(project.task, classes.first_ids())
+    first_answers = {a.row: value(a) for a in answers.select(db, classes.names(), clause, id_)}
     sources = [
         f"{source.record.name} ({source.record.kind}, {count(len(source.guesses), 'row')})"
         for source in project.sources.in_use()
     ]
-    first_answers = {answer.row: value(answer) for answer in given}
     goal.provenance = replace(goal.provenance, first_answers=first_answers, sources=sources)
 
 
@@ -130,15 +123,19 @@ def _imported(db: sqlite3.Connection, state: State) -> set[int]:
     return {a.row for a in given if a.reason == "imported" and a.label and a.step in steps}
 
 
-def _harmless_to_audit(state: State, after_answer: int) -> set[int]:
+def _harmless_to_audit(state: State, order: np.ndarray, after_answer: int) -> set[int]:
     """Return the rows whose labels leave an audit standing, though it has not drawn them.
 
-    Those are the labels from before it began. In a team, a second opinion on such a row changes no
-    audited prediction, and a late answer replaces one by a label that counts as right.
+    Those are the rows that had a label when it began, for as long as that label stands, and the
+    rows that were waiting on someone's screen. An answer to one of these replaces a prediction by
+    a label that counts as right.
     """
     opinions = state.team.opinions.counted.values() if state.team else ()
     given = chain(state.answers.values(), *opinions)
-    return {a.row for a in given if a.id <= after_answer or a.reason == answers.LATE}
+    harmless = {a.row for a in given if a.id <= after_answer or a.reason == answers.LATE}
+    # If an earlier proof had drawn the waiting row, its answer says "drawn" in place of "late".
+    drawn = [row for row, answer in state.answers.items() if answer.reason == "drawn"]
+    return harmless.union(np.intersect1d(drawn, order).tolist())
 
 
 def _in_words(record: Record) -> str:

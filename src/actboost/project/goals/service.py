@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,13 +29,6 @@ class Unusable(ActboostError):
     """A stored goal no longer fits the project, for example because its source was removed."""
 
 
-class Lent(NamedTuple):
-    """The current goal with the project's model, and its record at that time."""
-
-    goal: Goal
-    record: Record
-
-
 class Goals:
     """The goal of one project. Its verdict needs no model, and never waits for one.
 
@@ -48,13 +41,8 @@ class Goals:
         self._loaded: dict[bool, tuple[tuple[Any, ...], Goal]] = {}  # by whether it has the model
         self._claim: tuple[State, Claim] | None = None
 
-    def record(self) -> Record | None:
-        """Return the record of the goal that was set last, unless it was cleared."""
-        with self._store.read() as db:
-            return stored.current(db)
-
     def last_claim(self) -> Claim | None:
-        """Return what that goal has proved by now, even if later answers have ended it."""
+        """Return what the goal has proved by now, even if later answers have ended it."""
         with self._store.read() as db:
             if (record := stored.current(db)) is None:
                 return None
@@ -82,14 +70,15 @@ class Goals:
     @property
     def is_search(self) -> bool:
         """Whether the goal asks mostly rows of one class, from which a model learns no shares."""
-        return (record := self.record()) is not None and "wanted" in record.settings
+        return (claim := self.claim()) is not None and "wanted" in claim.record.settings
 
     def hidden(
         self, rows: Sequence[int], *, asking: bool = False, state: State | None = None
     ) -> np.ndarray:
         """Tell for which rows no prediction or guess may be shown, nor anything made from them.
 
-        That holds for a row that any proof has drawn, until it is answered.
+        That holds for a row that any proof has drawn, until it is answered and, in a team,
+        settled.
 
         Parameters
         ----------
@@ -101,30 +90,15 @@ class Goals:
         """
         with self._store.read() as db:
             drawn, claim = stored.drawn(db), self.claim() if asking else None
-            labels = (state or self.project.ledger.state()).values
+            everyones = self.project.ledger.state()
         every = claim is not None and claim.proving and claim.verdict == "open"
-        unknown_in = self.project.ledger.task.unknown_in  # Such an answer is asked for again.
-        unanswered = (row not in labels or bool(unknown_in(labels[row])) for row in rows)
-        return np.fromiter(unanswered, bool) & (every | np.isin(rows, list(drawn)))
-
-    def summary(self) -> dict[str, Any] | None:
-        """Return the goal with the model's estimates, ready for JSON; None without a goal."""
-        with self.lend() as lent:
-            if lent is None:
-                return None
-            team = self.project.ledger.state().team
-            return Claim.of(lent.goal, lent.record, lent.goal.summary(), team).described
-
-    def report(self) -> str:
-        """Return the goal's report, in Markdown."""
-        self.find_copies()
-        with self._store.read() as db:
-            if (record := stored.current(db)) is None:
-                raise ActboostError("This project has no goal. Set one with `set_goal()`.")
-            goal, team = self.load(record), self.project.ledger.state().team
-            evidence.inform_for_report(goal, self.project, db, record)
-        notes = [record.note, team and beside_claim(team)]
-        return goal.report() + "".join(f"\n{note}\n" for note in notes if note)
+        hidden, labels = every | np.isin(rows, list(drawn)), (state or everyones).values
+        unsettled = set(everyones.team.conflicts if everyones.team else ())
+        for i in np.flatnonzero(hidden):
+            if (row := rows[i]) in labels and row not in unsettled:
+                # An answer that says nothing of a newer tag is asked for again.
+                hidden[i] = bool(self.project.task.unknown_in(labels[row]))
+        return hidden
 
     def export_plan(self) -> ExportPlan:
         """Return what the goal changes in an export. The model is loaded only if it is needed."""
@@ -132,21 +106,21 @@ class Goals:
             return ExportPlan()
         with suppress(ModelNeeded):
             return self.load(claim.record).export_plan()
-        with self.lend() as lent:
-            return lent.goal.export_plan() if lent else ExportPlan()
+        with self.lend() as (goal, _):
+            return goal.export_plan() if goal else ExportPlan()
 
     def propose(self, n: int, pending: Sequence[int]) -> list[int]:
         """Return up to `n` rows that the goal needs. Any draws are on disk before they are seen."""
         while True:
             if (claim := self.claim()) and claim.fragile:
                 return self.draw(n, pending)
-            with self.lend() as lent:
-                if lent is None:
+            with self.lend() as (goal, record):
+                if not (goal and record):
                     return self.project.model.propose(n, pending=pending)
                 saved = False
                 try:
-                    rows = lent.goal.query(n, pending=list(pending))
-                    saved = self._save(lent)
+                    rows = goal.query(n, pending=list(pending))
+                    saved = self._save(goal, record)
                 finally:
                     if not saved:
                         self._loaded.pop(True, None)
@@ -192,7 +166,26 @@ class Goals:
             names = {old: after[id_] for id_, old in before.items() if after[id_] != old}
             for id_, goal in loaded.items() if names else ():
                 goal.rename(names)
-                self.write(db, id_, goal)
+                stored.write(db, id_, goal)
+
+    def end(self) -> None:
+        """Stop following the goal, and note how it stood."""
+        with self._store.write() as db:
+            claim = self.last_claim()
+            stored.end(db, claim.verdict if claim else None)
+
+    def follow(self, goal: Goal, id_: int | None = None) -> int:
+        """Make a goal the project's, in the record `id_` or in a new one. Return the id."""
+        with self._store.write() as db:
+            self.end()
+            id_ = stored.follow(db, id_, goal.name)
+            stored.write(db, id_, goal)
+        return id_
+
+    def records(self, kind: str) -> list[Record]:
+        """Return the stored goals of one kind, oldest first."""
+        with self._store.read() as db:
+            return stored.select(db, "kind = ?", kind)
 
     # Loading and storing
 
@@ -201,23 +194,16 @@ class Goals:
         with self._store.read() as db:
             # Another process may have stored more draws since the record was read.
             record = next(iter(stored.select(db, "id = ?", record.id)), record)
-            state = self.project.ledger.state()
             try:
-                cls = goal_class(record.kind)
-                goal = cls(GoalLearner(self.project, state, model), **record.settings)
+                goal = goal_class(record.kind)(GoalLearner(self.project, model), **record.settings)
             except ActboostError as error:
                 raise Unusable(f"The goal cannot be followed any more. {error}") from error
             try:
                 goal.load(stored.state(db, record.id))
             except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
                 raise self._store.damaged() from error
-            evidence.inform(goal, self.project, db, record, state)
+            evidence.inform(goal, self.project, db, record)
         return goal
-
-    def write(self, db: sqlite3.Connection, id_: int, goal: Goal, data: bytes | None = None) -> str:
-        """Store a goal and its draws, and return the record's new version."""
-        stored.add_draws(db, id_, goal.drawn.tolist())
-        return stored.write(db, id_, goal.settings, data or goal.dump(), proving=goal.proving)
 
     @contextmanager
     def quick(self, record: Record) -> Iterator[Goal]:
@@ -226,8 +212,8 @@ class Goals:
             yield self._in_memory(db, record, None)
 
     @contextmanager
-    def lend(self) -> Iterator[Lent | None]:
-        """Lend the active goal with the project's model, or None if there is no such goal."""
+    def lend(self) -> Iterator[tuple[Goal, Record] | tuple[None, None]]:
+        """Lend the active goal with the project's model, and its record, if there is one."""
         while self.claim():
             classes = self.project.ledger.class_names()
             with self.project.model.learner() as model:
@@ -236,26 +222,25 @@ class Goals:
                     # The model must know the rows and the names that the stored goal does.
                     if not record or names != classes or len(self.project.rows) != len(model):
                         continue
-                    lent = Lent(self._in_memory(db, record, model), record)
-                if self._prepare_search(lent.goal):
+                    goal = self._in_memory(db, record, model)
+                if self._prepare_search(goal):
                     with suppress(ActboostError):  # A read-only project can still be shown.
-                        self._save(lent, shown=True)
+                        self._save(goal, record, shown=True)
                         continue
-                yield lent
+                yield goal, record
                 return
-        yield None
+        yield None, None
 
     def _in_memory(self, db: sqlite3.Connection, record: Record, model: Any) -> Goal:
         """Return the goal that is kept in memory, after loading it if the file's differs."""
         key = record.version, len(self.project.rows), self.project.sources.version()
         known = self._loaded.get(model is not None)
-        if known is None or known[0] != key:
-            goal = self.load(record, model)
-            self._loaded[model is not None] = key, goal
-            return goal
-        state, goal = self.project.ledger.state(), known[1]
-        goal.learner = GoalLearner(self.project, state, model)
-        evidence.inform(goal, self.project, db, record, state)
+        if known and known[0] == key:
+            goal = known[1]
+            goal.learner = GoalLearner(self.project, model)
+            evidence.inform(goal, self.project, db, record)
+        else:
+            self._loaded[model is not None] = key, (goal := self.load(record, model))
         return goal
 
     def _prepare_search(self, goal: Any) -> bool:
@@ -269,9 +254,9 @@ class Goals:
             goal.identifiers = rows.identifiers(n_rows)
         return bool(goal.find_copies())
 
-    def _save(self, lent: Lent, *, shown: bool = False) -> bool:
+    def _save(self, goal: Goal, record: Record, *, shown: bool = False) -> bool:
         """Store the goal's state, unless another process has changed the goal meanwhile."""
-        (goal, record), data = lent, lent.goal.dump()
+        data = goal.dump()
         with self._store.read() as db:
             if stored.current(db) == record and stored.state(db, record.id) == data:
                 return True
@@ -279,7 +264,7 @@ class Goals:
         with self._store.write(counted=shown or goal.proving) as db:
             if stored.current(db) != record:
                 return False
-            version = self.write(db, record.id, goal, data)
+            version = stored.write(db, record.id, goal, data)
         self._loaded[True] = (version, *self._loaded[True][0][1:]), goal
         return True
 
@@ -289,15 +274,25 @@ def goal(project: "Project", *, estimates: bool = True) -> dict[str, Any] | None
 
     Without `estimates` it holds only what is proved, and needs no model.
     """
-    if estimates:
-        return project.goals.summary()
-    claim = project.goals.claim()
-    return claim.described if claim else None
+    if not estimates:
+        return now.described if (now := project.goals.claim()) else None
+    with project.goals.lend() as (followed, record):
+        if not (followed and record):
+            return None
+        team = project.ledger.state().team
+        return Claim.of(followed, record, followed.summary(), team).described
 
 
 def goal_report(project: "Project") -> str:
     """Return the goal's claim with its counts, method and seed, in Markdown."""
-    return project.goals.report()
+    project.goals.find_copies()
+    with project.store.read() as db:
+        if (record := stored.current(db)) is None:
+            raise ActboostError("This project has no goal. Set one with `set_goal()`.")
+        followed, team = project.goals.load(record), project.ledger.state().team
+        evidence.inform_for_report(followed, project, db, record.id)
+    notes = [record.note, team and beside_claim(team)]
+    return followed.report() + "".join(f"\n{note}\n" for note in notes if note)
 
 
 def claim(project: "Project", *, latest: bool = False) -> dict[str, Any] | None:

@@ -4,10 +4,13 @@ import json
 import sqlite3
 import uuid
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from actboost.project.storage.answers import last_id
 from actboost.project.storage.store import now
+
+if TYPE_CHECKING:
+    from actboost.goals import Goal
 
 _SELECT = """SELECT id, kind, settings, version, time, ended, verdict, note, after_answer,
     (SELECT count(*) FROM draws WHERE goal = id) FROM goals WHERE {} ORDER BY id"""
@@ -58,15 +61,14 @@ def follow(db: sqlite3.Connection, id_: int | None, kind: str) -> int:
     return int(db.execute(query, (now(), kind)).lastrowid or 0)
 
 
-def write(
-    db: sqlite3.Connection, id_: int, settings: dict[str, Any], data: bytes, *, proving: bool
-) -> str:
-    """Store a goal's settings and state, and return its new version."""
-    version = uuid.uuid4().hex
+def write(db: sqlite3.Connection, id_: int, goal: "Goal", data: bytes | None = None) -> str:
+    """Store a goal with its draws, and return its new version. `data` is its `dump`, if known."""
+    version, began = uuid.uuid4().hex, last_id(db)
+    add_draws(db, id_, goal.drawn.tolist())
     db.execute(
         "UPDATE goals SET settings = ?, state = ?, version = ?, "
         "after_answer = CASE WHEN ? THEN coalesce(after_answer, ?) END WHERE id = ?",
-        (json.dumps(settings), data, version, proving, last_id(db), id_),
+        (json.dumps(goal.settings), data or goal.dump(), version, bool(goal.proving), began, id_),
     )
     return version
 

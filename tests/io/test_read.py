@@ -241,7 +241,7 @@ BROKEN = [
     (CLEAN, "t.csv", {"header_row": 9}, "no column names on line 9"),
     ("", "t.csv", {}, "is empty"),
     ("\n,,\n", "t.csv", {}, "is empty"),
-    (SAME["book.xlsx"], "t.csv", {}, "not text.*spreadsheetml.*give it that extension"),
+    (SAME["book.xlsx"], "t.csv", {}, "not utf-8 text.*spreadsheetml.*give it that extension"),
     (SAME["PACKED.CSV.GZ"][:-6], "t.csv.gz", {}, r"line \d: the archive is damaged"),
     (SAME["book.xlsx"][:-200], "t.xlsx", {}, "is damaged"),
     (CLEAN, "t.xlsx", {}, "not a workbook"),

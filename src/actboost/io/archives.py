@@ -1,9 +1,10 @@
-"""Unpack a compressed file, or an archive that holds one table."""
+"""Take a table out of its packing: compression, an archive or a Markdown code block."""
 
 import bz2
 import gzip
 import io
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
@@ -18,6 +19,7 @@ from actboost.io.cells import quote_some
 _STREAMS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _PAPERWORK = ("readme", "license", "licence")
+_CODE_FENCE = re.compile(rb"```\w*(?=\r?\n)")
 
 
 def unpack(data: bytes, name: str) -> tuple[bytes, str]:
@@ -42,7 +44,9 @@ def unpack(data: bytes, name: str) -> tuple[bytes, str]:
     except RuntimeError as error:  # zipfile's answer to a password or an unknown compression
         cause = "has a password" if "password" in str(error) else f"cannot be opened ({error})"
         raise ActboostError(f"{name} {cause}. Unpack it, and name the table in it.") from None
-    return data, inner.suffix
+    if fence := _CODE_FENCE.match(data):
+        data = data[fence.end() :].rstrip().removesuffix(b"```")
+    return data[:-1] if data.endswith(b"\n\x1a") else data, inner.suffix  # DOS ends a file so.
 
 
 def _only_table(members: Iterable[str], name: str) -> str:

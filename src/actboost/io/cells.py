@@ -89,18 +89,22 @@ class Table:
         found = {"sheet": self.sheet, "header_row": self.header_row, "no_header": self.no_header}
         return {name: value for name, value in found.items() if value}
 
+    def note(self, text: str) -> None:
+        """Tell the user of a choice that was made in reading the table."""
+        self.notes.append(f"{self.name}: {text}")
+
     def filter(self, keep: pl.Series) -> "Table":
         """Return the table with only the rows for which `keep` is true."""
         lines = pl.int_range(1, len(keep) + 1, eager=True) if self.lines is None else self.lines
         places = None if self.places is None else self.places.filter(keep)
-        return replace(self, cells=self.cells.filter(keep), lines=lines.filter(keep), places=places)
+        cells, notes = self.cells.filter(keep), list(self.notes)
+        return replace(self, cells=cells, lines=lines.filter(keep), places=places, notes=notes)
 
     def pass_over(self, blank: Sequence[int], *, numbered: bool) -> None:
         """Note that blank rows stood on these lines. If `numbered`, each takes a row number."""
         if not blank:
             return
-        rows = count(len(blank), "blank row")
-        self.notes.append(f"{self.name}: passed over {rows}, first on {self.unit} {blank[0]}.")
+        self.note(f"passed over {count(len(blank), 'blank row')}, first on {self.unit} {blank[0]}.")
         if numbered and self.lines is not None:
             self.places = self.numbers + pl.Series(blank).search_sorted(self.lines.cast(pl.Int64))
 

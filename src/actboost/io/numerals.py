@@ -17,6 +17,7 @@ _PARTS = (
 _GROUPED = r"[1-9][0-9]{{0,2}}(?:(?:{0}[0-9]{{3}})*|(?:{0}[0-9]{{2}})*){0}[0-9]{{3}}"
 _WITH_POINT = "^(?:[0-9]*|" + _GROUPED.format("[,' ]") + r")(?:\.[0-9]*)?$"
 _WITH_COMMA = "^(?:[0-9]*|" + _GROUPED.format("[.' ]") + ")(?:,[0-9]+)?$"
+_CHUNK = 100_000  # cells, which bounds the memory
 
 
 def number_parts(cells: pl.Series) -> pl.DataFrame:
@@ -61,12 +62,12 @@ def parse_numbers(cells: pl.Series, decimal: str = ".", unit: str | None = None)
     hard = values.is_null() & (cells != "")
     if decimal == ",":
         hard |= cells.str.contains(".", literal=True)
-    positions = hard.arg_true()
     order = ["comma", "point"] if decimal == "," else ["point", "comma"]
-    reading = pl.when(pl.col("unit").is_null() | (pl.col("unit") == (unit or ""))).then(
-        pl.coalesce(order)
-    )
-    for start in range(0, len(positions), 100_000):
-        some = positions.slice(start, 100_000)
-        values.scatter(some, number_parts(cells.gather(some)).select(reading).to_series())
+    fits = pl.col("unit").is_null() | (pl.col("unit") == (unit or ""))
+    positions = hard.arg_true()
+    for start in range(0, len(positions), _CHUNK):
+        some = positions.slice(start, _CHUNK)
+        distinct = (texts := cells.gather(some)).unique()
+        read = number_parts(distinct).select(pl.when(fits).then(pl.coalesce(order))).to_series()
+        values.scatter(some, texts.replace_strict(distinct, read, return_dtype=pl.Float64))
     return values.set(~values.is_finite().fill_null(True), None)

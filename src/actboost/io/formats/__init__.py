@@ -1,13 +1,12 @@
 """The file formats. To add one, write a `Format` and list it in `FORMATS`."""
 
 from actboost.io.formats.base import File, Format, Unsupported
-from actboost.io.formats.delimited import Delimited
+from actboost.io.formats.delimited import Delimited, Sentences
 from actboost.io.formats.json_rows import Json
 from actboost.io.formats.parquet import Arrow, Parquet
 from actboost.io.formats.references import References
 from actboost.io.formats.workbook import Workbook
 
-_AS_RIS = "its references as RIS"
 FORMATS: list[Format] = [
     Delimited(),
     Workbook(),
@@ -15,11 +14,15 @@ FORMATS: list[Format] = [
     Arrow(),
     Json(),
     References(),
-    Unsupported("a BibTeX", ".bib .bibtex", rb"(?:%[^\r\n]*[\r\n]+)*@[A-Za-z]+\{[^\s,]*,", _AS_RIS),
-    Unsupported("an EndNote", ".enw .enl .enlx", rb"%0 [A-Z]", _AS_RIS),
-    Unsupported("a RefWorks", "", rb"RT [A-Z][\w ,]+[\r\n]+[A-Z][A-Z0-9] ", _AS_RIS),
-    Unsupported("an Ovid", "", rb"(?s)(?:Database: .*?)?<1>\s+(?:[A-Z]{2}  - |Acc|Uni)", _AS_RIS),
-    Unsupported("a Scopus text", "", rb"Scopus\s+EXPORT DATE:", _AS_RIS),
+    Unsupported("a BibTeX", ".bib .bibtex", rb"(?:%[^\r\n]*[\r\n]+)*@[A-Za-z]+\{[^\s,]*,"),
+    Unsupported("an EndNote", ".enw .enl .enlx", rb"%0 [A-Z]"),
+    Unsupported("a RefWorks", "", rb"RT [A-Z][\w ,]+[\r\n]+[A-Z][A-Z0-9] "),
+    Unsupported("an Ovid", "", rb"(?s)(?:Database: .*?)?<1>\s+(?:[A-Z]{2}  - |Acc|Uni)"),
+    Unsupported("a Scopus text", "", rb"Scopus\s+EXPORT DATE:"),
+    Unsupported("a PubMed abstract or summary", "", rb"(?s)1[.:] .*?(?:\n|\.\s+)PMID:\W+\d"),
+    Unsupported("a Cochrane text", "", rb"Record #1 of \d"),
+    Unsupported("an Embase list", "", rb'(?ms).{0,999}^(?:RECORD 1\s+TITLE|"TITLE",.*^"TITLE",)'),
+    Unsupported("a ProQuest text", "", rb"(?s)_{40,}\s.*\n(?:Author|Abstract|Title): "),
     Unsupported("an ARFF", ".arff", rb"(?i)(?:%[^\r\n]*[\r\n]+)*@relation\s"),
     Unsupported("an HTML", ".html .htm", rb"(?i)<(?:!doctype|html|table)\b"),
     Unsupported("an XML", ".xml .fods", rb"<\?xml"),
@@ -37,6 +40,7 @@ FORMATS: list[Format] = [
     Unsupported("an Apple Numbers", ".numbers"),
     Unsupported("a YAML", ".yaml .yml"),
     Unsupported("a LIBSVM", ".libsvm .svm"),
+    Sentences(),
 ]
 
 

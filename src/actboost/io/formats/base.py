@@ -13,16 +13,12 @@ from actboost.errors import ActboostError
 from actboost.io.cells import Table, quote
 
 _START_BYTES = 20_000
-_CODE_FENCE = re.compile(rb"```\w*(?=\r?\n)")  # A language model puts one around a table.
 _ACCENTED_WORD = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f]\w{0,20}")
 
 
 @dataclass
 class File:
-    """The unpacked bytes of a file, its name and its extension in lower case.
-
-    `notes` gathers what the user should know about how it was decoded.
-    """
+    """The unpacked bytes of a file, its name and its extension in lower case."""
 
     data: bytes
     name: str
@@ -34,14 +30,16 @@ class File:
         """The first bytes, without a byte-order mark, leading space or the zeros of UTF-16."""
         return self.data[:_START_BYTES].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
 
+    def note(self, text: str) -> None:
+        """Tell the user of a choice that was made in reading the file."""
+        self.notes.append(f"{self.name}: {text}")
+
     def text(self, encoding: str | None = None) -> TextIO:
         """Return the file as a stream of text. Without an `encoding`, chardet names one."""
-        data, kind, guessed = self.data, "text/plain", encoding is None
-        if fence := _CODE_FENCE.match(data):
-            data = data[fence.end() :].rstrip().removesuffix(b"```")
-        if encoding is None:
-            import chardet
+        import chardet
 
+        data, kind, guessed = self.data, "text/plain", encoding is None
+        if encoding is None:
             guess = chardet.detect(data, prefer_superset=True, max_bytes=len(data) + 1)
             encoding, kind = guess["encoding"] or "utf-8", guess["mime_type"] or kind
         try:
@@ -51,21 +49,17 @@ class File:
                 f'{quote(encoding)} is not an encoding. Try `encoding="utf-8"` or windows-1252.'
             ) from None
         except UnicodeError as error:
-            if not kind.startswith("text/") and kind != "application/octet-stream":
-                raise ActboostError(
-                    f"{self.name} is not text: its contents are of the type {kind}. If it is a "
-                    "workbook or an archive, give it that extension. Otherwise export it as CSV."
-                ) from None
             line = 1 + data.count(b"\n", 0, getattr(error, "start", 0))
+            found = "" if kind.startswith("text/") else f", but of the type {kind}"
             raise ActboostError(
-                f"{self.name}, line {line}: this is not {encoding} text. Name the file's encoding "
-                "with `encoding=`; or, if it is a workbook or Parquet, give it that extension."
+                f"{self.name}, line {line}: this is not {encoding} text{found}. Name its encoding "
+                "with `encoding=`; or, if it is a workbook or an archive, give it that extension."
             ) from None
         legacy = guessed and not encoding.lower().startswith("utf") and not whole.isascii()
         if legacy and (word := _ACCENTED_WORD.search(whole)):
-            self.notes.append(
-                f"{self.name}: guessed the encoding {encoding}, which gives {quote(word[0])}. If "
-                'that looks wrong, name the right one, as in `encoding="windows-1252"`.'
+            self.note(
+                f"guessed the encoding {encoding}, which gives {quote(word[0])}. If that looks "
+                'wrong, name the right one, as in `encoding="windows-1252"`.'
             )
         # As a stream, a large file takes far less memory than as a string.
         text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
@@ -99,6 +93,11 @@ class ReadOptions:
     no_header: bool | None = None
     expect: Sequence[str] = ()
     keep_types: bool = False
+
+    @property
+    def is_batch(self) -> bool:
+        """Whether the file is read for its answers."""
+        return tuple(self.expect) == ("row_id", "label")
 
 
 @dataclass(frozen=True)
@@ -144,14 +143,13 @@ class Format:
 class Unsupported(Format):
     """A format that is recognised only so that it is not taken for broken text."""
 
-    def __init__(self, kind: str, suffixes: str, signature: bytes = b"", export: str = "") -> None:
-        self.suffixes, self.signature = suffixes.split(), signature
-        self._kind, self._export = kind, export or "its table as CSV, Parquet or .xlsx"
+    def __init__(self, kind: str, suffixes: str, signature: bytes = b"") -> None:
+        self._kind, self.suffixes, self.signature = kind, suffixes.split(), signature
 
     def read(self, file: File, options: ReadOptions) -> Table:
         raise ActboostError(
-            f"{file.name} is {self._kind} file, which actboost does not read. "
-            f"Export {self._export}."
+            f"{file.name} is {self._kind} file, which actboost does not read. Export a table as "
+            "CSV, Parquet or .xlsx, and references as RIS or in PubMed's format."
         )
 
 

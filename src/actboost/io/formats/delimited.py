@@ -32,49 +32,43 @@ _UNQUOTED_TAB = "unquoted-tab"
 _DELIMITERS = {"tab": "\t", "\\t": "\t", _UNQUOTED_TAB: "\t", "space": " ", "none": _NO_DELIMITER}
 _SAMPLE = 20_000
 _HEADER_LINES = 30
-_QUOTED = re.compile(r'"[^"]*"|\0')  # clevercsv takes no NUL
+_QUOTED = re.compile(r'"[^"]*"')
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
 # Web of Science writes tab-delimited files in which a quote is ordinary text.
-_WEB_OF_SCIENCE = "PT\tAU\tBA\t"
+_WEB_OF_SCIENCE = "PT\tAU\t"
 # A column's name is one or two words with no full stop, and a sentence is not.
 _NAME = re.compile(r"\S{1,20}(?: \S{1,20})?(?<![.!?。])")
 _SENTENCE_ENDS = (".", "!", "?", "。")
-_RARE_SHARE = 0.1  # A mark on fewer of the lines is punctuation, unless the first line has it.
 _REGULAR_SHARE = 0.8  # In a table, this share of the lines have the same number of separators.
 _PLAIN_BYTES = bytes(range(32, 127)) + b"\t\r\n"
 
 
 class Delimited(Format):
-    """Text with a separator between its cells, or with one sentence on each line."""
+    """Text with a separator between its cells. clevercsv tells which, unless it is named."""
 
     written = (".csv", ".tsv", ".txt", "")
 
     def read(self, file: File, options: ReadOptions) -> Table:
-        if file.data.endswith(b"\n\x1a"):  # DOS ends a file so.
-            file.data = file.data[:-1]
-        text, given, prose = file.text(options.encoding), options.delimiter, file.suffix == ".txt"
-        start = text.tell()
-        sample = text.read(_SAMPLE) + text.readline(_SAMPLE)
-        text.seek(start)
+        from clevercsv import Detector
+
+        text = file.text(options.encoding)
+        sample = _peek(text).replace("\0", "")
         if declared := _SEP_LINE.match(sample):
             sample = sample[len(text.readline()) :]
-        layout = _QUOTED.sub("x", sample)
-        quoted = (given or "").lower() != _UNQUOTED_TAB and not sample.startswith(_WEB_OF_SCIENCE)
-        if given is not None:
-            delimiter = _named_delimiter(given)
-        elif declared:
-            delimiter = declared[1]
-        elif _is_prose(layout, delimiter := _detect_delimiter(layout), prose):
-            prose, delimiter = True, _NO_DELIMITER
-            options = _prose_header(sample, file, options)
-            quoted = not options.no_header
-
-        spaced = _is_spaced(layout, delimiter)
+        given = options.delimiter if options.delimiter is not None else declared and declared[1]
+        if given is None:
+            dialect = Detector().detect(sample, delimiters=",;\t|")
+            given = (dialect and dialect.delimiter) or ","
+        delimiter = _DELIMITERS.get(given.lower(), given)
+        if len(delimiter) != 1 or delimiter in '"\r\n':
+            raise ActboostError(
+                f"`delimiter=` takes one character, tab, {_UNQUOTED_TAB}, space or none, "
+                f"not {quote(given)}."
+            )
+        quoted = given.lower() != _UNQUOTED_TAB and not sample.startswith(_WEB_OF_SCIENCE)
+        spaced = _is_spaced(sample, delimiter)
         records = _records(text, file.name, delimiter, spaced, quoted, lines_read=bool(declared))
-        length = file.data.count(b"\n") or file.data.count(b"\r")
-        table = build_table(records, file.name, options, unit="line", length=length)
-        if prose and table.no_header and table.cells.width == 1:
-            table.cells.columns = ["text"]
+        table = build_table(records, file.name, options, unit="line", length=_n_lines(file))
         table.decimal = "," if delimiter == ";" else "."
         return table
 
@@ -96,6 +90,39 @@ class Delimited(Format):
             shutil.copyfileobj(body, out)
 
 
+class Sentences(Format):
+    """One text on each line, in which commas and quotes are punctuation."""
+
+    def recognises(self, file: File) -> bool:
+        start = _QUOTED.sub("x", file.start.decode(errors="replace"))
+        lines = [line.strip(" ") for line in start.splitlines() if line.strip()]
+        # Punctuation has a space after it, and a separator seldom has.
+        if 2 * sum(bool(re.search(r"[,;|](?! )|\t", line)) for line in lines) >= len(lines):
+            return False
+        counts = Counter((m, line.count(m)) for line in lines for m in ",;|" if m in line)
+        regular = max(counts.values(), default=0) >= _REGULAR_SHARE * len(lines)
+        ended = [line.endswith(_SENTENCE_ENDS) for line in lines]
+        prose = ended[0] and 2 * sum(ended) > len(lines)
+        return (prose or not regular) if file.suffix == ".txt" else (prose and not regular)
+
+    def read(self, file: File, options: ReadOptions) -> Table:
+        text = file.text(options.encoding)
+        first = next(iter(_peek(text).lstrip().splitlines()), "").strip()
+        if not (options.header_row or options.no_header or re.fullmatch(r"(?a)\w+", first)):
+            if _NAME.fullmatch(first):
+                file.note(f"took {quote(first)} as a header. If it is none, use `no_header=True`.")
+            else:
+                file.note(
+                    "read each line as one row. If the first is a header, use `header_row=1`."
+                )
+                options = replace(options, no_header=True)
+        records = _records(text, file.name, _NO_DELIMITER, False, not options.no_header, 0)
+        table = build_table(records, file.name, options, unit="line", length=_n_lines(file))
+        if table.no_header:
+            table.cells.columns = ["text"]
+        return table
+
+
 def csv_texts(chunks: Iterable[pl.DataFrame], separator: str, guarded: bool) -> Iterator[str]:
     """Yield the header and then each chunk as CSV. If `guarded`, no cell runs as a formula."""
     for number, chunk in enumerate(chunks):
@@ -108,64 +135,23 @@ def csv_texts(chunks: Iterable[pl.DataFrame], separator: str, guarded: bool) -> 
             yield frame.write_csv(separator=separator, include_header=False)
 
 
-def _named_delimiter(given: str) -> str:
-    delimiter = _DELIMITERS.get(given.lower(), given)
-    if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise ActboostError(
-            f"`delimiter=` takes one character, tab, {_UNQUOTED_TAB}, space or none, "
-            f"not {quote(given)}."
-        )
-    return delimiter
+def _peek(text: TextIO) -> str:
+    """Return the first lines, and leave them to be read again."""
+    start = text.tell()
+    sample = text.read(_SAMPLE) + text.readline(_SAMPLE)
+    text.seek(start)
+    return sample
 
 
-def _detect_delimiter(sample: str) -> str:
-    """Return the separator that clevercsv scores highest, unless the table has one column."""
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
-    dialects = [SimpleDialect(mark, "", "") for mark in ("", ",", ";", "\t", "|")]
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    best = max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter
-    marked = [best in line for line in sample.lstrip().splitlines()]
-    one_column = not any(marked[:1]) and sum(marked) <= _RARE_SHARE * len(marked)
-    return best if best and not one_column else _NO_DELIMITER
+def _n_lines(file: File) -> int:
+    return file.data.count(b"\n") or file.data.count(b"\r")
 
 
 def _is_spaced(sample: str, delimiter: str) -> bool:
     """Tell whether a space after a separator is layout: the header has one after each."""
-    rows = (line.split(delimiter) for line in sample.splitlines()[:_HEADER_LINES])
+    rows = (line.split(delimiter) for line in _QUOTED.sub("x", sample).splitlines()[:_HEADER_LINES])
     header = max((list(filter(str.strip, row)) for row in rows), key=len, default=[])
     return delimiter == " " or (len(header) > 1 and all(name[0] == " " for name in header[1:]))
-
-
-def _is_prose(sample: str, delimiter: str, likely: bool) -> bool:
-    """Tell whether the file is one column of text, in which the separator is punctuation."""
-    lines = [line.rstrip() for line in sample.splitlines() if line.strip()]
-    if delimiter not in sample:
-        return likely
-    if sample.count(delimiter + " ") < _REGULAR_SHARE * sample.count(delimiter):
-        return False
-    widths = Counter(line.count(delimiter) for line in lines)
-    ended = [line.endswith(_SENTENCE_ENDS) for line in lines]
-    uneven = max(widths.values(), default=0) < _REGULAR_SHARE * len(lines)
-    sentences = any(ended[:1]) and 2 * sum(ended) > len(lines)
-    return (uneven or sentences) if likely else (uneven and sentences)
-
-
-def _prose_header(sample: str, file: File, options: ReadOptions) -> ReadOptions:
-    """Settle whether the first line of a text file is a name or one of its sentences."""
-    first = sample.lstrip().partition("\n")[0].strip()
-    if options.header_row or options.no_header or (first.isascii() and first.isidentifier()):
-        return options
-    if _NAME.fullmatch(first):
-        file.notes.append(
-            f"{file.name}: took {quote(first)} as a header. If it is none, use `no_header=True`."
-        )
-        return options
-    file.notes.append(
-        f"{file.name}: read each line as one row. If the first is a header, use `header_row=1`."
-    )
-    return replace(options, no_header=True)
 
 
 def _records(
@@ -198,9 +184,8 @@ def _records(
     except csv.Error as error:
         if "field limit" in str(error):
             raise limits.long_cell(f"{name}, line {line}") from None
-        plain = f' If quotes are ordinary text in this file, use `delimiter="{_UNQUOTED_TAB}"`.'
         raise ActboostError(
             f"{name}, line {line}: a quote is never closed, or text follows the closing quote. "
-            'Close it, and write a quote inside a quoted cell as "".'
-            + (plain if delimiter in ("\t", _NO_DELIMITER) else "")
+            'Close it, and write a quote inside a quoted cell as "". If tabs separate the cells '
+            f'and quotes are ordinary text, use `delimiter="{_UNQUOTED_TAB}"`; if spaces do, space.'
         ) from None

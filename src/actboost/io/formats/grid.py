@@ -107,7 +107,7 @@ def _gather(table: Table, records: Iterator[Record], names: list[str], trailing:
         lines.append(pl.Series([line for line, _ in chunk], dtype=pl.UInt32))
     table.cells, table.lines = pl.concat(chunks), lines.rechunk()
     if short:
-        table.notes.append(
-            f"{table.name}: {count(short, 'row')} had fewer cells than the header, first on "
-            f"{table.unit} {first_short}. The missing cells were read as blank."
+        table.note(
+            f"{count(short, 'row')} had fewer cells than the header, first on {table.unit} "
+            f"{first_short}. The missing cells were read as blank."
         )

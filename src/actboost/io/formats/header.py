@@ -11,8 +11,8 @@ from actboost.io.formats.base import ReadOptions
 NUMERIC = re.compile(r"[\W\d]*\d[\W\d]*")
 _LONGEST_TITLE = 30  # records
 _WORDS_IN_A_SENTENCE = 6
-# Qualtrics puts each question's wording under its name, and then a record of these.
-_IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
+# The cells of a line below the header that holds no data: Qualtrics' ids, or Markdown's rule.
+_NOT_DATA = re.compile(r"""\{\s*["']ImportId["']|\s*:?-{3,}:?\s*$""")
 _RESPONDENT = re.compile(r"\s*respondent[ _]?id\s*", re.IGNORECASE)
 
 
@@ -20,29 +20,28 @@ def split_header(
     table: Table, head: list[Record], options: ReadOptions
 ) -> tuple[list[str], list[Record]]:
     """Return the column names, and the records of data below them. Note any guess in `table`."""
-    name, unit, given = table.name, table.unit, options.header_row is not None
+    unit, given = table.unit, options.header_row is not None
     survey = next((i for i, pair in enumerate(pairwise(head[:5])) if _is_survey(*pair)), None)
     start = 0 if given else _header_position(head, options.expect) if survey is None else survey
     (table.header_row, header), body = head[start], head[start + 1 :]
     if start:
-        table.notes.append(
-            f"{name}: took {unit} {table.header_row} as the header and passed over what is above "
-            "it. If that is wrong, use `header_row=`."
+        table.note(
+            f"took {unit} {table.header_row} as the header and passed over what is above it. "
+            "If that is wrong, use `header_row=`."
         )
     if start == survey:
-        table.notes.append(f"{name}: took {unit} {body[0][0]} as a survey's second header line.")
+        table.note(f"took {unit} {body[0][0]} as a survey's second header line.")
         return _survey_names(header, body[0][1]), body[1:]
     if not start and not given and _looks_like_data(header, body):
-        table.notes.append(
-            f"{name}: the column names on {unit} {table.header_row} look like data. "
+        table.note(
+            f"the column names on {unit} {table.header_row} look like data. "
             "If they are, use `no_header=True`."
         )
-    for extra, (_, cells) in enumerate(body[:2], 1):
-        if 2 * sum(bool(_IMPORT_ID.match(cell)) for cell in cells) > len(cells):
-            table.notes.append(
-                f"{name}: passed over {count(extra, unit)} below the header, in which a survey "
-                "tool describes its questions."
-            )
+    for extra, (_, cells) in reversed(list(enumerate(body[:2], 1))):
+        # Qualtrics puts the wording of each question below its name.
+        wording = extra == 1 and not {"Response ID", "ResponseID"}.isdisjoint(cells)
+        if wording or all(map(_NOT_DATA.match, filter(str.strip, cells))):
+            table.note(f"passed over {count(extra, unit)} below the header, as part of it.")
             return header, body[extra:]
     return header, body
 

@@ -28,7 +28,7 @@ class Json(Format):
     signature = rb'(?:\[\s*)?\{\s*"[^"]*"\s*:'
 
     def read(self, file: File, options: ReadOptions) -> Table:
-        text, name = file.text(options.encoding or json.detect_encoding(file.data)), file.name
+        text, name = file.text(options.encoding), file.name
         start = text.tell()
         is_array = text.read(4096).lstrip().startswith("[")
         text.seek(start)
@@ -43,8 +43,7 @@ class Json(Format):
         rows = _only_objects(chain(head, records), f"{name}, {unit}")
         if not (head and label_studio.is_task(head[0][1])):
             return _gather(rows, name, unit)
-        by_person = tuple(options.expect) == ("row_id", "label")
-        answered, tag, notes = label_studio.task_rows(rows, name, by_person=by_person)
+        answered, tag, notes = label_studio.task_rows(rows, name, by_person=options.is_batch)
         table = _gather(iter(answered), name, unit)
         table.label_tag, table.notes = tag, table.notes + notes
         return table

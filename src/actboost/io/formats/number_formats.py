@@ -1,64 +1,44 @@
-"""A sheet's numbers as its formats show them: 01067, 7%, 26:00:00.
+"""The formats of an .xlsx that change what a number means: 7%, and codes such as 01067."""
 
-Only the formats that change what a number means are applied. None is rounded for display.
-"""
-
-import datetime as dt
 import io
 import re
 import zipfile
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache, partial
 from xml.etree import ElementTree
 
-from actboost.io.cells import cell_text
+import polars as pl
 
 Show = Callable[[float], str]
-Styles = Callable[[int], dict[int, Show]]
 
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _LITERALS = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]')
 _PADDED = re.compile(r"0[0 -]*0")
-_SHOWN = ".15g"  # A spreadsheet shows no more. Further digits are the noise of binary fractions.
-_ROW = re.compile(rb'<(?:\w+:)?row\b(?:[^>]*? r="(\d+)")?')
-_CELL = re.compile(rb'<(?:\w+:)?c\b(?=(?:[^>]*? r="([A-Z]+))?)(?:[^>]*? s="(\d+)")?')
 
 
-def number_styles(data: bytes, sheet: str) -> Styles:
-    """Return a function that gives the formats in a row of an .xlsx, by column. Both count from 0.
+def formatted_cells(data: bytes, sheet: str) -> list[tuple[int, set[int], Show]]:
+    """Return each column and rows, both from 0, that have such a format, and how it shows them.
 
     calamine reads values but not their formats, so these are looked up in the sheet's XML.
     """
-    shows, xml = _styles_and_sheet(data, sheet)
-    spans, row = {}, 0
-    tags = list(_ROW.finditer(xml))
-    for tag, end in zip(tags, [*(tag.start() for tag in tags[1:]), len(xml)], strict=False):
-        row = int(tag[1] or row + 1)
-        spans[row - 1] = tag.end(), end
-
-    @cache  # Most rows are formatted alike.
-    def by_column(*cells: tuple[bytes, bytes]) -> dict[int, Show]:
-        found, column = {}, 0
-        for letters, style in cells:
-            column = sum((c - 64) * 26**i for i, c in enumerate(letters[::-1])) or column + 1
-            if style in shows:
-                found[column - 1] = shows[style]
-        return found
-
-    return lambda row: by_column(*_CELL.findall(xml, *spans.get(row, (0, 0))))
+    shows, xml = _formats_and_sheet(data, sheet)
+    if not shows:
+        return []
+    place = f' r="(?<letters>[A-Z]+)(?<row>[0-9]+)"[^>]* s="(?<style>{"|".join(shows)})"'
+    tags = pl.Series([xml.decode(errors="replace")]).str.extract_all(place)[0]
+    cells = tags.str.extract_groups(place).struct.unnest()
+    groups = cells.group_by("letters", "style").agg(pl.col("row").cast(pl.Int64, strict=False) - 1)
+    return [
+        (
+            sum((ord(c) - 64) * 26**i for i, c in enumerate(letters[::-1])) - 1,
+            set(rows),
+            shows[style],
+        )
+        for letters, style, rows in groups.iter_rows()
+    ]
 
 
-def cell_shown(value: object, show: Show | None) -> str:
-    """Return the text of a cell, given its format if that is one of those applied."""
-    if isinstance(value, float):
-        return (show or _plain)(value)
-    if isinstance(value, dt.timedelta) and value >= dt.timedelta():
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return cell_text(value)
-
-
-def _styles_and_sheet(data: bytes, sheet: str) -> tuple[dict[bytes, Show], bytes]:
+def _formats_and_sheet(data: bytes, sheet: str) -> tuple[dict[str, Show], bytes]:
     """Return the formats to apply, by style number, and the sheet's XML if there are any."""
     if not data.startswith(b"PK"):
         return {}, b""
@@ -75,8 +55,7 @@ def _styles_and_sheet(data: bytes, sheet: str) -> tuple[dict[bytes, Show], bytes
         codes = _BUILT_IN | {e.get("numFmtId", ""): e.get("formatCode", "") for e in own}
         styles = elements("xl/styles.xml", "{*}cellXfs/*")
         every = (_shown_by(codes.get(style.get("numFmtId", "0"), "")) for style in styles)
-        shows = {b"%d" % i: show for i, show in enumerate(every) if show is not _plain}
-        if not shows:
+        if not (shows := {str(i): show for i, show in enumerate(every) if show}):
             return {}, b""
         ids = {e["name"]: e["id"] for e in elements("xl/workbook.xml", "{*}sheets/*")}
         targets = {e["Id"]: e["Target"] for e in elements("xl/_rels/workbook.xml.rels", "*")}
@@ -84,27 +63,22 @@ def _styles_and_sheet(data: bytes, sheet: str) -> tuple[dict[bytes, Show], bytes
         return shows, archive.read(parts["xl/" + target])
 
 
-def _shown_by(number_format: str) -> Show:
+def _shown_by(number_format: str) -> Show | None:
     positive = number_format.partition(";")[0]
     if "%" in _LITERALS.sub("", positive):
         return _percent
     pattern = positive.replace("\\", "")
-    return (lambda value: _padded(value, pattern)) if _PADDED.fullmatch(pattern) else _plain
+    return partial(_padded, pattern) if _PADDED.fullmatch(pattern) else None
 
 
-def _plain(value: float) -> str:
-    if 1e-4 <= abs(value) < 1e14:
-        return format(value, _SHOWN)
-    return cell_text(value)
-
-
+@lru_cache(maxsize=10_000)
 def _percent(value: float) -> str:
-    return _plain(100 * value) + "%"
+    return f"{100 * value:.15g}%"
 
 
-def _padded(value: float, pattern: str) -> str:
+def _padded(pattern: str, value: float) -> str:
     """Return a whole number in a pattern such as 00000 or 000-0000."""
-    digits = _plain(value).zfill(pattern.count("0"))
-    if not digits.isdecimal() or len(digits) > pattern.count("0"):
-        return _plain(value)
-    return pattern.replace("0", "{}").format(*digits)
+    width = pattern.count("0")
+    if not (value.is_integer() and 0 <= value < 10**width):
+        return repr(value).removesuffix(".0")
+    return pattern.replace("0", "{}").format(*f"{value:0{width}.0f}")

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import datetime as dt
 import io
 import math
 import re
@@ -26,7 +27,7 @@ from actboost.io.formats.base import (
     without_vectors,
 )
 from actboost.io.formats.grid import build_table
-from actboost.io.formats.number_formats import Styles, cell_shown, number_styles
+from actboost.io.formats.number_formats import Show, formatted_cells
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -50,25 +51,25 @@ class Workbook(Format):
         from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
         name, shown = file.name, (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+        merges = b"opendocument" not in file.data[:200]  # calamine cannot tell those of an .ods.
         with _opened(file) as book:
             visible = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == shown]
-            if options.sheet is None:
-                sheet, others = _likeliest_sheet(book, visible, name, options.expect)
-            else:
-                sheet, others = book.get_sheet_by_name(_sheet_name(book, name, options.sheet)), []
-            if not sheet.height:
+            named = [] if options.sheet is None else [_sheet_name(book, name, options.sheet)]
+            sheets = (book.get_sheet_by_name(s, load_merged_cells=merges) for s in named or visible)
+            sheet, others = _likeliest_sheet(sheets, options.expect)
+            if sheet is None and not named:
+                raise ActboostError(f"Every visible sheet of {name} is empty. One needs rows.")
+            if sheet is None:
                 raise ActboostError(
-                    f"The sheet {quote(sheet.name)} of {name} is empty. "
+                    f"The sheet {quote(named[0])} of {name} is empty. "
                     f"Choose another with `sheet=`: its sheets are {quote_some(visible)}."
                 )
-            records = _records(sheet, number_styles(file.data, sheet.name))
+            merged = sheet.merged_cell_ranges if merges else []
+            records = _records(sheet, merged, formatted_cells(file.data, sheet.name))
         table = build_table(records, name, options, unit="row", length=sheet.height)
         table.typed, table.sheet, table.sheets = True, sheet.name, visible
         if others:
-            file.notes.append(
-                f"{name}: read the sheet {quote(sheet.name)}. "
-                f"Use `sheet=` for another: {quote_some(others)}."
-            )
+            file.note(f"read the sheet {quote(sheet.name)}. Use `sheet=` for {quote_some(others)}.")
         return table
 
     def write(self, chunks: Iterable[pl.DataFrame], out: IO[bytes], options: WriteOptions) -> None:
@@ -156,45 +157,52 @@ def _sheet_name(book: "CalamineWorkbook", name: str, wanted: str | int) -> str:
 
 
 def _likeliest_sheet(
-    book: "CalamineWorkbook", visible: list[str], name: str, expect: Sequence[str]
-) -> tuple["CalamineSheet", list[str]]:
+    sheets: Iterable["CalamineSheet"], expect: Sequence[str]
+) -> tuple["CalamineSheet | None", list[str]]:
     """Return the sheet with most expected names, or else most cells, and the others' names."""
-    wanted = set(map(fold, expect))
     best, best_score, names = None, (0, 0), []
-    for sheet in map(book.get_sheet_by_name, visible):
-        if not sheet.height:
-            continue
+    for sheet in (sheet for sheet in sheets if sheet.height):
         names.append(sheet.name)
         top = {fold(cell_text(cell)) for row in sheet.to_python(nrows=30) for cell in row}
-        score = (len(wanted & top), sheet.height * sheet.width)
+        score = (len(top.intersection(map(fold, expect))), sheet.height * sheet.width)
         if score > best_score:
             best, best_score = sheet, score
-    if best is None:
-        raise ActboostError(f"Every visible sheet of {name} is empty. One needs a header and rows.")
-    return best, [other for other in names if other != best.name]
+    return best, [name for name in names if best is not None and name != best.name]
 
 
-def _records(sheet: "CalamineSheet", styles: Styles) -> Iterator[Record]:
+def _records(
+    sheet: "CalamineSheet", merges: Iterable[Any], formatted: list[tuple[int, set[int], Show]]
+) -> Iterator[Record]:
     """Yield the rows. A cell that is merged downwards stands in each of the rows that it spans."""
-    if sheet.start is None:
-        return
+    margin = sheet.start[1] if sheet.start else 0
+    formatted = [(c - margin, r, s) for c, r, s in formatted if 0 <= c - margin < sheet.width]
     starting = defaultdict(list)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        if top < bottom and 0 <= left - sheet.start[1] < sheet.width:
-            starting[top].append((left - sheet.start[1], bottom))
+    for (top, left), (bottom, _) in merges:
+        if top < bottom and 0 <= left - margin < sheet.width:
+            starting[top].append((left - margin, bottom))
     merged: list[tuple[int, int, str]] = []
     for row, values in enumerate(sheet.iter_rows()):
-        formatted = styles(row)
+        for column, rows, show in formatted:
+            if row in rows and isinstance(number := values[column], float):
+                values[column] = show(number)
+        # A spreadsheet shows 15 digits. Any further ones are the noise of binary fractions.
         cells = [
-            value if isinstance(value, str) else cell_shown(value, formatted.get(column))
-            for column, value in enumerate(values, sheet.start[1])
+            v if type(v) is str else f"{v:.15g}" if type(v) is float and abs(v) < 1e15 else _text(v)
+            for v in values
         ]
-        merged = [span for span in merged if span[1] >= row]
-        if any(cells):
+        if (merged or row in starting) and any(cells):
+            merged = [span for span in merged if span[1] >= row]
             for column, _, text in merged:
                 cells[column] = text
             merged += [(column, last, cells[column]) for column, last in starting.get(row, ())]
         yield row + 1, cells
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dt.timedelta) and value >= dt.timedelta():
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return cell_text(value)
 
 
 def _check_lengths(chunk: pl.DataFrame) -> None:

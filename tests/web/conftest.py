@@ -183,13 +183,20 @@ def browser(program):
 
 
 @pytest.fixture
-def page(browser, serve):
-    """A tab. A script error, a breach of the policy or a request elsewhere fails the test."""
+def page(browser, serve, request):
+    """A tab. A script error, a breach of the policy or a request elsewhere fails the test.
+
+    So does a failure in the server, unless the test uses `break_server`.
+    """
     faults = []
 
-    def on_request(request):
-        if not request.url.removeprefix("blob:").startswith("http://127.0.0.1:"):
-            faults.append(request.url)
+    def on_request(sent):
+        if not sent.url.removeprefix("blob:").startswith("http://127.0.0.1:"):
+            faults.append(sent.url)
+
+    def on_response(reply):
+        if reply.status >= 500 and "break_server" not in request.fixturenames:
+            faults.append(f"{reply.status} from {reply.url}")
 
     def on_console(message):
         if message.type == "error" and "Failed to load resource" not in message.text:
@@ -199,12 +206,19 @@ def page(browser, serve):
         context.set_default_timeout(1000 * PATIENCE)
         context.on("weberror", lambda error: faults.append(error.error.stack))
         context.on("request", on_request)
+        context.on("response", on_response)
         context.on("console", on_console)
         # Chromium misses or stalls requests while it turns interception on or off. This route
         # matches nothing and keeps it on, so a test may add and remove its own at any moment.
         context.route("**/matches-nothing", lambda route: route.abort())
         yield context.new_page()
     assert faults == []
+
+
+@pytest.fixture
+def break_server(monkeypatch):
+    """Make a method of a class raise ZeroDivisionError."""
+    return lambda owner, name: monkeypatch.setattr(owner, name, lambda *args, **kwargs: 1 / 0)
 
 
 class Person:

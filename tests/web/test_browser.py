@@ -38,7 +38,7 @@ def test_from_a_table_to_an_audited_export(table, serve, page, person, markup, l
     assert labels_in(path) == given
     expect(page.get_by_text("The model predicts")).to_have_count(0)
     page.keyboard.press("Alt+g")
-    expect(page.locator(".guess")).to_contain_text(("low", "high")[int(slip[1:]) % 2])
+    expect(page.locator(".prediction")).to_contain_text(("low", "high")[int(slip[1:]) % 2])
     given |= person.label()
     expect(page.get_by_text("The model predicts")).to_have_count(0)
 
@@ -184,8 +184,8 @@ def test_every_view_fits_a_narrow_window_and_names_its_controls(taught, served, 
             expect(page.get_by_role(role, name=re.compile("^$"))).to_have_count(0)
 
 
-def test_rows_keep_coming_when_the_model_fails(project, served, page, person, monkeypatch):
-    monkeypatch.setattr(Session, "next", lambda *args, **kwargs: 1 / 0)
+def test_rows_keep_coming_when_the_model_fails(project, served, page, person, break_server):
+    break_server(Session, "next")
     page.goto(served.url)
     assert len(person.label(3)) == 3
     expect(page.get_by_text("The model failed, so rows come at random")).to_be_visible()
@@ -215,10 +215,10 @@ def test_while_the_model_is_busy_its_last_rows_come_and_no_random_one(taught, se
     assert "random" not in taught.history()["reason"]
 
 
-def test_a_failed_request_is_shown(taught, served, page, person, monkeypatch):
+def test_a_failed_request_is_shown(taught, served, page, person, break_server):
     page.goto(served.url)
     person.row()
-    monkeypatch.setattr(Presenter, "tally", lambda *args: 1 / 0)
+    break_server(Presenter, "tally")
     person.catch_up()
     person.sees("actboost failed with ZeroDivisionError")
 

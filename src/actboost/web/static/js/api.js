@@ -25,9 +25,13 @@ export function report(error) {
   if (error.status !== 0) toast(error.message, { stay: true });
 }
 
-addEventListener("unhandledrejection", ({ reason }) => report(reason));
+// So a caller need not catch a request that fails, unless it has a better place for the reason.
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason instanceof RequestError) event.preventDefault();
+  report(event.reason);
+});
 
-export class RequestError extends Error {
+class RequestError extends Error {
   constructor(message, status, reply) {
     super(message);
     /** The HTTP status, or 0 when the server could not be used at all. */
@@ -87,19 +91,18 @@ async function fetchFrom(path, body, quick) {
 export async function request(path, body, { quick = false } = {}) {
   const used = token;
   const response = await fetchFrom(path, body, quick);
-  const forbidden = response.status === 403 && (await response.clone().json().catch(() => ({}))).owner_only;
-  if (response.status === 403 && !forbidden) {
+  const reply = response.ok ? {} : await response.json().catch(() => ({}));
+  if (response.status === 403 && !reply.owner_only) {
     if (used !== token || adoptToken()) return request(path, body, { quick });
     setConnection("restarted");
-    throw new RequestError((await response.json().catch(() => ({}))).error ?? "The server refused this page.", 0);
+    throw new RequestError(reply.error ?? "The server refused this page.", 0);
   }
   if (response.status === 412) {
     setConnection("replaced");
-    throw new RequestError("Another project has taken this one’s place. Reload the page.", 0);
+    throw new RequestError(reply.error, 0);
   }
   setConnection(overdue ? "hung" : "up");
   if (response.ok) return response;
-  const reply = await response.json().catch(() => ({}));
   const error = new RequestError(reply.error ?? `The server answered ${response.status}.`, response.status, reply);
   // A fault in the server is shown even if the caller has no place for it. Answers have the banner.
   if (response.status >= 500 && !quick) report(error);

@@ -1,6 +1,6 @@
 // One row, laid out for reading: pinned columns, prose, the columns that matter, then the rest.
 
-import { breakable, dialog, h, icon, percent, put, svg } from "./dom.js";
+import { breakable, dialog, h, icon, meter, note, percent, put, svg } from "./dom.js";
 import { isReferences, reference } from "./reference.js";
 import { emit, local, store } from "./store.js";
 
@@ -49,7 +49,7 @@ function tile(column, cell, place) {
     picture = histogram(column.bins, place.at);
     words = standing(place, column.type);
   } else if (place) {
-    picture = h("div.meter", {}, h("i", { style: { width: percent(place.share, 1) } }));
+    picture = meter(place.share);
     words = frequency(place.share);
   }
   return h("div.tile", {}, h("dt", {}, breakable(column.name)),
@@ -154,11 +154,11 @@ export function choosePins() {
       h("label.check", {},
         h("input", { type: "checkbox", checked: pinnedNames().includes(name), onchange: () => toggle(name) }),
         h("span", { dir: "auto" }, name))),
-    !found.length && h("p.note", {}, "No column has that in its name."));
+    !found.length && note("No column has that in its name."));
   }
 
   draw();
   dialog("pins", "Pin columns", h("div.stack.tight", {},
-    h("p.note", {}, "Pinned columns are always shown first. This does not change the model."),
+    note("Pinned columns are always shown first. This does not change the model."),
     h("div.search", {}, icon("search"), search), list));
 }

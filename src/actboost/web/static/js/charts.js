@@ -3,16 +3,17 @@
 import { h, number, percent, put, svg } from "./dom.js";
 
 const MARGIN = { left: 46, right: 12, top: 10, bottom: 24 };
-/** How the upright axis is labelled, and its least step. */
+/** How an axis is labelled, and its least step. */
 const SHARES = { label: (tick) => percent(tick), least: 0.01 };
+const COUNTS = { label: number, least: 1 };
 
 /** A round step that cuts `span` into at most `parts`. */
-export function roundStep(span, parts) {
+function roundStep(span, parts) {
   const unit = 10 ** Math.floor(Math.log10(span / parts));
   return [1, 2, 5, 10].map((k) => k * unit).find((step) => span / step <= parts + 1e-9);
 }
 
-export function ticks(low, high, step) {
+function ticks(low, high, step) {
   const first = Math.ceil(low / step - 1e-9);
   const length = Math.floor(high / step + 1e-9) - first + 1;
   return Array.from({ length }, (_, i) => (first + i) * step);
@@ -23,21 +24,22 @@ export function onResize(node, draw) {
   new ResizeObserver(() => node.clientWidth && draw(node.clientWidth, node.clientHeight)).observe(node);
 }
 
-function chart(description, unit, [xMin, xMax, yMin, yMax], content, { label, least } = SHARES) {
+/** Axes and a grid round `content(x, y)`, whose arguments turn values into pixels. `unit` names the level axis. */
+export function chart(description, unit, [xMin, xMax, yMin, yMax], content, upright = SHARES, level = COUNTS) {
   const node = h("div.chart", { role: "img", "aria-label": description });
   onResize(node, (width, height) => {
     const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
     const x = (value) => MARGIN.left + ((value - xMin) / (xMax - xMin)) * (right - MARGIN.left);
     const y = (value) => bottom - ((value - yMin) / (yMax - yMin)) * (bottom - MARGIN.top);
-    const yStep = Math.max(least, roundStep(yMax - yMin, height > 160 ? 5 : 4));
-    const xStep = Math.max(1, roundStep(xMax - xMin, width / 70));
+    const yStep = Math.max(upright.least, roundStep(yMax - yMin, height > 160 ? 5 : 4));
+    const xStep = Math.max(level.least, roundStep(xMax - xMin, width / 70));
     put(node, svg("svg", { width, height },
       ticks(yMin, yMax, yStep).map((tick) => [
         svg("path", { class: "grid", d: `M${MARGIN.left} ${y(tick)}H${right}` }),
-        svg("text", { x: MARGIN.left - 7, y: y(tick) + 4, "text-anchor": "end" }, label(tick)),
+        svg("text", { x: MARGIN.left - 7, y: y(tick) + 4, "text-anchor": "end" }, upright.label(tick)),
       ]),
       ticks(xMin, xMax, xStep).map((tick) =>
-        svg("text", { x: x(tick), y: height - 5, "text-anchor": "middle" }, number(tick))),
+        svg("text", { x: x(tick), y: height - 5, "text-anchor": "middle" }, level.label(tick))),
       svg("text", { x: MARGIN.left - 14, y: height - 5, "text-anchor": "end" }, unit),
       content(x, y)));
   });
@@ -94,5 +96,5 @@ export function foundChart(points, rows, total, description) {
     svg("path", { class: "target", d: `M${trail([[0, 0], [end, (total * end) / rows]], x, y)}` }),
     svg("text", { class: "target-name", x: x(0.8 * end), y: y((0.8 * total * end) / rows) + 30 }, "random order"),
     svg("circle", { cx: x(read), cy: y(found), r: 3.5 }),
-  ], { label: number, least: 1 });
+  ], COUNTS);
 }

@@ -17,8 +17,7 @@ const SHAPES = [
   "M0-5.8l1.7 3.7 4 .4-3 2.8.9 4L0 3.1l-3.6 2 .9-4-3-2.8 4-.4z",
 ];
 
-export const colourName = (index) => (index < 0 ? "--muted" : `--class-${index % COLOURS}`);
-export const colour = (index) => `var(${colourName(index)})`;
+export const colour = (index) => (index < 0 ? "var(--muted)" : `var(--class-${index % COLOURS})`);
 export const shape = (index) => SHAPES[Math.max(0, index) % SHAPES.length];
 
 /** A name as it is compared, whatever its case and spacing. */
@@ -74,8 +73,6 @@ export function labelChip(label) {
   const names = namesIn(label);
   return names.length ? h("span.chip.tag-list", {}, names.map(chip)) : h("span.chip.plain", {}, `No ${nouns()[1]}`);
 }
-
-export const sameLabel = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 /** How a row stands: its label, "Skipped", or the given words for neither. */
 export const answerChip = ({ label, skipped }, neither = "No label") =>

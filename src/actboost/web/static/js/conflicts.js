@@ -3,7 +3,7 @@
 // Each is kept in the browser's storage until it is settled.
 
 import { answerChip } from "./classes.js";
-import { h, icon, put } from "./dom.js";
+import { button, h, icon, put } from "./dom.js";
 import { answerRow } from "./queue.js";
 import { openRow } from "./row-dialog.js";
 import { emit, local, on, store } from "./store.js";
@@ -31,7 +31,6 @@ function draw() {
   const [first] = conflicts.values();
   if (!first) return node.remove();
   const { body, name, stale } = first;
-  const button = (text, onclick) => h("button", { type: "button", onclick }, text);
   put(node, icon("warn"), h("div.stack.tight", {},
     h("p", {}, `${name} is not saved: ${stale.who ?? "someone"} changed the row after you saw it.`),
     h("div.row", {},

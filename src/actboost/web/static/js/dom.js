@@ -46,16 +46,15 @@ export const icon = (name) =>
   svg("svg", { class: "icon", viewBox: "0 0 20 20", "aria-hidden": "true" },
     svg("path", { d: ICONS[name] }));
 
+export const button = (content, onclick, props) => h("button", { type: "button", onclick, ...props }, content);
 export const iconButton = (name, label, onclick) =>
-  h("button.ghost.square", { type: "button", "aria-label": label, title: label, onclick },
-    icon(name));
+  button(icon(name), onclick, { class: "ghost square", "aria-label": label, title: label });
 
 export const kbd = (key) => h("kbd", { "aria-hidden": "true" }, key);
 
 const ARROWS = { "←": "ArrowLeft", "→": "ArrowRight" };
 
-export const keyButton = (text, key, onclick) =>
-  h("button", { type: "button", "aria-keyshortcuts": ARROWS[key] ?? key, onclick }, text, kbd(key));
+export const keyButton = (text, key, onclick) => button([text, kbd(key)], onclick, { "aria-keyshortcuts": ARROWS[key] ?? key });
 
 /** A name that may wrap after its underscores, as other text does at its spaces. */
 export const breakable = (name) => name.split(/(?<=_)/).map((part, i) => [i > 0 && h("wbr"), part]);
@@ -68,24 +67,55 @@ export const empty = (title, ...rest) => h("div.empty", {}, h("h2", {}, title), 
 export const waiting = (text) => h("div.empty.waiting", {}, h("span.spinner"), h("p", {}, text));
 export const problem = (message) => h("p.notice", { role: "alert" }, icon("warn"), message);
 
-export const panel = (title, note, ...body) =>
-  h("section.panel", {}, h("h2", {}, title), note && h("p.note", {}, note), body);
+export const notice = (...content) => h("p.notice.calm", {}, h("span", {}, content));
+export const note = (...content) => h("p.note", {}, content);
+export const meter = (share) => h("div.meter", {}, share > 0 && h("i", { style: { width: percent(share, 1) } }));
+export const panel = (title, hint, ...body) => h("section.panel", {}, h("h2", {}, title), hint && note(hint), body);
+
+/** A table of figures. The first cell of each row names it. */
+export const table = (headings, rows) => h("div.scrolls", {}, h("table", {},
+  h("thead", {}, h("tr", {}, headings.map((heading) => h("th", { scope: "col" }, heading)))),
+  h("tbody", {}, rows.map(([name, ...cells]) =>
+    h("tr", {}, h("th", { scope: "row" }, name), cells.map((cell) => h("td", {}, cell)))))));
+
+/** A form with one button. What the async `submit()` returns, or its error, is shown above that. */
+export function form(kind, action, submit, ...fields) {
+  const outcome = h("div.stack.tight.outcome");
+  const send = h("button.primary", {}, action);
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    send.disabled = true;
+    put(outcome);
+    put(outcome, await submit().catch((error) => problem(error.message))).scrollIntoView({ block: "nearest" });
+    send.disabled = false;
+  }
+
+  return h(`form.${kind}`, { onsubmit }, fields, h("div.submit", {}, outcome, send));
+}
 
 /** A labelled control, with an optional hint beneath it. */
 export const field = (label, control, hint) =>
-  h("div.control", {}, h("label", {}, h("span", {}, label), control),
-    hint && h("p.note", {}, hint));
+  h("div.control", {}, h("label", {}, h("span", {}, label), control), hint && note(hint));
 
 /** A check box, as an option of a form: its `values()` are `{[name]: checked}`. */
 export function checkbox(name, text, hint) {
   const box = h("input", { type: "checkbox", name });
-  const node = h("div.control", {}, h("label.check", {}, box, text), hint && h("p.note", {}, hint));
+  const node = h("div.control", {}, h("label.check", {}, box, text), hint && note(hint));
   return { node, values: () => ({ [name]: box.checked }) };
 }
 
+/** Radio buttons for `[value, title, hint]`, of which the first is on. Its `values()` are `{[name]: value}`. */
+export function radios(name, label, options) {
+  const node = h("div.radios", { role: "radiogroup", "aria-label": label }, options.map(([value, title, hint], i) =>
+    h("label.check.choice", {}, h("input", { type: "radio", name, value, checked: i === 0 }),
+      h("span", {}, h("b", {}, title), h("span.note", {}, hint)))));
+  return { node, values: () => ({ [name]: node.querySelector(":checked").value }) };
+}
+
 /** A large figure, for a `dl.figures`. */
-export const figure = (value, name, note) =>
-  h("div.figure", {}, h("dt", {}, name), h("dd", {}, h("b", {}, value), h("span.note", {}, note)));
+export const figure = (value, name, hint) =>
+  h("div.figure", {}, h("dt", {}, name), h("dd", {}, h("b", {}, value), h("span.note", {}, hint)));
 
 /** A drop-down of `[value, text]` pairs. */
 export const select = (props, options, chosen) =>
@@ -116,9 +146,7 @@ export function dialog(kind, title, ...body) {
 
 /** Ask before something that cannot be undone. Cancel has the focus, so a second Enter is harmless. */
 export function confirmed(title, text, action) {
-  const button = (kind, words, answer) =>
-    h(kind, { type: "button", autofocus: !answer, onclick: () => node.close(answer) }, words);
-  const node = dialog("confirm", title, h("form.stack", {}, h("p", {}, text),
-    h("div.row", {}, button("button", "Cancel", ""), button("button.primary", action, "yes"))));
+  const node = dialog("confirm", title, h("div.stack", {}, h("p", {}, text), h("div.row", {},
+    button("Cancel", () => node.close(), { autofocus: true }), button(action, () => node.close("yes"), { class: "primary" }))));
   return new Promise((resolve) => node.addEventListener("close", () => resolve(node.returnValue === "yes")));
 }

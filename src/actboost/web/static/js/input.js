@@ -5,9 +5,8 @@
 
 import { api } from "./api.js";
 import { classList, colour, fold, isTags, mark, namesIn, nouns, unaccented } from "./classes.js";
-import { breakable, count, h, icon, kbd, number, problem, put } from "./dom.js";
+import { breakable, button, count, h, icon, kbd, note, notice, number, problem, put } from "./dom.js";
 import { bindKeys, isInFront, isTyping, releaseFocus } from "./keys.js";
-import { register } from "./registry.js";
 import { isStrayEnter, markShown } from "./seen.js";
 import { on, store } from "./store.js";
 
@@ -81,7 +80,7 @@ function choices(box, save, signal) {
     draw();
   }
 
-  function button(c, classes) {
+  function classButton(c, classes) {
     const [key, isOn] = [digitOf(c, classes), chosen.has(c.name)];
     return h("button.class", {
       type: "button", title: c.name, "aria-keyshortcuts": key, style: { "--class": colour(c.index) }, onclick: () => take(c),
@@ -97,7 +96,7 @@ function choices(box, save, signal) {
     const focused = options.find((option) => option.button === document.activeElement)?.name;
     const { found, sure } = text ? search(classes, text) : { found: classes, sure: true };
     const canAdd = Boolean(text) && !store.tally.closed && !classes.some(({ name }) => fold(name) === fold(text));
-    options = found.map((c) => ({ ...c, button: button(c, classes) }));
+    options = found.map((c) => ({ ...c, button: classButton(c, classes) }));
     if (canAdd) {
       options.push({ button: h("button.class.new", { type: "button", onclick: () => take({ name: text }) },
         kbd("Shift+↵"), h("span.name", {}, `New ${noun} “${text}”`)) });
@@ -113,7 +112,7 @@ function choices(box, save, signal) {
     put(hint, unsure && `No ${noun} begins with that. ${active < 0 ? "Choose below, or press Esc." : "Enter confirms."}`);
     hint.hidden = !unsure;
     put(list, classes.length || text ? options.map((option) => option.button)
-      : h("p.note", {}, `No ${plural} yet. Type this row’s ${noun}, and press Enter.`));
+      : note(`No ${plural} yet. Type this row’s ${noun}, and press Enter.`));
     if (isTags()) put(confirmButton, chosen.size ? `Confirm ${count(chosen.size, noun, plural)}` : `No ${noun} applies`, kbd("↵"));
     const current = searching && options[active];
     current?.button?.classList.add("active");
@@ -204,8 +203,7 @@ function freeText(box, save) {
     if (error) return say(problem(error.message));
     const accept = () => save({ label });
     if (!question) return accept();
-    say([h("p.notice.calm", {}, `${question} Correct it, or keep it.`),
-      h("button", { type: "button", onclick: accept }, "Keep it", kbd("Shift+↵"))], accept);
+    say([notice(`${question} Correct it, or keep it.`), button(["Keep it", kbd("Shift+↵")], accept)], accept);
   }
 
   function onKey(event) {
@@ -253,8 +251,7 @@ export function createInput(answer, signal) {
     changed.hidden = !(stale && event.key === "Enter" && box.value);
     if (!changed.hidden) {
       event.preventDefault();
-      box.value = "";
-      box.dispatchEvent(new Event("input"));
+      clear();
     } else input.onKey(event);
     if (!box.value) stale = false;
   });
@@ -273,7 +270,7 @@ export function createInput(answer, signal) {
     input.setRow(card);
   }
 
-  /** Empty the box, because its row was answered in another way. */
+  /** Empty the box, because what it holds was meant for a row that has been answered. */
   function clear() {
     if (!box.value) return;
     box.value = "";
@@ -282,13 +279,3 @@ export function createInput(answer, signal) {
 
   return { node: h("div.stack.tight", {}, input.node, changed), setRow, clear };
 }
-
-const shortcut = (name, keys, when) => register("shortcut", { name, group: "Answering", order: 10, keys, when });
-const hasChoices = () => Boolean(store.project.input.choose);
-shortcut("Choose by the digit on a button", ["1", "…", "0"], hasChoices);
-shortcut("Choose by name: type its first letters, then", ["Enter"], hasChoices);
-shortcut("Add a new name: type it, then", ["Shift", "Enter"], () => hasChoices() && !store.tally.closed);
-shortcut("Type a name that begins with a digit", ["/"], hasChoices);
-shortcut("Confirm the tags, or none", ["Enter"], isTags);
-shortcut("Save what you typed", ["Enter"], () => !hasChoices());
-shortcut("Keep an answer that was queried", ["Shift", "Enter"], () => !hasChoices());

@@ -2,7 +2,7 @@
 
 import "./features.js";
 
-import { api, redeemTicket, report, shareToken } from "./api.js";
+import { api, redeemTicket, shareToken } from "./api.js";
 import { startConflicts } from "./conflicts.js";
 import { empty, h, put, waiting } from "./dom.js";
 import { bindKeys } from "./keys.js";
@@ -30,7 +30,7 @@ function show(view, part) {
 }
 
 const address = ({ name }) => `#${name.toLowerCase()}`;
-const views = () => parts("view").filter((view) => view.create);
+const views = () => parts("view");
 
 /** Show the view in the address, and the links to all. Unless `always`, only if the view is another. */
 function route({ always = false } = {}) {
@@ -49,16 +49,12 @@ function route({ always = false } = {}) {
 async function catchUp() {
   if (document.hidden && !unsaved.length) return;
   flush();
-  try {
-    const tally = await api("tally", null, { quick: true });
-    if (tally.rows !== store.tally.rows) store.project = await api("project");
-    if (setTally(tally)) emit("elsewhere");
-  } catch (error) {
-    report(error);
-  }
+  const tally = await api("tally", null, { quick: true });
+  if (tally.rows !== store.tally.rows) store.project = await api("project");
+  if (setTally(tally)) emit("elsewhere");
 }
 
-const heartbeat = () => setTimeout(() => catchUp().then(heartbeat), HEARTBEAT);
+const heartbeat = () => setTimeout(() => catchUp().finally(heartbeat), HEARTBEAT);
 
 async function open() {
   await redeemTicket();

@@ -4,9 +4,10 @@
 // again at each change of the project. Parts stand by `order`, lowest first. A later part of the
 // same name replaces an earlier one, and with no `create` it removes it. `create(signal, context)`
 // returns an element, or an object with the element as `node`. `signal` aborts when the part goes.
+// An invited person sees only the parts that are marked `shared`.
 
 import { h, put } from "./dom.js";
-import { on } from "./store.js";
+import { on, store } from "./store.js";
 
 const USUAL_ORDER = 50;
 
@@ -35,10 +36,6 @@ const slots = {
    * another way, the questions are made anew, and the form enters the user's answers again.
    */
   setup: [],
-  /** A list under Review, served at `lists/NAME`: `{title, purpose, nothing, size(), aside(card)}`. */
-  list: [],
-  /** A line in the list of keys: `{name, group, keys}`. */
-  shortcut: [],
 };
 
 export function register(slot, part) {
@@ -46,15 +43,11 @@ export function register(slot, part) {
   slots[slot].push({ order, ...part });
 }
 
-let allowed = () => true;
-
-/** Show only the parts for which `test(slot, part, context)` holds. */
-export const restrict = (test) => (allowed = test);
-
 /** The parts of a slot that apply now, in order. */
 export function parts(slot, context) {
-  const applying = slots[slot].filter((part) => allowed(slot, part, context) && (part.when?.(context) ?? true));
-  return [...new Map(applying.map((part) => [part.name, part])).values()].sort((a, b) => a.order - b.order);
+  const applying = slots[slot].filter((part) => (part.shared || !store.project?.labeller) && (part.when?.(context) ?? true));
+  const latest = new Map(applying.map((part) => [part.name, part]));
+  return [...latest.values()].filter((part) => part.create).sort((a, b) => a.order - b.order);
 }
 
 /** Show a slot's parts until `signal` aborts. `items()` gives what their `create` returned. */
@@ -65,7 +58,7 @@ export function mount(slot, signal, context) {
   const items = () => wanted.map((part) => shown.get(part)?.item).filter(Boolean);
 
   function refresh() {
-    const now = parts(slot, context).filter((part) => part.create);
+    const now = parts(slot, context);
     if (now.length === wanted.length && now.every((part, i) => part === wanted[i])) return;
     for (const part of wanted.filter((old) => !now.includes(old))) {
       shown.get(part).leaving.abort();

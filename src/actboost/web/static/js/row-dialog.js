@@ -3,8 +3,8 @@
 import { answering } from "./answering.js";
 import { api } from "./api.js";
 import { rowTitle } from "./card.js";
-import { answerChip, labelChip, sameLabel } from "./classes.js";
-import { confirmed, dialog, h, panel, toast } from "./dom.js";
+import { answerChip, labelChip } from "./classes.js";
+import { button, confirmed, dialog, h, panel } from "./dom.js";
 import { answerRow } from "./queue.js";
 
 export function when(time) {
@@ -23,19 +23,19 @@ const confirmClearing = (card) => confirmed(`Clear everyone’s answers to row $
 
 /** With `suggested`, the model's label in place of the row's own, giving the same label confirms it. */
 export async function openRow(row, { suggested = null } = {}) {
-  const card = await api(`rows/${row}`).catch((error) => toast(error.message, { stay: true }));
-  if (!card || document.querySelector("dialog[open]")) return;
+  const card = await api(`rows/${row}`);
+  if (document.querySelector("dialog[open]")) return;
   const closed = new AbortController();
   const doubted = suggested != null && card.label != null;
 
   async function onAnswer(_, given) {
     const clearsOthers = card.reason === "ruling" && given.label == null && !given.skipped;
     if (!node.open || (clearsOthers && !(await confirmClearing(card)))) return;
-    answerRow(card, doubted && sameLabel(given.label, card.label) ? { ...given, confirm: true } : given);
+    answerRow(card, doubted && given.label === card.label ? { ...given, confirm: true } : given);
     node.close();
   }
 
-  const action = (text, title, given) => h("button", { title, onclick: () => shown.answer(given) }, text);
+  const action = (text, title, given) => button(text, () => shown.answer(given), { title });
   const shown = answering({
     place: "dialog", onAnswer, signal: closed.signal,
     above: doubted && h("div.notice.calm.doubt", {},

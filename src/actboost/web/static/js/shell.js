@@ -2,10 +2,10 @@
 
 import { connection, isShutOut } from "./api.js";
 import { conflicts } from "./conflicts.js";
-import { count, dialog, h, icon, iconButton, put, toast } from "./dom.js";
+import { count, h, icon, iconButton, put } from "./dom.js";
 import { bindKeys } from "./keys.js";
 import { failure, unsaved } from "./outbox.js";
-import { parts } from "./registry.js";
+import { showShortcuts } from "./shortcuts.js";
 import { local, on, store } from "./store.js";
 
 /** The port that the server takes unless told otherwise. */
@@ -67,18 +67,6 @@ function showTrouble() {
   const words = trouble();
   const notice = words && h("p.notice", {}, icon("warn"), h("span", {}, words));
   if (banner.textContent !== (notice?.textContent ?? "")) put(banner, notice);
-}
-
-function showShortcuts() {
-  if (!store.project) return toast("The keys are listed once the project is set up.");
-  const views = parts("view").filter((view) => view.create)
-    .map(({ name }) => ({ name, group: "Views", keys: ["Alt", name[0]] }));
-  const groups = Map.groupBy([...parts("shortcut"), ...views], ({ group }) => group);
-  dialog("shortcuts", "Keyboard shortcuts", [...groups].map(([title, entries]) => [
-    h("h3", {}, title),
-    h("dl", {}, entries.map(({ name, keys }) =>
-      h("div", {}, h("dt", {}, name), h("dd", {}, keys.map((key) => h("kbd", {}, key)))))),
-  ]));
 }
 
 function switchTheme() {

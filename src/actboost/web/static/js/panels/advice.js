@@ -1,9 +1,9 @@
 // Without a goal: the model's advice on when to stop, and the offer of a goal that proves it.
 
-import { figure, h, number, percent, waiting } from "../dom.js";
+import { button, figure, h, number, percent, waiting } from "../dom.js";
 import { follow } from "../follow.js";
 import { changeGoal } from "../goals/choice.js";
-import { button, costTable, labelMoreLink } from "../goals/progress.js";
+import { costTable, labelMoreLink } from "../goals/progress.js";
 import { register } from "../registry.js";
 import { store } from "../store.js";
 
@@ -42,5 +42,5 @@ function advice(signal) {
 register("progress", { name: "advice", order: 10, when: () => !store.tally.goal, create: advice });
 register("side", {
   name: "no goal", order: 10, when: ({ place }) => place === "label" && !store.project.labeller && !store.tally.goal,
-  create: () => h("p.note.aside", {}, "To be told when to stop, ", button("set a goal", changeGoal, ".link"), "."),
+  create: () => h("p.note.aside", {}, "To be told when to stop, ", button("set a goal", changeGoal, { class: "link" }), "."),
 });

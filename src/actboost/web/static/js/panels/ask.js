@@ -1,12 +1,11 @@
 // Asking a language model: the form, a preview of what would be sent, and the run's progress.
 
-import { api, report } from "../api.js";
-import { checkbox, count, dialog, field, h, panel, percent, problem, put } from "../dom.js";
+import { api } from "../api.js";
+import { button, checkbox, count, dialog, field, form, h, meter, note, panel, problem, put } from "../dom.js";
 import { register } from "../registry.js";
 import { store } from "../store.js";
 
 const POLL = 700;
-const NUMBERS = ["n", "max_tokens", "calls_at_once", "timeout"];
 /** The form as it was last sent, so that a run is easy to repeat or resume. */
 let last = {};
 
@@ -16,8 +15,7 @@ function askDialog(onStart) {
   const answer = checkbox("answer", "Make the model the labeller",
     "It answers until the goal is met, and the proof is then about agreeing with it. Otherwise its replies are only guesses.");
   answer.node.querySelector("input").checked = Boolean(last.answer);
-  const preview = h("div.stack", { "aria-live": "polite" });
-  const form = h("form.stack", { onsubmit: showPlan, oninput: () => put(preview) },
+  const fields = form("stack", "Preview", showPlan,
     h("div.pair", {},
       field("Model", text("model", { required: true, autofocus: true }), "Its name on the server."),
       field("Server", text("base_url"),
@@ -31,45 +29,43 @@ function askDialog(onStart) {
         field("Save as", text("source"), "By default, the model’s name. Each prompt needs a name of its own."),
         field("Most tokens", whole("max_tokens", "No cap")),
         field("Calls at once", whole("calls_at_once", "8")),
-        field("Timeout", whole("timeout", "120"), "In seconds, for each reply.")))),
-    h("div.row", {}, h("button", {}, "Preview")), preview);
-  const node = dialog("ask", "Ask a language model", form);
+        field("Timeout", whole("timeout", "120"), "In seconds, for each reply.")))));
+  fields.addEventListener("input", () => put(fields.querySelector(".outcome")));
+  const node = dialog("medium", "Ask a language model", fields);
 
   function values() {
-    const filled = [...new FormData(form)].filter(([, value]) => value.trim());
-    return { ...Object.fromEntries(filled.map(([name, value]) => [name, NUMBERS.includes(name) ? +value : value])), ...answer.values() };
+    const filled = [...fields.querySelectorAll("[name]")].filter(({ value }) => value.trim());
+    return { ...Object.fromEntries(filled.map(({ name, type, value }) => [name, type === "number" ? +value : value])), ...answer.values() };
+  }
+
+  async function start(body) {
+    await api("ask", (last = body));
+    node.close();
+    onStart();
   }
 
   // The button that sends exists only beside a preview of exactly what it will send.
-  async function showPlan(submit) {
-    submit.preventDefault();
+  async function showPlan() {
     const body = values();
-    const start = () => api("ask", (last = body)).then(() => {
-      node.close();
-      onStart();
-    }, (error) => put(preview, problem(error.message)));
-    const content = await api("ask/plan", body).then((plan) => [
-      h("pre", { dir: "auto", tabindex: 0, "aria-label": "The first prompt" }, plan.prompt), h("p", {}, plan.text),
-      h("div.row", {}, h("button.primary", { type: "button", onclick: start },
-        body.answer ? "Start asking" : `Send ${count(plan.rows, "row")}`)),
-    ], (error) => problem(error.message));
-    if (JSON.stringify(body) === JSON.stringify(values())) put(preview, content).scrollIntoView({ block: "nearest" });
+    const { prompt, text: plan, rows } = await api("ask/plan", body);
+    return JSON.stringify(body) === JSON.stringify(values()) && [
+      h("pre", { dir: "auto", tabindex: 0, "aria-label": "The first prompt" }, prompt), h("p", {}, plan),
+      button(body.answer ? "Start asking" : `Send ${count(rows, "row")}`, () => start(body), { class: "primary" }),
+    ];
   }
 }
 
 function askPanel(signal) {
   const status = h("div.stack.tight");
-  const open = h("button", { onclick: () => askDialog(refresh) }, "Ask a model…");
-  const stop = h("button", { hidden: true, onclick: () => api("ask/stop", {}).catch(report) }, "Stop");
+  const open = button("Ask a model…", () => askDialog(refresh));
+  const stop = button("Stop", () => api("ask/stop", {}), { hidden: true });
 
   async function refresh() {
     const { running, done, total, text, error } = await api("ask").catch((failure) => ({ error: failure.message }));
     if (signal.aborted) return;
     [open.hidden, stop.hidden] = [Boolean(running), !running];
-    put(status, error ? problem(error) : text && h("p", {}, text), running && [
-      h("div.meter", {}, h("i", { style: { width: percent(done / (total || 1)) } })),
-      h("p.note", {}, `${count(done, "reply", "replies")} so far.`),
-    ]);
+    put(status, error ? problem(error) : text && h("p", {}, text),
+      running && [meter(done / (total || 1)), note(`${count(done, "reply", "replies")} so far.`)]);
     if (running) setTimeout(refresh, POLL);
   }
 

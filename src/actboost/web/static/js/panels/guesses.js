@@ -1,16 +1,13 @@
 // Guesses: the one about the row on show, with a key to accept it, and how good each source is.
 
 import { isTags, labelChip } from "../classes.js";
-import { h, kbd, number, panel, percent, waiting } from "../dom.js";
+import { h, kbd, number, panel, percent, table, waiting } from "../dom.js";
 import { follow } from "../follow.js";
 import { bindKeys } from "../keys.js";
-import { addStyles, register } from "../registry.js";
+import { register } from "../registry.js";
 import { store } from "../store.js";
 
-addStyles("guesses.css");
-
 const LINES_SHOWN = 50;
-const hasGuesses = () => store.tally?.guess_sources > 0;
 /** A row that was queued before a proof began may yet become part of it. */
 export const proving = () => store.tally.goal?.proving && store.tally.goal.verdict === "open";
 const credit = ({ source, confidence }) => (confidence == null ? source : `${source}, ${percent(confidence)} sure`);
@@ -36,23 +33,19 @@ function sourceTable({ text, classes }) {
   const lines = Object.entries(classes).slice(0, LINES_SHOWN);
   const columns = [
     ["Rows", (c) => number(c.guesses)],
-    ["Seem right (opinion)", (c) => c.opinion != null && percent(c.opinion)],
+    ["Right, by the model’s estimate", (c) => c.opinion != null && percent(c.opinion)],
     ["Proved right", (c) => c.proved_text],
   ].filter(([, cell]) => lines.some(([, c]) => cell(c)));
-  return h("div.source", {}, h("p", {}, text), lines.length > 0 && h("table", {},
-    h("thead", {}, h("tr", {}, ["Guess", ...columns.map(([title]) => title)].map((title) => h("th", { scope: "col" }, title)))),
-    h("tbody", {}, lines.map(([name, c]) =>
-      h("tr", {}, h("th", { scope: "row" }, labelChip(name)), columns.map(([, cell]) => h("td", {}, cell(c))))))));
+  return h("div.source", {}, h("p", {}, text), lines.length > 0 &&
+    table(["Guess", ...columns.map(([title]) => title)], lines.map(([name, c]) => [labelChip(name), ...columns.map(([, cell]) => cell(c))])));
 }
 
 register("row-note", {
-  name: "guess", order: 10, create: offer,
+  name: "guess", order: 10, shared: true, create: offer,
   when: ({ place, card }) => place === "label" && card.guesses?.length > 0 && !proving(),
 });
-register("shortcut", { name: "Accept the guess", group: "Answering", order: 15, keys: ["Enter"], when: hasGuesses });
-register("shortcut", { name: "Accept the guess", group: "Answering", keys: ["Alt", "Y"], when: () => hasGuesses() && isTags() });
 register("progress-wide", {
-  name: "guesses", order: 5, when: hasGuesses,
+  name: "guesses", order: 5, when: () => store.tally.guess_sources > 0,
   create: (signal) => panel("How good the guesses are", null,
-    follow(h("div.sources", {}, waiting("Weighing the guesses…")), "guesses", ({ sources }) => sources.map(sourceTable), signal, { slow: true })),
+    follow(h("div.stack", {}, waiting("Weighing the guesses…")), "guesses", ({ sources }) => sources.map(sourceTable), signal, { slow: true })),
 });

@@ -1,6 +1,6 @@
 // The rows that this tab answered last, as they stand now.
 
-import { api, report } from "../api.js";
+import { api } from "../api.js";
 import { shortTitles } from "../card.js";
 import { answerChip } from "../classes.js";
 import { count, h, number, put } from "../dom.js";
@@ -48,7 +48,7 @@ function latestAnswers(signal) {
   async function lookUp() {
     if (signal.aborted || unsaved.length) return;
     const asked = latest().map(async ({ card, key }) => [key, await api(`rows/${card.row}`)]);
-    present = new Map(await Promise.all(asked).catch((error) => report(error) ?? present));
+    present = new Map(await Promise.all(asked));
     draw();
   }
 
@@ -66,4 +66,4 @@ function latestAnswers(signal) {
     live(h("p.note"), counts, signal), list);
 }
 
-register("side", { name: "latest", when: ({ place }) => place === "label", create: latestAnswers });
+register("side", { name: "latest", shared: true, when: ({ place }) => place === "label", create: latestAnswers });

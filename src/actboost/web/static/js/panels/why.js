@@ -2,8 +2,9 @@
 
 import { api } from "../api.js";
 import { labelChip } from "../classes.js";
-import { dialog, h, percent, problem, put, toast, waiting } from "../dom.js";
+import { button, dialog, h, percent, problem, put, toast, waiting } from "../dom.js";
 import { bindKeys } from "../keys.js";
+import { isSecondOpinion } from "../queue.js";
 import { register } from "../registry.js";
 import { store } from "../store.js";
 import { proving } from "./guesses.js";
@@ -24,29 +25,18 @@ const reasons = ({ headline, changes, neighbours, note }) => [
 
 async function showWhy(card) {
   const body = h("div.reasons", { "aria-live": "polite" }, waiting("Asking the model…"));
-  dialog("why", "Why this prediction?", body);
+  dialog("medium", "Why this prediction?", body);
   put(body, await api(`rows/${card.row}/why`).then(reasons, (error) => problem(error.message)));
 }
 
 function whyButton(signal, { card }) {
-  const button = h("button", {
-    title: "Why the model predicts what it does", "aria-keyshortcuts": "Alt+W",
-    // With the focus left here, Enter would ask again and not answer.
-    onclick: (click) => (click.detail && button.blur(), showWhy(card)),
-  }, "Why?");
-  bindKeys(button, (key) => key === "Alt+W" && (() => showWhy(card)), signal);
-  return button;
-}
-
-/** Where no reason is given, its key says so, and is not taken for typing. */
-function noReason(signal) {
-  const node = h("span", { hidden: true });
-  const refuse = () => toast("No reason is shown for this row: there is no prediction, or it might sway your answer.");
-  bindKeys(node, (key) => key === "Alt+W" && refuse, signal);
+  const hidden = isSecondOpinion(card) || (card.label == null && proving());
+  const explain = () => (hidden ? toast("No reason is shown for this row, because it might sway your answer.") : showWhy(card));
+  // With the focus left on the button, Enter would ask again and not answer.
+  const onclick = (click) => (click.detail && node.blur(), explain());
+  const node = button("Why?", onclick, { hidden, title: "Why the model predicts what it does", "aria-keyshortcuts": "Alt+W" });
+  bindKeys(node, (key) => key === "Alt+W" && explain, signal);
   return node;
 }
 
-const hasReason = ({ card }) => store.tally.predicts && (card.label != null || !proving());
-register("row-note", { name: "why", order: 90, create: whyButton, when: hasReason });
-register("row-note", { name: "no-why", order: 91, create: noReason, when: (row) => store.tally.predicts && !hasReason(row) });
-register("shortcut", { name: "Why this prediction?", group: "Answering", order: 25, keys: ["Alt", "W"] });
+register("row-note", { name: "why", order: 90, create: whyButton, when: () => store.tally.predicts });

@@ -1,17 +1,12 @@
 // The set-up's questions of what an answer is, and what the classes are.
 
-import { checkbox, field, h, put } from "../dom.js";
+import { checkbox, field, h, panel, put, radios } from "../dom.js";
 import { register } from "../registry.js";
 
 function taskQuestion(_, { preview }) {
-  const node = h("div.task-choice", { role: "radiogroup", "aria-label": "Each row gets" },
-    preview.tasks.map(({ name, title, hint, example }, i) =>
-      h("label.check.choice", {}, h("input", { type: "radio", name: "task", value: name, checked: i === 0 }),
-        h("span", {}, h("b", {}, title || name), h("span.note", {}, hint || (example && `Such as ${example}`))))));
-  return {
-    node: h("section.panel", {}, h("h2", {}, "Each row gets"), node),
-    values: () => ({ task: node.querySelector(":checked").value }),
-  };
+  const { node, values } = radios("task", "Each row gets",
+    preview.tasks.map(({ name, title, hint, example }) => [name, title || name, hint || (example && `Such as ${example}`)]));
+  return { node: panel("Each row gets", null, node), values };
 }
 
 /** Names between commas. One in double quotes may hold commas itself. */

@@ -1,43 +1,37 @@
 // The Team screen: agreement, each person's work, the classes most confused, and invitations.
 
-import { api } from "../api.js";
+import { api, report } from "../api.js";
 import { chip, fold } from "../classes.js";
-import { checkbox, confirmed, count, dialog, field, figure, h, number, panel, percent, toast } from "../dom.js";
+import { button, checkbox, confirmed, count, dialog, field, figure, form, h, note, notice, number, panel, percent, table, toast } from "../dom.js";
 import { follow, live } from "../follow.js";
+import { describeButton } from "../panels/classes.js";
 import { register } from "../registry.js";
 import { setTally, store } from "../store.js";
 import { download } from "../views/export.js";
-import { describeButton } from "./descriptions.js";
 import { settleView } from "./settle.js";
 
-const complain = (error) => toast(error.message, { stay: true });
-const change = (path, body) => api(path, body).then(setTally, complain);
-const button = (text, onclick, label) => h("button", { type: "button", onclick, "aria-label": label }, text);
+const change = async (path, body) => setTally(await api(path, body));
 const share = (value) => (value == null ? "–" : percent(value));
 
-async function invite(name, revoke = false) {
-  const reply = await api("team/invitations", { name, revoke }).catch(complain);
-  if (reply) setTally(reply.tally);
-  if (!reply?.link) return;
-  const box = h("input", { type: "text", readonly: true, autofocus: true, value: reply.link });
-  const local = ["127.0.0.1", "localhost"].includes(new URL(reply.link).hostname);
-  dialog("invited", `The link for ${name}`, h("div.stack", {},
+/** Make someone a link, asking first if that replaces one of theirs. */
+async function invite(name) {
+  const old = (await api("team")).people.find((each) => each.invited && fold(each.name) === fold(name));
+  const text = "Their old link stops working at once. For another person, choose another name.";
+  if (old && !(await confirmed(`Replace the link of ${old.name}?`, text, "Replace"))) return;
+  const { link, tally } = await api("team/invitations", { name });
+  setTally(tally);
+  const box = h("input", { type: "text", readonly: true, autofocus: true, value: link });
+  dialog("medium", `The link for ${name}`, h("div.stack", {},
     field("Personal link", box, "Copy it now: it is not stored. Whoever has it answers under this name."),
-    local && h("p.notice.calm", {}, h("span", {}, "It works only on this computer. To reach others, run ",
-      h("code", {}, "actboost label"), " with ", h("code", {}, "--host"), "."))));
+    ["127.0.0.1", "localhost"].includes(new URL(link).hostname) && notice("It works only on this computer. To reach others, run ",
+      h("code", {}, "actboost label"), " with ", h("code", {}, "--host"), ".")));
   box.select();
 }
 
-/** Invite someone, asking first if that replaces a link of theirs. */
-async function inviteAnew(name) {
-  const { people: known } = (await api("team").catch(complain)) ?? {};
-  const old = known?.find((each) => each.invited && fold(each.name) === fold(name));
-  const text = "Their old link stops working at once. For another person, choose another name.";
-  if (known && (!old || (await confirmed(`Replace the link of ${old.name}?`, text, "Replace")))) await invite(name);
+async function revoke(name) {
+  if (!(await confirmed(`Revoke the link of ${name}?`, "It stops working at once. Their answers stay.", "Revoke"))) return;
+  setTally((await api("team/invitations", { name, revoke: true })).tally);
 }
-
-const revoke = async (name) =>
-  (await confirmed(`Revoke the link of ${name}?`, "It stops working at once. Their answers stay.", "Revoke")) && invite(name, true);
 
 function agreement({ alpha, alpha_interval: interval, compared, disputed, conflicts, rulings, outvoted, answers, rows }) {
   const span = interval ? `; probably ${interval.map((end) => end.toFixed(2)).join(" to ")}` : "";
@@ -47,60 +41,50 @@ function agreement({ alpha, alpha_interval: interval, compared, disputed, confli
       figure(alpha == null ? "–" : alpha.toFixed(2), "Agreement", `1 is full agreement and 0 is chance${span}`),
       figure(compared ? percent(disputed / compared) : "–", "Disagreement", `of ${count(compared, "row")} answered twice or more`),
       figure(number(conflicts), "Conflicts", `open, and ${number(rulings)} settled by your rulings`)),
-    outvoted > 0 && h("p.note", {}, `The model doubts the only answer of ${count(outvoted, "row")}. These are predicted until someone answers again.`),
+    outvoted > 0 && note(`The model doubts the only answer of ${count(outvoted, "row")}. These are predicted until someone answers again.`),
     conflicts > 0 && h("div.row", {}, h("a.button.primary", { href: "#team/conflicts" }, "Settle the conflicts")));
 }
 
 function person({ name, you, answers, skipped, accuracy, agreement: agrees, set_aside: aside, invited }) {
   const counting = aside ? "Count again" : "Stop counting";
-  return h(aside ? "tr.set-aside" : "tr", {},
-    h("th", { scope: "row" }, h("bdi", {}, name), you && " (you)", aside && " (not counted)"),
-    [number(answers), number(skipped), share(accuracy), share(agrees)].map((text) => h("td.amount", {}, text)),
-    h("td", {}, h("div.row", {},
-      invited && button("Revoke", () => revoke(name), `Revoke the link of ${name}`),
-      button(counting, () => change("team/people", { name, set_aside: !aside }), `${counting}: ${name}`))));
+  return [
+    [h("bdi", {}, name), you && " (you)", aside && " (not counted)"], number(answers), number(skipped), share(accuracy), share(agrees),
+    h("div.row", {}, invited && button("Revoke", () => revoke(name), { "aria-label": `Revoke the link of ${name}` }),
+      button(counting, () => change("team/people", { name, set_aside: !aside }), { "aria-label": `${counting}: ${name}` })),
+  ];
 }
 
 const people = (list) => panel("People", "Both shares are of the rows that someone else answered too. " +
   "If you stop counting a person, their answers are kept but no longer decide any label.",
-  list.length ? h("div.scrolls", {}, h("table", {},
-    h("thead", {}, h("tr", {}, h("th", {}, "Name"),
-      ["Answers", "Skipped", "Probably right", "Agrees with others"].map((title) => h("th.amount", {}, title)),
-      h("th", {}, h("span.hidden", {}, "Actions")))),
-    h("tbody", {}, list.map(person)))) : h("p", {}, "Nobody yet. Invite someone below."));
+  list.length ? table(["Name", "Answers", "Skipped", "Probably right", "Agrees with others", h("span.hidden", {}, "Actions")], list.map(person))
+    : h("p", {}, "Nobody yet. Invite someone below."));
 
 const confused = (list) => list.length > 0 && panel("Most confused", "A better description of these may help.",
   h("ul.confused", {}, list.map(({ classes: [first, second], rows }) =>
     h("li", {}, chip(first), second && [h("span.note", {}, "and"), chip(second)], h("span.note", {}, count(rows, "row"))))));
 
-function form(label, input, action, act, hint) {
-  const onsubmit = (event) => {
-    event.preventDefault();
-    act();
-  };
-  return [h("form.row", { onsubmit }, field(label, input), h("button", {}, action)), h("p.note", {}, hint)];
-}
-
 function teamView(signal, part) {
   if (part === "conflicts") return settleView(signal);
   const name = h("input", { type: "text", required: true, maxlength: 100 });
   const overlap = h("input", { type: "number", required: true, min: 0, max: 100, step: "any", value: +(100 * store.tally.team.overlap).toFixed(4) });
-  const setOverlap = async () => (await change("team", { overlap: overlap.value / 100 })) && toast("Saved.");
+  const setOverlap = () => change("team", { overlap: overlap.value / 100 }).then(() => toast("Saved."));
   return h("div.stack.team", {}, h("div.heading", {}, h("h1", {}, "Team")),
     follow(h("div.stack"), "team", (found) => [agreement(found), people(found.people), confused(found.confused)], signal),
     h("div.pair", {},
-      panel("Invite someone", null, form("Their name", name, "Make a link", () => inviteAnew(name.value).then(() => (name.value = "")),
-        "They can label and undo, and see no one else’s answers.")),
-      panel("Second opinions", null, form("Rows answered twice, in %", overlap, "Save", setOverlap,
-        "The second person does not see the first answer."))),
+      panel("Invite someone", "They can label and undo, and see no one else’s answers.",
+        form("stack.tight", "Make a link", () => invite(name.value).then(() => name.form.reset()), field("Their name", name))),
+      panel("Second opinions", "The second person does not see the first answer.",
+        form("stack.tight", "Save", setOverlap, field("Rows answered twice, in %", overlap)))),
     live(h("div.row"), () => [describeButton(),
-      button("Download every answer", () => download("team/answers", {}, `${store.project.name}-answers.csv`).catch(complain))], signal));
+      button("Download every answer", () => download("team/answers", {}, `${store.project.name}-answers.csv`).catch(report))], signal));
 }
 
 async function startTeam() {
   const sure = await confirmed("Make this a team project?",
     "Each person’s answer to a row then counts as a vote, where now the latest wins. This cannot be undone.", "Make it a team project");
-  if (sure && (await change("team", {}))) location.hash = "#team";
+  if (!sure) return;
+  await change("team", {});
+  location.hash = "#team";
 }
 
 register("view", { name: "Team", order: 70, when: () => Boolean(store.tally.team), create: teamView });

@@ -1,8 +1,9 @@
 // Downloading the table with a label on every row.
 
 import { request } from "../api.js";
+import { isNumber, isTags, nouns } from "../classes.js";
 import { conflicts } from "../conflicts.js";
-import { checkbox, count, field, h, icon, number, problem, put, select, toast } from "../dom.js";
+import { checkbox, count, field, form, h, icon, notice, number, problem, radios, select, toast } from "../dom.js";
 import { follow, live } from "../follow.js";
 import { unsaved } from "../outbox.js";
 import { mount, register, valuesOf } from "../registry.js";
@@ -48,40 +49,26 @@ function claimOrAdvice({ claim }) {
 }
 
 function downloadForm(signal) {
-  const outcome = h("div.stack.tight", { hidden: true });
-  const button = h("button.primary", {}, icon("download"), "Download");
-  const formats = h("div.pair", { role: "radiogroup", "aria-label": "Format" }, FORMATS.map(([value, name, note], i) =>
-    h("label.check.choice", {}, h("input", { type: "radio", name: "format", value, checked: !i }),
-      h("span", {}, h("b", {}, name), h("span.note", {}, note)))));
-  const format = () => formats.querySelector(":checked").value;
+  const formats = radios("format", "Format", FORMATS);
+  const format = () => formats.values().format;
   const options = mount("export-option", signal, { format });
   const claim = follow(h("div.claim"), () => `claim?latest=${Boolean(valuesOf(options).latest)}`, claimOrAdvice, signal);
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    button.disabled = outcome.hidden = true;
-    button.lastChild.data = "Preparing…";
-    try {
-      const { headers } = await download("export", { format: format(), ...valuesOf(options) },
-        `${store.project.name}-labelled.${format()}`);
-      const blank = Number(headers.get("Blank-Labels"));
-      put(outcome, JSON.parse(headers.get("Notes") ?? "[]").map((note) => h("p.notice.calm", {}, note)),
-        blank > 0 && problem(
-          `The file holds all your labels, but the model failed and left ${count(blank, "row")} blank. The terminal says why.`));
-    } catch (error) {
-      put(outcome, problem(error.message));
-    }
-    outcome.hidden = !outcome.children.length;
-    button.disabled = false;
-    button.lastChild.data = "Download";
+  async function save() {
+    const { headers } = await download("export", { format: format(), ...valuesOf(options) }, `${store.project.name}-labelled.${format()}`);
+    const blank = Number(headers.get("Blank-Labels"));
+    return [
+      JSON.parse(headers.get("Notes")).map((text) => notice(text)),
+      blank > 0 && problem(`The file holds all your labels, but the model failed and left ${count(blank, "row")} blank. The terminal says why.`),
+    ];
   }
 
-  function onchange() {
+  const node = form("panel", [icon("download"), "Download"], save, claim, formats.node, options.node);
+  node.addEventListener("change", () => {
     options.refresh();
     claim.reload();
-  }
-
-  return h("form.panel", { onsubmit, onchange }, formats, options.node, h("div.row", {}, button), outcome, claim);
+  });
+  return node;
 }
 
 /** What each column of the file means, given as `{name: meaning}`. */
@@ -89,9 +76,12 @@ export const fileColumns = (meanings) => h("section.panel", {}, h("h2", {}, "Wha
   h("table.glossary", {}, h("tbody", {}, Object.entries(meanings).map(([name, text]) =>
     h("tr", {}, h("th", { scope: "row" }, h("code", {}, name)), h("td", {}, text))))));
 
-/** The usual columns. `last` explains those after `source`. */
-export const glossary = (last, label = "Your label, or else the model’s") => fileColumns({
-  row_id: "The row’s id, followed by your own columns", label, source: "“given” or “predicted”", ...last,
+const glossary = () => fileColumns({
+  row_id: "The row’s id, followed by your own columns",
+  label: isTags() ? "Your tags, or else the model’s, separated by |; (none) if no tag applies" : "Your label, or else the model’s",
+  source: "“given” or “predicted”",
+  ...(isNumber() ? { "low, high": "The ends of the model’s 90% interval for a predicted number" }
+    : { confidence: `How sure the model is of ${isTags() ? "all of a row’s predicted tags" : "a predicted label"}` }),
   ...(store.tally.team && { answers: "How many people answered. A label of theirs has a confidence too" }),
 });
 
@@ -104,7 +94,11 @@ function batchChoice() {
 const option = (name, order, text, hint, when) =>
   register("export-option", { name, order, when, create: () => checkbox(name, text, hint) });
 
-option("probabilities", 10, "Add a column with each class’s probability");
+option("tag_columns", 5, "Add a column for each tag", "It holds 1 or 0, and is blank where you answered before the tag was added.", isTags);
+register("export-option", {
+  name: "probabilities", order: 10, when: () => !isNumber(),
+  create: () => checkbox("probabilities", `Add a column with each ${nouns()[0]}’s probability`),
+});
 option("latest", 20, "Use the latest model in place of the predictions that the claim is about", null,
   () => Boolean(store.tally.goal?.frozen));
 register("export-option", { name: "batch", order: 25, when: () => store.tally.batches > 1, create: batchChoice });
@@ -116,5 +110,5 @@ register("export", {
   create: (signal) => h("div.heading", {}, h("h1", {}, "Export"), live(h("p"), summary, signal)),
 });
 register("export", { name: "download", order: 30, create: downloadForm });
-register("export", { name: "glossary", order: 90, create: () => glossary({ confidence: "How sure the model is of a predicted label" }) });
+register("export", { name: "glossary", order: 90, create: glossary });
 register("view", { name: "Export", order: 90, create: (signal) => h("div.stack.page", {}, mount("export", signal).node) });

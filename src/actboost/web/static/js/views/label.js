@@ -4,7 +4,7 @@ import { answering } from "../answering.js";
 import { api, connection, isShutOut } from "../api.js";
 import { choosePins } from "../card.js";
 import { labelChip } from "../classes.js";
-import { empty, h, iconButton, keyButton, percent, problem, put, waiting } from "../dom.js";
+import { empty, h, iconButton, keyButton, notice, percent, problem, put, waiting } from "../dom.js";
 import { live } from "../follow.js";
 import { afterVerdict } from "../goals/progress.js";
 import { bindKeys, letters } from "../keys.js";
@@ -22,25 +22,24 @@ function nothingLeft() {
   if (goal && goal.verdict !== "open") return empty(goal.headline, h("p", {}, goal.claim), h("div.row", {}, afterVerdict()));
   if (goal && !goal.exhausted) return waiting("Choosing the next row…");
   return empty("Nothing left to label",
-    h("p", {}, labelled === rows ? "Every row has a label."
-      : "Every row is labelled or skipped."),
+    h("p", {}, labelled === rows ? "Every row has a label." : "Every row is labelled or skipped."),
     !skipped && goal?.notes.map((note) => h("p", {}, note)),
     h("div.row", {}, link(".primary", "#export", "Export the labels"),
       skipped > 0 && !goal?.notes.length && link("", "#review/skipped", "Revisit the skipped rows")));
 }
 
 function labelView(signal) {
-  const guess = h("div.guess", { "aria-live": "polite" });
+  const prediction = h("div.prediction", { "aria-live": "polite" });
 
   async function showPrediction() {
     const asked = queue.current;
     if (!asked || store.project.labeller) return;
-    if (isSecondOpinion(asked)) return put(guess, h("span.note", {}, "No prediction is shown, because yours is a second opinion."));
-    put(guess, h("span.note", {}, "Asking the model…"));
+    if (isSecondOpinion(asked)) return put(prediction, h("span.note", {}, "No prediction is shown, because yours is a second opinion."));
+    put(prediction, h("span.note", {}, "Asking the model…"));
     const reply = await api(`rows/${asked.row}/prediction`).catch((error) => ({ error }));
     if (queue.current !== asked) return;
-    put(guess, reply.label == null
-      ? h("span.note", {}, reply.error?.message ?? reply.reason ?? "The model has no prediction yet.")
+    put(prediction, reply.label == null
+      ? h("span.note", {}, reply.error?.message ?? reply.reason)
       : [h("span.note", {}, "The model predicts"), labelChip(reply.label),
         reply.confidence != null && percent(reply.confidence),
         reply.interval && h("span.note", {}, "90% likely to be from ", labelChip(reply.interval[0]), " to ", labelChip(reply.interval[1]))]);
@@ -48,7 +47,7 @@ function labelView(signal) {
 
   const shown = answering({
     place: "label", onAnswer: answerRow, onUndo: undoAndSay, signal,
-    tools: [guess, iconButton("pin", "Pin columns", choosePins)],
+    tools: [prediction, iconButton("pin", "Pin columns", choosePins)],
     actions: !store.project.labeller && keyButton("Predict", "Alt+G", showPrediction),
   });
 
@@ -57,7 +56,7 @@ function labelView(signal) {
     const row = isShutOut() ? null : queue.current;
     if (row && row === drawn) return;
     drawn = row;
-    put(guess, row?.stand_in && h("span.note", {}, "Picked at random"));
+    put(prediction, row?.stand_in && h("span.note", {}, "Picked at random"));
     if (row) shown.show(row);
     else if (isShutOut()) shown.wait(empty("This tab takes no more answers", h("p", {}, "The notice above says what to do.")));
     else if (isRowDue()) shown.wait();
@@ -78,10 +77,7 @@ function labelView(signal) {
   return shown.node;
 }
 
-register("view", { name: "Label", order: 10, create: labelView });
-for (const [name, ...keys] of [
-  ["Skip the row", "→"], ["Undo", "←"], ["Show the model’s prediction", "Alt", "G"], ["Pin columns", "Alt", "C"],
-]) register("shortcut", { name, group: "Answering", order: 20, keys });
+register("view", { name: "Label", order: 10, shared: true, create: labelView });
 
 /** The notice about useless columns goes away after this many labels. */
 const NOTICE_LABELS = 5;
@@ -91,15 +87,15 @@ function notices() {
   const unused = Object.entries(queue.leftOut).map(([name, reason]) => `${name} (${reason})`);
   return [
     unused.length > 0 && labelled < NOTICE_LABELS &&
-      h("p.notice.calm", {}, `The model cannot use ${unused.join(", ")}.`),
+      notice(`The model cannot use ${unused.join(", ")}.`),
     // Skipped rows can keep a goal from being met, which the person must know before reading on.
-    skipped > 0 && goal?.verdict === "open" && goal.notes.length > 0 && h("p.notice.calm", {},
-      h("span", {}, goal.notes.join(" "), " ", h("a", { href: "#review/skipped" }, "Revisit the skipped rows"))),
+    skipped > 0 && goal?.verdict === "open" && goal.notes.length > 0 &&
+      notice(goal.notes.join(" "), " ", h("a", { href: "#review/skipped" }, "Revisit the skipped rows")),
     queue.error && problem(`The model failed, so rows come at random. ${queue.error}`),
   ];
 }
 
 register("banner", {
-  name: "model", order: 20, when: ({ place }) => place === "label",
+  name: "model", order: 20, shared: true, when: ({ place }) => place === "label",
   create: (signal) => live(h("div.stack"), notices, signal, ["row", "tally"]),
 });

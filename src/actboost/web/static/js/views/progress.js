@@ -1,9 +1,9 @@
-// Progress as pictures, under the advice on when to stop.
+// Progress: the goal or the advice on when to stop, above pictures of the model.
 
 import { h } from "../dom.js";
 import { bindKeys } from "../keys.js";
-import { mount, register } from "../registry.js";
 import { undoAndSay } from "../queue.js";
+import { mount, register } from "../registry.js";
 
 function progressView(signal) {
   const [top, wide, narrow, foot] = ["progress", "progress-wide", "progress-narrow", "progress-foot"]

@@ -5,12 +5,46 @@ import { columnOrder, shortTitles } from "../card.js";
 import { answerChip, classList, isTags, labelChip, nouns } from "../classes.js";
 import { count, empty, h, icon, kbd, number, percent, problem, put, select, waiting } from "../dom.js";
 import { bindKeys } from "../keys.js";
-import { parts, register } from "../registry.js";
+import { register } from "../registry.js";
 import { openRow, when } from "../row-dialog.js";
 import { on, store } from "../store.js";
 import { undoAndSay } from "../queue.js";
 
 const SUMMARY_CELLS = 4;
+
+const isOwner = () => !store.project.labeller;
+
+/** The server has each list at `lists/NAME`. One that is `filtered` can be narrowed to a class. */
+const LISTS = [
+  {
+    name: "history", title: "History", nothing: "No answers yet", filtered: true,
+    purpose: "The answers, newest first. Open a row to change it.",
+    size: () => store.tally.labelled + store.tally.skipped,
+  },
+  {
+    name: "skipped", title: "Skipped", nothing: "No skipped rows",
+    purpose: "These rows are not asked again and not learned from, until you answer them.",
+    size: () => store.tally.skipped,
+  },
+  {
+    name: "doubtful", title: "Second look", nothing: "No label looks doubtful", filtered: true, applies: isOwner,
+    purpose: "Labels that disagree with your other labels, the most doubtful first. Correct the slips, and confirm the rest.",
+  },
+  {
+    name: "unasked", title: "Not asked", nothing: "Every answer covers every tag", filtered: true, applies: () => isOwner() && isTags(),
+    purpose: "These rows were answered before a tag was added, so nobody has said whether it applies. Open a row to say.",
+  },
+  {
+    name: "search", title: "Search", nothing: "No row holds that text", applies: isOwner,
+    purpose: "Find rows by any text in them. Labelling a few is the quickest way to teach a rare class.",
+  },
+];
+
+/** The end of a row's line: the model's label if that differs, or else when the row was answered. */
+const aside = ({ suggested, belief, ruling, time }) => (suggested == null
+  ? h("span.aside.note", {}, ruling && "ruling · ", time && when(time))
+  : h("span.aside.note.suggestion", { title: belief != null && `The model gives your label a probability of ${percent(belief)}.` },
+    "the model says", labelChip(suggested)));
 
 /** A cell with the search text marked, and cut so that the mark is in view. */
 function marked(cell, text) {
@@ -34,8 +68,8 @@ function summary({ cells }, text) {
 }
 
 function reviewView(signal, part) {
-  const lists = parts("list");
-  const { name: kind, purpose, nothing, aside } = lists.find(({ name }) => name === part) ?? lists[0];
+  const lists = LISTS.filter(({ applies }) => applies?.() ?? true);
+  const { name: kind, purpose, nothing, filtered } = lists.find(({ name }) => name === part) ?? lists[0];
   const body = h("div.card", {}, waiting("Loading…"));
   const search = h("input", {
     type: "text", autofocus: true, maxlength: 200, placeholder: "Search every column",
@@ -59,7 +93,7 @@ function reviewView(signal, part) {
   const item = (card, title, text) =>
     h("li", {}, h("button", { "data-row": card.row, onclick: () => openRow(card.row, card) },
       h("b.row-id", { title: card.id }, title), h("span.summary.clip", {}, summary(card, text)),
-      answerChip(card), aside?.(card) ?? h("span.aside.note", {}, card.ruling && "ruling · ", card.time && when(card.time))));
+      answerChip(card), aside(card)));
 
   /** The filter goes by the class's id, so it follows a new name. */
   function drawFilter() {
@@ -111,7 +145,7 @@ function reviewView(signal, part) {
 
   const view = h("div.stack", {},
     h("h1.hidden", {}, "Review"),
-    h("div.toolbar", {}, tabs, ["history", "doubtful", "unasked"].includes(kind) && filter,
+    h("div.toolbar", {}, tabs, filtered && filter,
       kind === "search" && h("div.search", {}, icon("search"), search, kbd("/"))),
     h("p.note.purpose", {}, purpose), body);
   const neighbour = (by) => () => {
@@ -135,32 +169,4 @@ function reviewView(signal, part) {
   return view;
 }
 
-register("view", { name: "Review", order: 20, create: reviewView });
-register("list", {
-  name: "history", order: 10, title: "History", nothing: "No answers yet",
-  purpose: "The answers, newest first. Open a row to change it.",
-  size: () => store.tally.labelled + store.tally.skipped,
-});
-register("list", {
-  name: "skipped", order: 20, title: "Skipped", nothing: "No skipped rows",
-  purpose: "These rows are not asked again and not learned from, until you answer them.",
-  size: () => store.tally.skipped,
-});
-register("list", {
-  name: "doubtful", order: 30, title: "Second look", nothing: "No label looks doubtful",
-  purpose: "Labels that disagree with your other labels, the most doubtful first. Correct the slips, and confirm the rest.",
-  aside: ({ suggested, belief }) =>
-    h("span.aside.note.suggestion", { title: belief != null && `The model gives your label a probability of ${percent(belief)}.` },
-      "the model says", labelChip(suggested)),
-});
-register("list", {
-  name: "unasked", order: 40, title: "Not asked", nothing: "Every answer covers every tag", when: isTags,
-  purpose: "These rows were answered before a tag was added, so nobody has said whether it applies. Open a row to say.",
-});
-register("list", {
-  name: "search", order: 90, title: "Search", nothing: "No row holds that text",
-  purpose: "Find rows by any text in them. Labelling a few is the quickest way to teach a rare class.",
-});
-for (const [name, ...keys] of [["Move", "↑", "↓"], ["Another list", "←", "→"], ["Open a row", "Enter"], ["Close it", "Esc"]]) {
-  register("shortcut", { name, group: "Lists and the map", order: 90, keys });
-}
+register("view", { name: "Review", order: 20, shared: true, create: reviewView });

@@ -1,7 +1,7 @@
 // The set-up of a new table. Its questions come from the registry.
 
-import { api } from "../api.js";
-import { confirmed, count, h, problem, put, toast } from "../dom.js";
+import { api, report } from "../api.js";
+import { confirmed, count, form, h, notice, put, toast } from "../dom.js";
 import { unsaved } from "../outbox.js";
 import { queue } from "../queue.js";
 import { mount, register, valuesOf } from "../registry.js";
@@ -18,9 +18,9 @@ function remember({ target }) {
 }
 
 /** Enter it all again, in order, since one answer can bring up the control for the next. */
-function enterAgain(form) {
+function enterAgain(node) {
   for (const [name, { value, checked }] of [...entered]) {
-    const control = [...form.querySelectorAll("input, select")].find((each) => nameOf(each) === name &&
+    const control = [...node.querySelectorAll("input, select")].find((each) => nameOf(each) === name &&
       (each.type !== "radio" || each.value === value) && (!each.options || [...each.options].some((option) => option.value === value)));
     if (!control) continue;
     Object.assign(control, { value, checked });
@@ -30,8 +30,6 @@ function enterAgain(form) {
 
 /** The form for one reading of the table. `readAgain(reading)` asks for another. */
 function setupForm(signal, preview, { readAgain, done }) {
-  const outcome = h("div", { hidden: true });
-  const submit = h("button.primary", {}, "Start labelling");
   let questions = null;
   const context = {
     preview, readAgain,
@@ -46,31 +44,21 @@ function setupForm(signal, preview, { readAgain, done }) {
     for (const item of questions.items()) item.update?.();
   }
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    submit.disabled = outcome.hidden = true;
-    put(submit, "Reading the table…");
-    try {
-      await api("setup", context.values());
-    } catch (error) {
-      put(outcome, problem(error.message)).hidden = false;
-      outcome.scrollIntoView({ block: "nearest" });
-      submit.disabled = false;
-      return put(submit, "Start labelling");
-    }
-    for (const item of questions.items()) {
-      await Promise.resolve(item.afterwards?.()).catch((error) => toast(error.message, { stay: true }));
-    }
+  async function create() {
+    await api("setup", context.values());
+    for (const item of questions.items()) await Promise.resolve(item.afterwards?.()).catch(report);
+    session.remove("kept");
     done();
   }
 
-  onchange();
-  return h("form.stack.page.setup", { onsubmit, onchange, oninput: remember },
+  const node = form("stack.page.setup", "Start labelling", create,
     h("div.heading", {}, h("h1", {}, `Set up ${preview.file}`),
       h("p", {}, `${count(preview.rows, "row")} and ${count(preview.columns.length, "column")}. ` +
         `Your answers go into ${preview.project}; the table itself is never changed.`)),
-    preview.notes.map((note) => h("p.notice.calm", {}, note)),
-    questions.node, h("div.submit", {}, outcome, submit));
+    session.get("kept") && notice(`The earlier project is kept as ${session.get("kept")}.`),
+    preview.notes.map((text) => notice(text)), questions.node);
+  onchange();
+  return Object.assign(node, { onchange, oninput: remember });
 }
 
 export function setupView(signal, preview, done) {
@@ -108,25 +96,14 @@ const OFFER_ANSWERS = 20;
 async function startAgain() {
   const text = "The table is set up afresh, with no answers. The project so far is kept beside it, under another name.";
   if (!(await confirmed("Start again?", text, "Start again"))) return;
-  try {
-    if (unsaved.length) throw new Error("Some answers are not saved yet. Try again once they are.");
-    session.set("kept", (await api("setup/again", {})).kept);
-    location.hash = "";
-    location.reload();
-  } catch (error) {
-    toast(error.message, { stay: true });
-  }
+  if (unsaved.length) return toast("Some answers are not saved yet. Try again once they are.", { stay: true });
+  session.set("kept", (await api("setup/again", {})).kept);
+  location.hash = "";
+  location.reload();
 }
 
 register("side", {
   name: "start-again", order: 90,
   when: ({ place }) => place === "label" && Boolean(store.project.can_start_again) && queue.done.length < OFFER_ANSWERS,
   create: () => h("p.note.aside", {}, "Wrong columns or header? ", h("button.link", { onclick: startAgain }, "Set up again")),
-});
-register("setup", {
-  name: "kept", order: 0, when: () => Boolean(session.get("kept")),
-  create: () => ({
-    node: h("p.notice.calm", {}, `The earlier project is kept as ${session.get("kept")}.`),
-    afterwards: () => session.remove("kept"),
-  }),
 });

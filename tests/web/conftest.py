@@ -279,6 +279,4 @@ def person(page):
 @pytest.fixture
 def labels_in():
     """Read a project file's labels afresh, by row id."""
-    return lambda path: {
-        f"r{row}": c for row, c in Project(path).services.ledger.state().labels.items()
-    }
+    return lambda path: {f"r{row}": c for row, c in Project(path).ledger.state().labels.items()}

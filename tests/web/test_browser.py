@@ -88,7 +88,7 @@ def test_answers_outlive_the_server(project, command, page, person, person_at, l
     person.sees_status("Saved")
     expect(page.get_by_role("alert")).to_be_empty()
     assert labels_in(project.path) == given
-    assert len(Project(project.path).services.ledger.history()) == 3
+    assert len(Project(project.path).ledger.history()) == 3
     assert page.url == new_address
 
 
@@ -96,7 +96,10 @@ def test_answers_outlive_their_tab(project, served, page, person, person_at, lab
     page.route("**/api/answers", lambda route: route.abort())
     page.goto(served.url)
     given = person.label(2)
+    # Closing a tab lets through any request that awaits its route, so it stops asking first.
+    page.context.set_offline(True)
     page.close()
+    page.context.set_offline(False)
     assert labels_in(project.path) == {}
     new_tab = page.context.new_page()
     new_tab.goto(served.url)
@@ -110,11 +113,11 @@ def test_saved_waits_for_the_commit_and_a_lost_reply_is_retried(project, served,
     page.goto(served.url)
     person.label(2)
     person.sees_status("Saving…")
-    assert project.services.ledger.history() == []
+    assert project.ledger.history() == []
     held[0].fetch()
     held[0].abort()
     person.sees_status("Saved")
-    assert len(project.services.ledger.history()) == 2
+    assert len(project.ledger.history()) == 2
 
 
 def test_review_by_keyboard(taught, served, page, person, labels_in):

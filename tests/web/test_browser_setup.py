@@ -60,6 +60,7 @@ def test_choosing_the_sheet_and_header_and_starting_again(tmp_path, set_up, page
     page.get_by_label("Allow no others").check()
     page.get_by_label("Several people will label").check()
     page.get_by_label("Several people will label").uncheck()
+    page.get_by_role("radio", name="A label for every row").check()
     page.locator("[name=accuracy]").fill("88")
     page.get_by_label("Sheet").select_option("Second")
     expect(page.get_by_label("Header row")).to_contain_text("Who")

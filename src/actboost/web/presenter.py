@@ -109,7 +109,7 @@ class Presenter:
         with self.session().learner() as learner:
             labels = learner.labels_
             # A search does not fit the engine, and should not wait for it.
-            finding = self.project.services.goals.is_search
+            finding = self.project.goals.is_search
             informed = len(labels) >= _LABELS_TO_RANK and learner.fit_.ready and not finding
             ranked = list(learner.column_importances()) if informed else []
             left_out = learner.left_out_

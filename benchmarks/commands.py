@@ -1,16 +1,16 @@
-"""The wall time of the commands on the adult table, beside a script that uses extra-trees.
+"""The time of whole commands, each beside a peer: a plain script, or a simpler command.
 
-    python benchmarks/commands.py --data FOLDER [--repeats 5]
+    python benchmarks/commands.py --data FOLDER [--references FOLDER] [--older SRC] [--repeats 3]
 
-FOLDER holds mixed/adult.csv.gz, whose `label` column stands in for the person. The table goes
-through `init`, rounds of `next` and `teach` up to 200 labels, and `export`, each as a process of
-its own in a scratch folder. Each repeat then times the peer and the commands in turn, on a fresh
-copy of the project as `teach` left it, so the first command pays for the new labels' fit.
+The data FOLDER holds mixed/adult.csv.gz, whose `label` column stands in for the person. The FOLDER
+of references holds screenings with the columns title, abstract and label, for a search. SRC is the
+`src` folder of another version of actboost, whose `init` and `add` are then timed too.
+
+The commands take turns, each as a process of its own on a fresh copy of its project. The copy is as
+`teach` left it, so a command that needs the model pays for its fit.
 """
 
 import argparse
-import csv
-import gzip
 import os
 import shutil
 import statistics
@@ -22,9 +22,8 @@ from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
-ACTBOOST = (sys.executable, "-m", "actboost")
-LABELS = 200
-PEER = """
+LABELS, COPY = 200, "copy.actboost"
+EXTRA_TREES = """
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 
@@ -33,6 +32,7 @@ known = pd.read_csv("known.csv")
 model = ExtraTreesClassifier(random_state=0).fit(X.iloc[known["row_id"] - 1], known["label"])
 model.predict_proba(X)
 """
+READ_WORKBOOK = "import pandas; pandas.read_excel('pool.xlsx', engine='calamine')"
 
 
 class Cost(NamedTuple):
@@ -41,83 +41,143 @@ class Cost(NamedTuple):
     gigabytes: float
 
 
-def run(*command):
-    """Run a process and return its cost. The peak memory is at least that of this process."""
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+def python(*arguments, src=None):
+    """Run Python and return its cost. The peak memory is at least that of this process."""
+    env, started = os.environ | ({"PYTHONPATH": str(src)} if src else {}), time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, *arguments], env=env, **quiet) as process:
         messages = process.stderr.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"{' '.join(command)} failed:\n{messages}")
+        sys.exit(f"{' '.join(arguments)} failed:\n{messages}")
     unit = 1 if sys.platform == "darwin" else 1024
     cpu = usage.ru_utime + usage.ru_stime
     return Cost(time.perf_counter() - started, cpu, usage.ru_maxrss * unit / 1e9)
 
 
-def read(path):
-    with Path(path).open(newline="", encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
+def actboost(command, src=None):
+    return python("-m", "actboost", *command.split(), src=src)
 
 
-def write(path, rows):
-    with Path(path).open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(rows)
+def on_copy(project, command, src=None):
+    """Return a function that runs a command on a copy of a project, or with None on a new one."""
+
+    def run():
+        Path(COPY).unlink(missing_ok=True)
+        if project:
+            shutil.copyfile(f"{project}.actboost", COPY)
+        return actboost(command.replace("PROJECT", COPY), src)
+
+    return run
 
 
-def label_rounds(truth, size):
-    """Label in rounds, and return the costs of `teach`."""
-    known, costs = [], []
-    while len(known) < LABELS:
-        run(*ACTBOOST, "next", "pool.actboost", "-n", str(size), "-o", "batch.csv")
-        answers = [(row["row_id"], truth[int(row["row_id"]) - 1]) for row in read("batch.csv")]
-        write("batch.csv", [("row_id", "label"), *answers])
-        costs.append(run(*ACTBOOST, "teach", "pool.actboost", "batch.csv"))
-        known += answers
-    write("known.csv", [("row_id", "label"), *known])
-    return costs
+def compare(runs, repeats):
+    """Print the median cost of `runs`, which maps a name to a function and its peer's name."""
+    costs = {name: [] for name in runs}
+    for _ in range(repeats):
+        for name, (run, _) in runs.items():
+            costs[name].append(run())
+    print("\n| Command | Wall time, s | Peer | Ratio | Ratio of CPU time |\n" + "|---" * 5 + "|")
+    for name, (_, peer) in runs.items():
+        cells = [name, f"{statistics.median(cost.wall for cost in costs[name]):.2f}", peer or ""]
+        for k in (0, 1):
+            ratios = [a[k] / b[k] for a, b in zip(costs[name], costs.get(peer, ()), strict=False)]
+            cells.append(f"{statistics.median(ratios):.2f}" if peer else "")
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+def label_in_rounds(project, truth, n_rounds):
+    """Answer the rows that a project asks for, and leave all the answers in known.csv."""
+    import polars as pl  # Not at the top, so that its memory is not charged to scaling.py.
+
+    batches = []
+    for _ in range(n_rounds):
+        actboost(f"next {project}.actboost -n {LABELS // n_rounds} -o batch.csv")
+        ids = pl.read_csv("batch.csv")["row_id"]
+        batches.append(pl.DataFrame({"row_id": ids, "label": truth.gather(ids - 1)}))
+        batches[-1].write_csv("batch.csv")
+        actboost(f"teach {project}.actboost batch.csv")
+    pl.concat(batches).write_csv("known.csv")
+
+
+def on_adult(table, older, repeats):
+    truth = table.drop_in_place("label")
+    table.write_csv("pool.csv")
+    table.write_excel("pool.xlsx")  # with a table's style, and formats for its numbers
+    table.head(1000).with_columns(table.to_series().head(1000) + 1).write_csv("more.csv")
+    actboost("init pool.csv")
+    shutil.copyfile("pool.actboost", "empty.actboost")
+    label_in_rounds("pool", truth, 4)
+    shutil.copyfile("pool.actboost", "sources.actboost")
+    for source in range(10):
+        wrong = truth.rank("ordinal").shuffle(source) < 0.3 * len(truth)
+        guesses = truth.shuffle(source).zip_with(wrong, truth)
+        guesses.to_frame().with_row_index("row_id", 1).write_csv("guesses.csv")
+        actboost(f"guess sources.actboost guesses.csv --from source{source}")
+    actboost("export sources.actboost -o first.csv")  # compiles what is not yet compiled
+
+    script, workbook, add = (
+        "Extra-trees script",
+        "init pool.xlsx -p PROJECT",
+        "add PROJECT more.csv",
+    )
+    runs = {
+        script: (lambda: python("-c", EXTRA_TREES), None),
+        "`--help`": (on_copy(None, "--help"), script),
+        "`init`": (on_copy(None, "init pool.csv -p PROJECT"), script),
+        "`next -n 10`": (on_copy("pool", "next PROJECT -n 10"), script),
+        "`teach`, 200 rows": (on_copy("empty", "teach PROJECT known.csv"), script),
+        "`status`": (on_copy("pool", "status PROJECT"), script),
+        "`export`": (on_copy("pool", "export PROJECT -o result.csv"), script),
+        "`add`, 1,000 rows": (on_copy("pool", add), script),
+        "`status` with 10 sources": (on_copy("sources", "status PROJECT"), "`status`"),
+        "pandas' `read_excel`": (lambda: python("-c", READ_WORKBOOK), None),
+        "`init` of a workbook": (on_copy(None, workbook), "pandas' `read_excel`"),
+    }
+    if older:
+        actboost("init pool.csv -p older.actboost", older)
+        actboost("teach older.actboost known.csv", older)
+        runs["The older `add`"] = on_copy("older", add, older), "`add`, 1,000 rows"
+        runs["The older `init`"] = on_copy(None, workbook, older), "`init` of a workbook"
+    compare(runs, repeats)
+
+
+def under_a_search(papers, repeats):
+    truth = papers.drop_in_place("label")
+    papers[:2000].write_csv("papers.csv")
+    papers[2000:2200].write_csv("more.csv")
+    actboost("init papers.csv --classes no,yes")
+    actboost("goal papers.actboost --find yes")
+    label_in_rounds("papers", truth, 2)
+    runs = {
+        "`next` in a search": (on_copy("papers", "next PROJECT"), None),
+        "`add`, 200 to 2,000": (on_copy("papers", "add PROJECT more.csv"), "`next` in a search"),
+    }
+    compare(runs, repeats)
+    before, after = (Path(name).stat().st_size / 1e6 for name in ("papers.actboost", COPY))
+    print(f"\nThe project grows from {before:.2f} to {after:.2f} MB.")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--repeats", type=int, default=5)
-    options = parser.parse_args()
-    with gzip.open(options.data / "mixed/adult.csv.gz", "rt", newline="") as file:
-        rows = list(csv.DictReader(file))
-    truth = [row.pop("label") for row in rows]
-    timed = {
-        "Extra-trees script": (sys.executable, "-c", PEER),
-        "`next -n 10`": (*ACTBOOST, "next", "copy.actboost", "-n", "10", "-o", "next.csv"),
-        "`export`": (*ACTBOOST, "export", "copy.actboost", "-o", "result.csv"),
-        "`status`": (*ACTBOOST, "status", "copy.actboost"),
-        "`init`": (*ACTBOOST, "init", "pool.csv", "-p", "new.actboost"),
-        "`--help`": (*ACTBOOST, "--help"),
-    }
-    costs = {name: [] for name in timed}
-    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        write("pool.csv", [rows[0].keys(), *(row.values() for row in rows)])
-        run(*ACTBOOST, "init", "pool.csv")
-        teaching = label_rounds(truth, 20)
-        # The first repeat compiles what is not yet compiled, and is not counted.
-        for repeat in range(options.repeats + 1):
-            Path("new.actboost").unlink(missing_ok=True)
-            for name, command in timed.items():
-                shutil.copyfile("pool.actboost", "copy.actboost")
-                cost = run(*command)
-                costs[name] += [cost] if repeat else []
-        result = read("result.csv")
-    costs["`teach`, 20 rows"] = teaching[-options.repeats :]
+    import polars as pl
 
-    peer = costs["Extra-trees script"]
-    print("| Command | Wall time, s | CPU time, s | Wall time ÷ the script's |\n|---|---|---|---|")
-    for name, runs in costs.items():
-        wall, cpu, _ = map(statistics.median, zip(*runs, strict=True))
-        ratios = [ours.wall / theirs.wall for ours, theirs in zip(runs, peer, strict=False)]
-        ratio = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-        print(f"| {name} | {wall:.2f} | {cpu:.2f} | {'' if runs is peer else ratio} |")
-    pairs = zip(result, truth, strict=True)
-    right = [row["label"] == label for row, label in pairs if row["source"] == "predicted"]
-    print(f"\n{statistics.mean(right):.1%} of {len(right):,} exported predictions are right.")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--references", type=Path)
+    parser.add_argument("--older", type=lambda path: Path(path).resolve())
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
+    if not (args.data or args.references):
+        parser.error("give --data, --references or both")
+    if args.data:
+        adult = pl.read_csv(args.data / "mixed/adult.csv.gz")
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            on_adult(adult, args.older, args.repeats)
+    if args.references:
+        tables = (pl.read_csv(p, infer_schema=False) for p in sorted(args.references.glob("*.gz")))
+        papers = pl.concat(t["title", "abstract", "label"] for t in tables if "abstract" in t)
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            under_a_search(papers.drop_nulls().sample(2200, shuffle=True, seed=0), args.repeats)
 
 
 if __name__ == "__main__":

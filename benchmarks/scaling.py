@@ -1,19 +1,31 @@
-"""How the time and memory of `init` and `export` grow with the number of rows.
+"""The time and memory of `init` and `export` on long tables, beside a script with extra-trees.
 
-    python benchmarks/scaling.py [--rows 100000 300000 1000000] [--repeats 1]
+    python benchmarks/scaling.py [--rows 200000 1000000]
 
 Each table is a generated CSV of 20 columns: 14 of decimals, 2 of whole numbers, 3 of categories and
-1 of dates. 200 rows are labelled before the export. Each command is a process of its own.
+1 of dates. 200 rows are labelled before the exports. `export --proved` runs under a goal whose
+proof has not yet drawn a row. Each command is a process of its own.
 """
 
 import argparse
 import multiprocessing
-import statistics
 import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from commands import ACTBOOST, LABELS, run
+from commands import LABELS, actboost, on_copy, python
+
+# One-hot columns for 2,000 dates would not fit in memory, so this script codes them as numbers.
+EXTRA_TREES = """
+import pandas as pd
+from sklearn.ensemble import ExtraTreesClassifier
+
+table, known = pd.read_csv("pool.csv"), pd.read_csv("known.csv")
+words = table.select_dtypes(exclude="number")
+X = table.assign(**{name: words[name].factorize(sort=True)[0] for name in words})
+model = ExtraTreesClassifier(random_state=0, n_jobs=-1).fit(X[: len(known)], known["label"])
+model.predict_proba(X)
+"""
 
 
 def generate(n_rows):
@@ -35,37 +47,35 @@ def generate(n_rows):
 
 
 def measure(n_rows):
-    """Return the sizes of the CSV and the project in MB, and the costs of `init` and `export`."""
+    """Return the cost of each command on a table of this length."""
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         child = multiprocessing.Process(target=generate, args=(n_rows,))
         child.start()
         child.join()
-        init = run(*ACTBOOST, "init", "pool.csv")
-        run(*ACTBOOST, "teach", "pool.actboost", "known.csv")
-        export = run(*ACTBOOST, "export", "pool.actboost", "-o", "result.csv")
+        costs = {"Extra-trees script": python("-c", EXTRA_TREES)}
+        costs["`init`"] = actboost("init pool.csv")
+        actboost("teach pool.actboost known.csv")
+        costs["`export`"] = on_copy("pool", "export PROJECT -o result.csv")()
         with Path("result.csv").open("rb") as file:
             assert sum(b",predicted," in line for line in file) == n_rows - LABELS
-        sizes = [Path(name).stat().st_size / 1e6 for name in ("pool.csv", "pool.actboost")]
-    return sizes, {"init": init, "export": export}
+        actboost("goal pool.actboost --accuracy 0.95")
+        costs["`export --proved`"] = actboost("export pool.actboost --proved -o proved.csv")
+    return costs
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 300_000, 1_000_000])
-    parser.add_argument("--repeats", type=int, default=1)
-    options = parser.parse_args()
-    measure(1000)  # Compiles what is not yet compiled.
-    results = {n: [measure(n) for _ in range(options.repeats)] for n in options.rows}
-    print("| Command | Rows | Wall time, s | CPU time, s | CPU µs a row | Peak memory, GB |")
-    print("|---|---|---|---|---|---|")
-    for name in ("init", "export"):
-        for n, runs in results.items():
-            wall, cpu, memory = zip(*(costs[name] for _, costs in runs), strict=True)
-            wall, cpu = statistics.median(wall), statistics.median(cpu)
-            figures = f"{wall:.1f} | {cpu:.1f} | {1e6 * cpu / n:.0f} | {max(memory):.2f}"
-            print(f"| `{name}` | {n:,} | {figures} |")
-    table, project = results[options.rows[-1]][0][0]
-    print(f"\nThe last CSV has {table:.0f} MB, and its project {project:.0f} MB.")
+    parser.add_argument("--rows", type=int, nargs="+", default=[200_000, 1_000_000])
+    args = parser.parse_args()
+    measure(1000)  # compiles what is not yet compiled
+    print("| Rows | Command | Wall time, s | Ratio | Ratio of CPU time | Peak memory, GB |")
+    print("|---" * 6 + "|")
+    for n_rows in args.rows:
+        costs = measure(n_rows)
+        peer = costs["Extra-trees script"]
+        for name, (wall, cpu, memory) in costs.items():
+            figures = f"{wall:.1f} | {wall / peer.wall:.2f} | {cpu / peer.cpu:.2f} | {memory:.2f}"
+            print(f"| {n_rows:,} | {name} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

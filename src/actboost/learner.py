@@ -252,8 +252,9 @@ class ActiveLearner:
                     "`guesses=` here is about new rows, for a learner that has guesses about its "
                     "pool. Give it those with `set_guesses()`."
                 )
-            frame = self._frame(X, rows)
-            return self._fit.predict_guessed(frame, guesses, guess_confidence, progress)
+            return self._fit.standalone().scores_with_guesses(
+                self._pool.encoder, self._frame(X, rows), guesses, guess_confidence, progress
+            )
         if rows is not None:
             rows = self._positions(rows)
         positions = np.arange(len(self)) if X is None and rows is None else rows

@@ -67,7 +67,7 @@ def test_fast_prediction_is_near_the_exact_one_and_ignores_batching(n_labels, to
     learner.teach(range(n_labels), cells[:n_labels, :3].argmax(axis=1))
     committee, rows = learner.fit_.kernels.committee, learner.fit_.context.pool.sample
     fast = FastCommittee(committee, rows)
-    together = fast.predict_proba(rows)
+    together = fast.predict(rows)
     assert np.abs(together - committee.predict_proba(rows)).max(axis=1).mean() < tolerance
-    alone = np.vstack([fast.predict_proba(rows[[row]]) for row in range(250, 260)])
+    alone = np.vstack([fast.predict(rows[[row]]) for row in range(250, 260)])
     np.testing.assert_allclose(alone, together[250:260], atol=1e-12)

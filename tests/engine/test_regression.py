@@ -45,10 +45,11 @@ def test_the_gradient_is_that_of_the_evidence():
         weights = kernel.weights * np.exp(logs[5:])
         settings = kernel.settings * np.exp(logs[:5])
         moved = replace(kernel, weights=weights / weights.sum(), settings=settings)
-        return moved.slopes(mixed, Y[:40], 1.0)[0]
+        K, y = moved(mixed, mixed) + np.eye(40), Y[:40, 0]
+        return -(39 * np.log(y @ np.linalg.solve(K, y)) + np.linalg.slogdet(K)[1]) / 2
 
     differences = [(evidence(step) - evidence(-step)) / 0.02 for step in 0.01 * np.eye(8)]
-    np.testing.assert_allclose(kernel.slopes(mixed, Y[:40], 1.0)[1], differences, atol=5e-3)
+    np.testing.assert_allclose(kernel.gradient(mixed, Y[:40], 1.0), differences, atol=5e-3)
 
 
 def test_the_forest_fits_its_labels_and_predicts_like_extra_trees():

@@ -46,10 +46,8 @@ class Calibration:
         held_out = np.mean(list(checked.values()), axis=0)
         power = _likeliest_power(held_out, y)
         self._copies = LabelledCopies(X, y, _tempered(held_out, power))
-        weights, joint = (
-            np.where(self._copies.find(sample) < 0, 1, _COPY_WEIGHT),
-            ensemble.mix(votes),
-        )
+        weights = np.where(self._copies.find(sample) < 0, 1, _COPY_WEIGHT)
+        joint = ensemble.mix(votes)
 
         def log_odds(p: np.ndarray) -> float:
             """Return the log-odds of the mean probability that `p` gives the predictions."""

@@ -34,8 +34,9 @@ class ClassModel:
     """Calibrated class probabilities, from fitted `kernels` and a random `sample` of the pool."""
 
     def __init__(self, training: Training, kernels: Kernels, sample: Features) -> None:
-        self._contrasts = contrasts = Contrasts(sample)
-        wide, rows = replace(training, X=contrasts.added_to(training.X)), contrasts.added_to(sample)
+        self._contrasts = Contrasts(sample)
+        wide = replace(training, X=self._contrasts.added_to(training.X))
+        rows = self._contrasts.added_to(sample)
         members: dict[str, Member] = {
             "kernels": FastKernels(kernels, wide.X, rows),
             "forest": ShrunkForest(wide.X, wide.y, wide.seed, _forest_share(wide.y)),
@@ -133,7 +134,6 @@ class ClassFit(Fit):
 
     @cached_property
     def model(self) -> Any:
-        self.require_labels()
         if not self.ready:
             return OneClass()
         if (estimator := self.context.estimator) is not None:
@@ -141,16 +141,15 @@ class ClassFit(Fit):
         return ClassModel(self.training, self.kernels, self.context.pool.sample)
 
     def standalone(self) -> Any:
+        self.require_labels()
         return ClassScores(self.coding, self.model)
 
     def decode(self, scores: np.ndarray) -> np.ndarray:
         return self.classes[scores.argmax(axis=1)]
 
     def held_out(self) -> np.ndarray:
-        if not len(self.rows):
-            return np.zeros((0, len(self.classes)))
         if not self.ready:
-            return self.coding.spread(OneClass().predict_proba(self.rows))
+            return self.coding.spread(np.ones((len(self.rows), 1)))
         votes = self.kernels.held_out_votes(self.training.X, self.kernels.predict)
         return self.coding.spread(votes)
 

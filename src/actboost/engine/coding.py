@@ -22,6 +22,8 @@ class Coding:
         The code of each label.
     classes
         The declared classes, then the others, sorted if they can be.
+    places
+        The position in `classes` of each code.
     n_seen
         How many classes occur among the labels.
     """
@@ -37,21 +39,21 @@ class Coding:
             others = sorted(others, key=repr)
         place = {label: i for i, label in enumerate([*declared, *others])}
         self.classes = as_array(list(place))
-        self._places = [place[label] for label in codes]
+        self.places = np.array([place[label] for label in codes], dtype=np.int64)
 
     def spread(self, by_code: np.ndarray) -> np.ndarray:
         """Turn probabilities by code into a column per class.
 
         A declared class that has not been seen gets its chance by Laplace's rule of succession.
         """
-        unseen = 1 / (len(self.y) + len(self.classes))
+        unseen = 1 / max(1, len(self.y) + len(self.classes))
         out = np.full((len(by_code), len(self.classes)), unseen)
-        out[:, self._places] = by_code * (1 - unseen * (len(self.classes) - self.n_seen))
+        out[:, self.places] = by_code * (1 - unseen * (len(self.classes) - self.n_seen))
         return out
 
 
 class OneClass:
-    """The model of labels that are all of one class."""
+    """The model of labels that are all of one class, or of no labels."""
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return a probability of 1 for each row."""

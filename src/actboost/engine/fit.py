@@ -58,7 +58,7 @@ class RowRequest(NamedTuple):
 
 
 class Fit(ABC):
-    """Whatever follows from one sequence of labels. Costly parts are computed on first use.
+    """The models that follow from one sequence of labels. Costly parts are computed on first use.
 
     A prediction is a row of *scores*, whose meaning is the task's: with classes, the probability
     of each of `classes`.
@@ -94,10 +94,11 @@ class Fit(ABC):
     @property
     @abstractmethod
     def model(self) -> Any:
-        """The fitted model, whose methods take `Features` and speak in the codes of `y`."""
+        """The fitted model. It takes `Features`, and predicts in the codes of `y`."""
 
     def standalone(self) -> Any:
         """Return a model that holds no reference to the pool, and has `scores(X: Features)`."""
+        self.require_labels()
         return self.model
 
     def predict(self, X: Features) -> np.ndarray:
@@ -144,7 +145,6 @@ class Fit(ABC):
 
         `rows` are the positions of its rows in the pool, if they come from there.
         """
-        self.require_labels()
         return predict_frame(self.predict, self.context.pool.encoder, frame, progress, rows)
 
     def require_labels(self) -> None:

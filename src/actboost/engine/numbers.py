@@ -244,9 +244,8 @@ class NumberFit(ProcessFit):
 
     @cached_property
     def model(self) -> NumberModel | Constant:
-        self.require_labels()
         if not self.ready:
-            return Constant(self.y[0], len(self.y))
+            return Constant(self.y[0] if len(self.y) else np.nan, len(self.y))
         return NumberModel(self.training, self.kernels)
 
     def search_model(self, sign: int) -> NumberModel:
@@ -264,11 +263,11 @@ class NumberFit(ProcessFit):
 
     def interval(self, frame: pl.DataFrame, level: float) -> np.ndarray:
         check_level(level)
-        model, encoder = self.model, self.context.pool.encoder
+        model, encoder = self.standalone(), self.context.pool.encoder
         return predict_frame(lambda X: model.scores(X, level)[:, 1:], encoder, frame)
 
     def decode(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, 0].copy()
 
     def held_out(self) -> np.ndarray:
-        return self.model.held_out() if len(self.rows) else np.zeros((0, 3))
+        return self.model.held_out()

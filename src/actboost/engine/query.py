@@ -90,10 +90,8 @@ def choose_rows(
     turns = kernels.n_labels + len(pending) + np.arange(n)
     bisects = (turns % p.shape[1] == 0) | (not explore)
 
-    order, k = (
-        np.lexsort((rng.random(len(X)), margins(p))),
-        _UNCERTAIN + _UNCERTAIN_PER_PICK * (n - 1),
-    )
+    order = np.lexsort((rng.random(len(X)), margins(p)))
+    k = _UNCERTAIN + _UNCERTAIN_PER_PICK * (n - 1)
     candidates = np.append(order[:k], rng.permutation(order[k:])[:_RANDOM])
     if rough:
         votes[candidates] = committee.predict_proba(X[candidates])

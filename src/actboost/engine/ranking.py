@@ -176,12 +176,13 @@ class Ranker:
     def method(self) -> str:
         """The models, in words."""
         texts, vectors, plain = self._columns()
-        inputs = ["TF-IDF of words, word pairs and stems"] * bool(texts) + ["embeddings"] * bool(
-            vectors
-        )
-        linear = [f"ridge regression on {' and on '.join(inputs)}"] * bool(inputs)
-        table = ["Gaussian process classifiers and extremely randomised trees"] * bool(plain)
-        return ", with ".join(linear + table)
+        inputs = {"TF-IDF of words, word pairs and stems": texts, "embeddings": vectors}
+        used = " and on ".join(name for name, columns in inputs.items() if columns)
+        models = {
+            f"ridge regression on {used}": used,
+            "Gaussian process classifiers and extremely randomised trees": plain,
+        }
+        return ", with ".join(name for name, is_used in models.items() if is_used)
 
     def _columns(self) -> tuple[list[str], list[str], dict[str, str]]:
         """Return the columns of text, those of vectors, and the others with their types."""
@@ -223,10 +224,7 @@ class Ranker:
     ) -> np.ndarray:
         if (lacking := _FEWEST_UNWANTED - int((~wanted).sum())) > 0:
             presumed = self._shuffled[~np.isin(self._shuffled, rows)][:lacking]
-            rows, wanted = (
-                np.append(rows, presumed),
-                np.append(wanted, np.zeros_like(presumed, bool)),
-            )
+            rows, wanted = np.append(rows, presumed), np.pad(wanted, (0, len(presumed)))
         both = wanted.any() and not wanted.all()
         scored = [scorer.score(rows, wanted) for scorer in self._scorers] if both else []
         scored += [Scores(guess, guess[rows]) for guess in guesses if np.ptp(guess)]

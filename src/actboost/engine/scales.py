@@ -120,11 +120,9 @@ def _tame_on(scale: Scale, y: np.ndarray, precision: np.ndarray) -> np.ndarray:
         order[k] = row = np.argmax(np.where(kept, alpha**2 / np.maximum(diagonal, 1e-12), -1))
         residuals[k], errors[k] = alpha[row] / diagonal[row], alpha[row] / np.sqrt(diagonal[row])
         factors[k] = (precision[row] - factors[:, row] @ factors) / np.sqrt(diagonal[row])
-        alpha, diagonal, kept[row] = (
-            alpha - errors[k] * factors[k],
-            diagonal - factors[k] ** 2,
-            False,
-        )
+        alpha -= errors[k] * factors[k]
+        diagonal -= factors[k] ** 2
+        kept[row] = False
         noises[k] = np.sqrt(np.mean(alpha[kept] ** 2 / diagonal[kept])) + 1e-150
     found = np.flatnonzero(is_wild(y[order], scale.backward(z[order] - residuals), errors / noises))
     if not len(found):

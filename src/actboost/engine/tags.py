@@ -3,7 +3,7 @@
 Targets are 1 where a tag applies, 0 where it does not, and NaN where that is unknown.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -145,30 +145,25 @@ def best_cut(probabilities: np.ndarray) -> float:
     return float(np.max(np.cumsum(ranked) / (ranked.sum() + np.arange(1, len(ranked) + 1))))
 
 
-class TagCoding:
+class TagCoding(Coding):
     """Codes lists of tags. A list's attribute `unknown`, if any, has tags that it is silent on.
 
     Attributes
     ----------
+    flags
+        For each answer and each of `classes`: 1, 0, or NaN if unknown.
     y
-        A column for each tag that occurs, in order of first appearance: 1, 0, or NaN if unknown.
-    classes
-        The declared tags, then the others, sorted.
-    places
-        The position in `classes` of each column of `y`.
+        The columns of `flags` for the tags that occur, in order of first appearance.
     """
 
-    def __init__(self, answers: Sequence[Any], declared: Sequence[Hashable] = ()) -> None:
-        given = [tag for tags in answers for tag in tags]
-        coding, codes = Coding(given, declared), {t: k for k, t in enumerate(dict.fromkeys(given))}
-        self.classes = coding.classes
+    def __init__(self, answers: Collection[Any], declared: Sequence[Hashable] = ()) -> None:
+        super().__init__((tag for tags in answers for tag in tags), declared)
         place = {tag: k for k, tag in enumerate(self.classes.tolist())}
-        self.places = [place[tag] for tag in codes]
-        self.y = np.zeros((len(answers), len(codes)))
-        self.y[np.repeat(np.arange(len(answers)), list(map(len, answers))), coding.y] = 1
-        for i, tags in enumerate(answers):
-            if unknown := getattr(tags, "unknown", ()):
-                self.y[i, [codes[tag] for tag in unknown if tag in codes]] = np.nan
+        self.flags = np.zeros((len(answers), len(place)))
+        for row, tags in zip(self.flags, answers, strict=True):
+            row[[place[tag] for tag in tags]] = 1
+            row[[place[tag] for tag in getattr(tags, "unknown", ()) if tag in place]] = np.nan
+        self.y = self.flags.take(self.places, axis=1)
 
     def decode(self, scores: np.ndarray) -> np.ndarray:
         """Return the list of tags above the cut, for each row of scores."""
@@ -224,8 +219,8 @@ class TagFit(ProcessFit):
         declared: Sequence[Hashable] = (),
     ) -> None:
         super().__init__(context, labels, ready)
-        self.coding = coding = TagCoding(list(labels.values()), declared)
-        self.y, self.classes, self.n_classes = coding.y, coding.classes, len(coding.places)
+        self.coding = coding = TagCoding(labels.values(), declared)
+        self.y, self.classes, self.n_classes = coding.y, coding.classes, coding.n_seen
 
     @cached_property
     def kernels(self) -> TagKernels:
@@ -234,7 +229,6 @@ class TagFit(ProcessFit):
 
     @cached_property
     def model(self) -> TagModel:
-        self.require_labels()
         kernels = None if np.all(self.y == 1) else self.kernels
         return TagModel(self.coding, self.training, kernels, self.context.pool.sample)
 
@@ -242,7 +236,7 @@ class TagFit(ProcessFit):
         return self.coding.decode(scores)
 
     def held_out(self) -> np.ndarray:
-        return self.model.held_out() if len(self.rows) else np.zeros((0, len(self.classes) + 1))
+        return self.model.held_out()
 
     def _row_weights(self, cross: np.ndarray) -> np.ndarray:
         p = self.kernels.calibrated(self.kernels.means(cross))

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 
@@ -43,6 +43,14 @@ class Input:
     example: str = ""
     separator: str = ""
     empty: str = ""
+
+
+class Reading(TypedDict, total=False):
+    """Options for reading a column of labels. A task uses those that bear on it."""
+
+    closed: bool  # whether a new class is refused
+    decimal: str | None  # the decimal mark, if the user named one
+    earlier: Iterable[tuple[str, Any]]  # the labels so far, as written and as read
 
 
 class Review(NamedTuple):
@@ -120,19 +128,11 @@ class Task(ABC):
         return [self.check(label) for label in plain_values(labels)]
 
     def read_labels(
-        self,
-        table: Table,
-        column: str,
-        classes: Sequence[str] = (),
-        *,
-        closed: bool = False,
-        decimal: str | None = None,
-        earlier: Iterable[tuple[str, Any]] = (),
+        self, table: Table, column: str, classes: Sequence[str] = (), **options: Unpack[Reading]
     ) -> KnownLabels:
         """Return the labelled rows of a table's column, with each label's standard text.
 
-        `classes` are the project's so far, `closed` refuses others, and `decimal` is the decimal
-        mark if the user named one. `earlier` has the labels so far, as written and as read.
+        `classes` are the project's so far.
         """
         rows, texts, notes = filled_cells(table, column)
         labels = []
@@ -258,9 +258,6 @@ class Task(ABC):
     @abstractmethod
     def error_probability(self, scores: np.ndarray) -> np.ndarray:
         """Return the model's chance that each row's prediction is wrong."""
-
-    def doubt(self, scores: np.ndarray) -> np.ndarray:
-        return self.error_probability(scores)
 
     def label_error_probability(
         self, labels: Collection[Any], scores: np.ndarray, classes: Sequence[Any]

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from actboost.errors import ActboostError
 from actboost.io.cells import Table
 from actboost.io.labels import KnownLabels, known_labels
-from actboost.tasks.base import Input, Task
+from actboost.tasks.base import Input, Reading, Task
 from actboost.tasks.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -19,30 +19,24 @@ if TYPE_CHECKING:
 
 
 class ClassPredictions(Predictions):
-    """`chosen` indexes `classes`, and `probabilities` has a column for each of them."""
+    """`chosen` indexes `classes`, and `scores` has a column for each of them."""
 
-    def _room(self, n_rows: int) -> np.ndarray:
+    def _blank_scores(self, n_rows: int) -> np.ndarray:
         return np.full((n_rows, len(self.classes)), np.nan, dtype=np.float32)
 
-    def fill(
-        self,
-        rows: np.ndarray | slice,
-        classes: Sequence[str],
-        scores: np.ndarray,
-        chosen: np.ndarray | None = None,
-    ) -> None:
+    def fill(self, rows: np.ndarray | slice, classes: Sequence[str], scores: np.ndarray) -> None:
         columns = np.array([self._codes[name] for name in classes])
-        self.probabilities[rows] = 0
+        self.scores[rows] = 0
         for j, column in enumerate(columns):  # A merged class comes twice.
-            self.probabilities[rows, column] += scores[:, j]
-        self.chosen[rows] = columns[scores.argmax(axis=1) if chosen is None else chosen]
+            self.scores[rows, column] += scores[:, j]
+        self.chosen[rows] = columns[scores.argmax(axis=1)]
 
     def _make_certain(self, rows: np.ndarray, labels: Mapping[int, Any]) -> None:
-        self.probabilities[rows] = 0
-        self.probabilities[rows, self.chosen[rows]] = 1
+        self.scores[rows] = 0
+        self.scores[rows, self.chosen[rows]] = 1
 
     def confidence(self, rows: np.ndarray) -> np.ndarray:
-        return self.probabilities[rows, self.chosen[rows]]
+        return self.scores[rows, self.chosen[rows]]
 
 
 class Classes(Task):
@@ -78,16 +72,9 @@ class Classes(Task):
         return str(label)
 
     def read_labels(
-        self,
-        table: Table,
-        column: str,
-        classes: Sequence[str] = (),
-        *,
-        closed: bool = False,
-        decimal: str | None = None,
-        earlier: Iterable[tuple[str, Any]] = (),
+        self, table: Table, column: str, classes: Sequence[str] = (), **options: Unpack[Reading]
     ) -> KnownLabels:
-        return known_labels(table, column, classes, closed=closed)
+        return known_labels(table, column, classes, closed=options.get("closed", False))
 
     def restore(self, text: str) -> str:
         return text
@@ -131,8 +118,11 @@ class Classes(Task):
         from actboost.engine.classes import ClassFit
         from actboost.engine.guesses.fit import GuessedClassFit
 
-        kind = ClassFit if context.guesses is None else GuessedClassFit
-        return kind(context, labels, self.is_ready(labels.values()), self.declared)
+        ready = self.is_ready(labels.values())
+        if context.guesses is None:
+            return ClassFit(context, labels, ready, self.declared)
+        classes = context.guesses.classes(self.declared, labels.values())
+        return GuessedClassFit(context, labels, ready, classes)
 
     def to_estimator(self, fit: "ClassFit") -> Any:
         from actboost.models.version_space import fitted_classifier

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from actboost.io.cells import Table, quote
 from actboost.io.labels import KnownLabels, filled_cells, single_labels
 from actboost.io.number_answers import EarlierNumbers
 from actboost.io.numerals import number_parts, parse_numbers
-from actboost.tasks.base import Input, Task, place_of
+from actboost.tasks.base import Input, Reading, Task, place_of
 from actboost.tasks.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -86,34 +86,28 @@ class Tolerance:
 
 
 class NumberPredictions(Predictions):
-    """`probabilities` holds each row's number, then the low and high end of its interval."""
+    """`scores` holds each row's number, then the low and high end of its interval."""
 
     mark = "low"
 
-    def _room(self, n_rows: int) -> np.ndarray:
+    def _blank_scores(self, n_rows: int) -> np.ndarray:
         return np.full((n_rows, 3), np.nan)
 
-    def fill(
-        self,
-        rows: np.ndarray | slice,
-        classes: Sequence[str],
-        scores: np.ndarray,
-        chosen: np.ndarray | None = None,
-    ) -> None:
-        self.probabilities[rows], self.chosen[rows] = scores, 0
+    def fill(self, rows: np.ndarray | slice, classes: Sequence[str], scores: np.ndarray) -> None:
+        self.scores[rows], self.chosen[rows] = scores, 0
 
     def put(self, rows: np.ndarray, labels: Sequence[Any]) -> None:
         # An interval moves with its prediction.
-        numbers, old = np.array(labels, float)[:, None], self.probabilities[rows]
-        self.probabilities[rows], self.chosen[rows] = old + (numbers - old[:, :1]), 0
-        self.probabilities[rows, :1] = numbers
+        numbers, old = np.array(labels, float)[:, None], self.scores[rows]
+        self.scores[rows], self.chosen[rows] = old + (numbers - old[:, :1]), 0
+        self.scores[rows, :1] = numbers
 
     def _make_certain(self, rows: np.ndarray, labels: Mapping[int, Any]) -> None:
-        self.probabilities[rows] = self.probabilities[rows, :1]
+        self.scores[rows] = self.scores[rows, :1]
 
     def confidence(self, rows: np.ndarray) -> np.ndarray:
         """Return a number that is lowest where the interval is widest."""
-        return self.probabilities[rows, 1] - self.probabilities[rows, 2]
+        return self.scores[rows, 1] - self.scores[rows, 2]
 
     def columns(
         self, rows: np.ndarray, *, probabilities: bool, tag_columns: bool = False
@@ -123,7 +117,7 @@ class NumberPredictions(Predictions):
                 "A number has `low` and `high`, and no column for each class or tag. Leave out "
                 f"`{'probabilities' if probabilities else 'tag_columns'}=True`."
             )
-        block = self.probabilities[rows]
+        block = self.scores[rows]
         label, low, high = (
             pl.Series(name, np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
             for name, values in zip(("label", "low", "high"), block.T, strict=True)
@@ -189,23 +183,16 @@ class Numbers(Task):
         return format_number(label)
 
     def read_labels(
-        self,
-        table: Table,
-        column: str,
-        classes: Sequence[str] = (),
-        *,
-        closed: bool = False,
-        decimal: str | None = None,
-        earlier: Iterable[tuple[str, Any]] = (),
+        self, table: Table, column: str, classes: Sequence[str] = (), **options: Unpack[Reading]
     ) -> KnownLabels:
         from actboost.features.schema.notation import Notation
 
         rows, texts, notes = filled_cells(table, column)
         texts = single_labels(table, rows, texts)
         rows = [row for row, text in zip(rows, texts, strict=True) if text]  # It was an empty list.
-        texts, before = texts.filter(texts != ""), EarlierNumbers(earlier)
+        texts, before = texts.filter(texts != ""), EarlierNumbers(options.get("earlier", ()))
         plain = texts.str.replace(_THOUSANDS, "${1}${2}")
-        decimal = decimal or before.decimal_mark(plain, table.decimal)
+        decimal = options.get("decimal") or before.decimal_mark(plain, table.decimal)
         spelling = Notation(table, decimal, None).of_numbers(plain.str.replace("%", ""), {})
         values = parse_numbers(plain, spelling["decimal"])
         for row, text, value in zip(rows, texts, values, strict=True):

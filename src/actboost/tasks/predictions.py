@@ -22,6 +22,8 @@ class Predictions:
     ----------
     chosen
         -1 for a row that has no label.
+    scores
+        What is kept of each row's scores.
     given, by_model
         Whether each row's label is an answer, and not a prediction; and if so, a language model's.
     mark
@@ -34,26 +36,20 @@ class Predictions:
         self.task, self.classes = task, classes
         self.chosen, self.given = np.full(n_rows, -1), np.zeros(n_rows, dtype=bool)
         self.by_model = np.zeros(n_rows, dtype=bool)
-        self.probabilities = self._room(n_rows)
+        self.scores = self._blank_scores(n_rows)
         self._codes = {name: code for code, name in enumerate(classes)}  # by standard text
 
-    def _room(self, n_rows: int) -> np.ndarray:
-        """Return the array for what is kept of each row's scores: here, only its confidence."""
+    def _blank_scores(self, n_rows: int) -> np.ndarray:
+        """Return `scores` before any is known. This class keeps only each row's confidence."""
         return np.full(n_rows, np.nan)
 
-    def fill(
-        self,
-        rows: np.ndarray | slice,
-        classes: Sequence[str],
-        scores: np.ndarray,
-        chosen: np.ndarray | None = None,
-    ) -> None:
+    def fill(self, rows: np.ndarray | slice, classes: Sequence[str], scores: np.ndarray) -> None:
         """Set predictions from scores that are stated over some of the classes, in any order."""
         self.put(np.arange(len(self.chosen))[rows], self.task.decode(scores, classes))
-        self.probabilities[rows] = 1 - self.task.error_probability(scores)
+        self.scores[rows] = 1 - self.task.error_probability(scores)
 
     def put(self, rows: np.ndarray, labels: Sequence[Any]) -> None:
-        """Set the labels of these rows, as a learner gives them, and keep their probabilities."""
+        """Set the labels of these rows, as a learner gives them, and keep their scores."""
         codes, texts = self._codes, map(self.task.format, labels)
         self.chosen[rows] = [codes.setdefault(text, len(codes)) for text in texts]
 
@@ -65,11 +61,11 @@ class Predictions:
         self._make_certain(rows, labels)
 
     def _make_certain(self, rows: np.ndarray, labels: Mapping[int, Any]) -> None:
-        self.probabilities[rows] = 1
+        self.scores[rows] = 1
 
     def confidence(self, rows: np.ndarray) -> np.ndarray:
         """Return the probability of each row's label."""
-        return self.probabilities[rows]
+        return self.scores[rows]
 
     def sources(self, rows: np.ndarray) -> pl.Series:
         """Return the column `source`."""
@@ -94,7 +90,7 @@ class Predictions:
         ]
 
     def _probability_columns(self, rows: np.ndarray) -> list[pl.Series]:
-        block = self.probabilities[rows]
+        block = self.scores[rows]
         return [rounded(f"p_{name}", block[:, j]) for j, name in enumerate(self.classes)]
 
     @staticmethod

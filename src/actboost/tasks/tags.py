@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from itertools import compress
-from typing import TYPE_CHECKING, Any
+from itertools import chain, compress
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from actboost.io.formulas import unguard
 from actboost.io.labels import KnownLabels, filled_cells, not_a_class, read_labels
 from actboost.io.lists import listed, split_at_punctuation
 from actboost.io.read import find_column
-from actboost.tasks.base import Input, Review, Task
+from actboost.tasks.base import Input, Reading, Review, Task
 from actboost.tasks.classes import Classes
 from actboost.tasks.predictions import Predictions, rounded
 
@@ -49,21 +49,15 @@ class TagPredictions(Predictions):
     A tag's probability is NaN in an answer that was given before the tag was added.
     """
 
-    def _room(self, n_rows: int) -> np.ndarray:
+    def _blank_scores(self, n_rows: int) -> np.ndarray:
         self.flags = np.zeros((n_rows, len(self.classes)), bool)
         return np.full(self.flags.shape, np.nan, np.float32)
 
-    def fill(
-        self,
-        rows: np.ndarray | slice,
-        classes: Sequence[str],
-        scores: np.ndarray,
-        chosen: np.ndarray | None = None,
-    ) -> None:
-        self.probabilities[rows], self.flags[rows], self.chosen[rows] = 0, False, 0
+    def fill(self, rows: np.ndarray | slice, classes: Sequence[str], scores: np.ndarray) -> None:
+        self.scores[rows], self.flags[rows], self.chosen[rows] = 0, False, 0
         for j, column in enumerate(map(self.classes.index, classes)):  # A merged tag comes twice.
             shares = scores[:, j]
-            self.probabilities[rows, column] = np.maximum(self.probabilities[rows, column], shares)
+            self.scores[rows, column] = np.maximum(self.scores[rows, column], shares)
             self.flags[rows, column] |= shares > scores[:, -1]
 
     def put(self, rows: np.ndarray, labels: Sequence[Any]) -> None:
@@ -72,20 +66,20 @@ class TagPredictions(Predictions):
             self.flags[row, [self._codes[tag] for tag in tags]] = True
 
     def _make_certain(self, rows: np.ndarray, labels: Mapping[int, Any]) -> None:
-        self.probabilities[rows] = self.flags[rows]
+        self.scores[rows] = self.flags[rows]
         for row, tags in labels.items():
-            self.probabilities[row, [self._codes[tag] for tag in tags.unknown]] = np.nan
+            self.scores[row, [self._codes[tag] for tag in tags.unknown]] = np.nan
 
     def confidence(self, rows: np.ndarray) -> np.ndarray:
         """Return the probability that all of each row's tags are right."""
-        p = self.probabilities[rows]
+        p = self.scores[rows]
         right = np.nanprod(np.where(self.flags[rows], p, 1 - p), axis=1)
         return np.where(self.chosen[rows] < 0, np.nan, right)
 
     def columns(
         self, rows: np.ndarray, *, probabilities: bool, tag_columns: bool = False
     ) -> list[pl.Series]:
-        flags, block, absent = self.flags[rows], self.probabilities[rows], self.chosen[rows] < 0
+        flags, block, absent = self.flags[rows], self.scores[rows], self.chosen[rows] < 0
         patterns, which = np.unique(flags, axis=0, return_inverse=True)
         names = np.array(self.classes, object)
         texts = [self.task.format(TagList(names[pattern])) for pattern in patterns]
@@ -219,14 +213,7 @@ class Tags(Task):
         return _tidy(name) if isinstance(name, str) else name
 
     def read_labels(
-        self,
-        table: Table,
-        column: str,
-        classes: Sequence[str] = (),
-        *,
-        closed: bool = False,
-        decimal: str | None = None,
-        earlier: Iterable[tuple[str, Any]] = (),
+        self, table: Table, column: str, classes: Sequence[str] = (), **options: Unpack[Reading]
     ) -> KnownLabels:
         rows, texts, notes = filled_cells(table, column, classes)
         task, parsed = Tags(classes), dict[str, list[str]]()
@@ -251,7 +238,7 @@ class Tags(Task):
         names, new, doubts = read_labels(typed, classes)
         name = dict(zip(typed, names, strict=True))
         standard = {text: TagList(name[tag] for tag in tags) for text, tags in parsed.items()}
-        if closed and new:
+        if new and options.get("closed"):
             row = next(r for r, text in zip(rows, texts, strict=True) if new[0] in standard[text])
             raise not_a_class(new[0], classes, table.place(row))
         if several := next((text for text in plain if len(parsed[text]) > 1), None):
@@ -360,8 +347,11 @@ class Tags(Task):
         from actboost.engine.guesses.fit import GuessedTagFit
         from actboost.engine.tags import TagFit
 
-        kind = TagFit if context.guesses is None else GuessedTagFit
-        return kind(context, labels, self.is_ready(labels.values()), self.declared)
+        ready = self.is_ready(labels.values())
+        if context.guesses is None:
+            return TagFit(context, labels, ready, self.declared)
+        classes = context.guesses.classes(self.declared, chain.from_iterable(labels.values()))
+        return GuessedTagFit(context, labels, ready, classes)
 
     def to_estimator(self, fit: "TagFit") -> Any:
         from actboost.models.version_space import VersionSpaceTagger

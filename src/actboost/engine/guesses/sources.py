@@ -1,11 +1,12 @@
 """The guesses that a learner was given, source by source."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from actboost.engine.coding import Coding
 from actboost.engine.guesses.student import Landmarks, Student, TagStudent
 from actboost.errors import ActboostError
 from actboost.features.pool import Pool
@@ -103,7 +104,7 @@ class GuessColumn:
         """Return which classes each distinct guess names, and last whether it is a guess at all."""
         if (table := self._tables.get(key := tuple(classes))) is None:
             # Its own classes take part, or "Other (misc)" could be read as the class "Other".
-            known = with_classes(classes, self.classes)
+            known = _with_classes(classes, self.classes)
             table = np.zeros((len(self._values) + 1, len(known) + 1), bool)
             for value, places in enumerate(self._reader.places(self._values, known)):
                 table[value, [*places, -1] if places is not None else []] = True
@@ -132,9 +133,11 @@ class Guesses:
         """Return each source's guess for every row, spelled as in `classes`, or None."""
         return {source.name: source.labels(classes) for source in self.sources}
 
-    def classes(self, known: Sequence[Hashable]) -> list[Hashable]:
-        """Return the `known` classes, then those that only the guesses name."""
-        return with_classes(known, [name for source in self.sources for name in source.classes])
+    def classes(self, declared: Sequence[Hashable], given: Iterable[Hashable]) -> list[Hashable]:
+        """Return the `declared` classes, then those `given` in answers or guessed, sorted."""
+        guessed = [name for source in self.sources for name in source.classes]
+        known = _with_classes(list(dict.fromkeys([*declared, *given])), guessed)
+        return Coding(known, declared).classes.tolist()
 
     @cached_property
     def studies(self) -> list[Study]:
@@ -166,7 +169,7 @@ class Guesses:
         return studies
 
 
-def with_classes(classes: Sequence[Hashable], more: Sequence[Hashable]) -> list[Hashable]:
+def _with_classes(classes: Sequence[Hashable], more: Sequence[Hashable]) -> list[Hashable]:
     """Return `classes`, then those of `more` that are not another spelling of one before them."""
     by_key = {class_key(str(name)): name for name in reversed([*classes, *more])}
     others = (by_key[class_key(str(name))] for name in more if name not in classes)

@@ -4,6 +4,7 @@ It covers the rows that the source left out, and evens out the source's slips. I
 regression on a few landmarks (Williams & Seeger 2001), whose leave-one-out values are exact.
 """
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -90,8 +91,8 @@ class Student:
 
     def without_rows(self) -> "Student":
         """Return a copy for new rows, which knows nothing of any single row of the pool."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _rows=self._rows[:0].copy(), _held_out=None)
+        twin = copy.copy(self)
+        twin._rows, twin._held_out = self._rows[:0].copy(), self._held_out[:0].copy()  # noqa: SLF001
         return twin
 
     def _calibrate(self, held_out: np.ndarray, targets: np.ndarray) -> None:

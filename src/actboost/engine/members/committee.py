@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from actboost.compiling import compiled
+from actboost.engine.ensemble import Member
 from actboost.engine.members.views import View, plain_view, sparse_view, weighted_view
 from actboost.engine.numerics import leading_axes
 from actboost.features.arrays import Features
@@ -177,7 +178,7 @@ class Committee:
         return np.tensordot(self.weights, each, axes=1)
 
 
-class FastCommittee:
+class FastCommittee(Member):
     """A `committee` that only predicts, several times as fast.
 
     A vote's exact variance costs the square of the labels. Here the part that the labels explain is
@@ -197,7 +198,7 @@ class FastCommittee:
             self._maps.append(np.hstack([posterior.alpha, root]).astype(np.float32, order="C"))
             self._laws.append(law)
 
-    def predict_proba(self, X: Features) -> np.ndarray:
+    def predict(self, X: Features) -> np.ndarray:
         """Return what `Committee.predict_proba` does, to within about 0.01."""
         n_votes = self._n_votes
         means = np.empty((len(self._maps), len(X), n_votes))

@@ -100,7 +100,7 @@ class Kernels(Member):
         return views[min(1, len(views) - 1)].weights
 
 
-class FastKernels(Member):
+class FastKernels(FastCommittee):
     """`kernels` in the form that predicts a large table.
 
     `X` holds the labelled rows. It and the pool's `sample` may have further numbers, such as
@@ -112,14 +112,11 @@ class FastKernels(Member):
         further = np.zeros(len(X.layout.levels) - d)
         views = [v._replace(weights=np.insert(v.weights, d, further)) for v in committee.plan.views]
         wide = replace(committee, X=X[kernels.seen], plan=replace(committee.plan, views=views))
-        self._committee = FastCommittee(wide, sample)
+        super().__init__(wide, sample)
         self.held_out = kernels.held_out_votes(X, self.predict)
 
-    def predict(self, X: Features) -> np.ndarray:
-        return self._committee.predict_proba(X)
 
-
-class Trend(Member):
+class Trend(FastCommittee):
     """A nearly linear classifier with much slack, for noisy classes.
 
     Queries crowd around the boundary, where a flexible model mistakes noise for shape. So the less
@@ -127,8 +124,8 @@ class Trend(Member):
     """
 
     def __init__(self, X: Features, y: np.ndarray, sample: Features, share: float) -> None:
-        committee = Committee.fit(X, y, y.max() + 1, Plan([plain_view(X)], [_TREND]))
-        self._committee, self.share = FastCommittee(committee, sample), share
+        super().__init__(Committee.fit(X, y, y.max() + 1, Plan([plain_view(X)], [_TREND])), sample)
+        self.share = share
 
     @classmethod
     def fit(cls, training: Training, sample: Features, votes: np.ndarray) -> "Trend | None":
@@ -138,9 +135,6 @@ class Trend(Member):
         if share <= _LEAST_TREND or sample.layout.widths:  # on text it lost accuracy
             return None
         return cls(training.X, training.y, sample, float(share))
-
-    def predict(self, X: Features) -> np.ndarray:
-        return self._committee.predict_proba(X)
 
     def accuracy_correction(self, support: float) -> float:
         return _TREND_CORRECTION * self.share

@@ -79,18 +79,16 @@ class SumKernel:
         smooth = matern * (1 + radii) * np.exp(-radii)
         return linear * products, trees * np.exp(-splits), smooth, splits, radii
 
-    def slopes(self, X: Features, targets: np.ndarray, copies: float) -> tuple[float, np.ndarray]:
-        """Return the log evidence, and its gradient in the logs of the settings and the weights.
+    def gradient(self, X: Features, targets: np.ndarray, copies: float) -> np.ndarray:
+        """Return the gradient of the log evidence in the logs of the settings and the weights.
 
         The columns of `targets` count as `copies` independent draws.
         """
         linear, trees, matern, splits, radii = self._parts(X, X)
         n = len(X)
-        K = linear + trees + matern + OFFSET_VARIANCE + np.eye(n)
-        precision = np.linalg.inv(K)
+        precision = np.linalg.inv(linear + trees + matern + OFFSET_VARIANCE + np.eye(n))
         alpha = precision @ targets
         squares = np.vdot(alpha, targets) + 1e-12
-        evidence = -copies / 2 * ((n - 1) * np.log(squares) + np.linalg.slogdet(K)[1])
         pairs = copies / 2 * ((n - 1) / squares * alpha @ alpha.T - precision)
         on_trees, on_matern = pairs * trees, pairs * matern / (1 + radii)
         settings = [np.vdot(pairs, linear), on_trees.sum(), np.vdot(pairs, matern)]
@@ -101,7 +99,7 @@ class SumKernel:
             - distance_gradient(X, on_linear + self.settings[4] ** 2 / 2 * on_matern, "smooth")
             - self.settings[3] * distance_gradient(X, on_trees, "stumps")
         )
-        return evidence, np.append(settings, self.weights * (weights - weights @ self.weights))
+        return np.append(settings, self.weights * (weights - weights @ self.weights))
 
 
 def prior_kernel(X: Features) -> SumKernel:
@@ -116,7 +114,7 @@ def fit_kernel(X: Features, targets: np.ndarray, copies: float = 1.0) -> SumKern
     logs, before = np.zeros((2, len(variances)))
     steps = np.full(len(variances), _FIRST_STEP)
     for _ in range(_STEPS):
-        slope = kernel.slopes(X, targets, copies)[1] - logs / variances
+        slope = kernel.gradient(X, targets, copies) - logs / variances
         steps *= np.where(slope * before < 0, _SHRINKAGE, _GROWTH)
         logs += np.clip(slope * variances, -steps, steps)
         logs = np.minimum(logs, _LARGEST_LOG)
@@ -211,28 +209,6 @@ def covariance_after(
     return joint[m:, m:] - explained, cross[m:]
 
 
-def choose_rows(
-    process: Process, weigh: Callable[[np.ndarray], np.ndarray], request: RowRequest
-) -> np.ndarray:
-    """Return `n` rows of `X`, each chosen as if `pending` and the earlier ones were answered.
-
-    With `explore`, a row scores the variance that its answer removes from the pool (Cohn 1996).
-    Without, it scores its own variance. `weigh(cross)` says how much each row's variance matters.
-    """
-    X, copies, pending, n, rng, explore = request
-    candidates = rng.permutation(len(X))[: _CANDIDATES + 4 * n]
-    covariance, cross = covariance_after(process, pending, X[candidates])
-    weights, picks = weigh(cross), list[int]()
-    for _ in range(n):
-        variances = np.maximum(covariance.diagonal(), 0)
-        removed = covariance**2 @ (weights * copies[candidates]) / (variances + 1)
-        scores = weights * (removed if explore else variances)
-        scores[picks] = -np.inf
-        picks.append(int(scores.argmax()))
-        observe(covariance, picks[-1])
-    return candidates[picks]
-
-
 class ProcessFit(Fit):
     """A fit that chooses rows by a Gaussian process."""
 
@@ -242,6 +218,7 @@ class ProcessFit(Fit):
         """The member whose `process` is fitted to the labelled rows. It needs `ready`."""
 
     def _row_weights(self, cross: np.ndarray) -> np.ndarray:
+        """Return how much the variance matters at rows with these prior covariances."""
         return np.ones(len(cross))
 
     def importances(self) -> np.ndarray:
@@ -252,4 +229,20 @@ class ProcessFit(Fit):
         return -self._row_weights(cross) * self.kernels.process.variances(X, cross)
 
     def choose_rows(self, request: RowRequest) -> np.ndarray:
-        return choose_rows(self.kernels.process, self._row_weights, request)
+        """Choose each row as if the pending ones and the earlier picks were answered.
+
+        With `explore`, a row scores the variance that its answer removes from the pool (Cohn 1996).
+        Without, it scores its own variance.
+        """
+        X, copies, pending, n, rng, explore = request
+        candidates = rng.permutation(len(X))[: _CANDIDATES + 4 * n]
+        covariance, cross = covariance_after(self.kernels.process, pending, X[candidates])
+        weights, picks = self._row_weights(cross), list[int]()
+        for _ in range(n):
+            variances = np.maximum(covariance.diagonal(), 0)
+            removed = covariance**2 @ (weights * copies[candidates]) / (variances + 1)
+            scores = weights * (removed if explore else variances)
+            scores[picks] = -np.inf
+            picks.append(int(scores.argmax()))
+            observe(covariance, picks[-1])
+        return candidates[picks]

@@ -19,7 +19,6 @@ from actboost import ActboostWarning, ActiveLearner
 from actboost.features.drift import Profile
 from actboost.features.schema.columns import infer_columns, learner_types, parse_cells
 from actboost.io.read import read_table
-from actboost.project.drift import pool_doubts
 
 POOLS, SIZES, LABELS, MOST_COLUMNS = (60, 1000), (1, 3, 10, 30, 300), 30, 60
 
@@ -53,10 +52,9 @@ def trial(path: Path, files: int, warned: dict[tuple[str, int], list[bool]]) -> 
         for _ in range(2):
             rows = learner.query(LABELS // 2)
             learner.teach(rows, y.gather(rows).to_list())
-        before, after = (
-            pool_doubts(learner, pool),
-            learner.task.error_probability(learner.scores(rest)),
-        )
+        errors = learner.task.error_probability(learner.scores(X))
+        errors[list(learner.labels_)] = np.inf  # as `predict` counts the labelled rows
+        before, after = errors[: min(n_pool, 400)], errors[n_pool:]
         profile = Profile(pool, types, before)
         for size in (size for size in SIZES if size <= rest.height):
             for file in range(files):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from actboost.goals.finish import Finish
     from actboost.goals.optimise import Maximize, Minimize
     from actboost.learner import ActiveLearner
-    from actboost.project import Project
+    from actboost.project import Model, Project
     from actboost.simulation import simulate
     from actboost.version_space.samplers import sample_version_space
     from actboost.web import label
@@ -36,6 +36,7 @@ __all__ = [
     "Finish",
     "Maximize",
     "Minimize",
+    "Model",
     "Project",
     "label",
     "models",
@@ -57,6 +58,7 @@ _HOMES = {
     "Finish": "goals.finish",
     "Maximize": "goals.optimise",
     "Minimize": "goals.optimise",
+    "Model": "project",
     "Project": "project",
     "label": "web",
     "sample_version_space": "version_space.samplers",

@@ -91,6 +91,7 @@ _COMMANDS: dict[str, dict[str, Any]] = {
     },
     "Use and check the predictions": {
         "predict": results.predict,
+        "ship": results.ship,
         "audit": audit.audit,
         "explain": diagnose.explain,
     },

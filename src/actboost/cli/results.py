@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.table import Table
 from rich.text import Text
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from actboost.cli.create import opened
 from actboost.cli.goal import (
@@ -174,8 +174,7 @@ def export(
     """Write every row with its label, given or predicted, and the confidence in it."""
     from actboost.project import Project
 
-    if json and output is None:
-        raise ActboostError("The table and the JSON would both go to standard output. Add -o FILE.")
+    _check_json(json, output)
     opened, where = Project(project), f" to {output}" if output else ""
     if answers:
         written = len(opened.answers(destination(output), raw=raw))
@@ -243,44 +242,82 @@ def _say_least_safe(done: "Exported", where: str) -> None:
 
 @reads_table
 def predict(
-    project: ProjectPath,
+    project: Annotated[
+        Path, Argument(metavar="PROJECT", help="The project, or a model file from `ship`.")
+    ],
     data: DataPath,
     output: Output = None,
     probabilities: Probabilities = False,
     tag_columns: TagColumns = False,
+    unsure: Annotated[
+        Path | None,
+        Option("--unsure", metavar="FILE", help="Also write the least sure rows here, for people."),
+    ] = None,
+    least_safe: Annotated[
+        int | None,
+        Option("--least-safe", metavar="N", help="How many rows that is; by default a tenth."),
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Predict although a column seems to be in another unit.")
+    ] = False,
     model: ModelName = None,
     raw: Raw = False,
+    json: Json = False,
     scheduler: Scheduler = None,
     **reading: Any,
 ) -> None:
     """Predict the rows of another table, or of a Parquet folder into a new folder."""
+    from actboost.project import Model, Project
+    from actboost.project.model_file import is_model_file
+
+    _check_json(json, output)
+    if (shipped := is_model_file(project)) and model:
+        raise ActboostError(f"{project} holds one model. Give its project, or leave out --model.")
+    if data.is_dir() and output is None:
+        raise ActboostError("A folder's predictions go to a folder. Name a new one with -o.")
+    if data.is_dir() and (unsure or least_safe):
+        raise ActboostError("For a folder's least sure rows, use `actboost add --pick N`.")
+    with opened(data, scheduler) as source, progress("Predicting") as report:
+        fitted = Model.load(project) if shipped else Project(project).to_model(model)
+        options: dict[str, Any] = {"probabilities": probabilities, "tag_columns": tag_columns}
+        options |= {"force": force, "progress": report}
+        if output and data.is_dir():
+            done = fitted.write_folder(source, output, **options)
+        else:
+            options |= {"unsure": unsure, "least_safe": least_safe, "raw": raw}
+            done = fitted.write_predictions(source, destination(output), **options, **reading)
+    if json:
+        drift = [finding._asdict() for finding in done.drift]
+        print_json({"rows": done.rows, "unsure": done.unsure, "drift": drift})
+    if output is not None:
+        say(f"Wrote {count(done.rows, 'prediction')} to {output}.")
+    if unsure is not None:
+        say(f"Wrote the {done.unsure:,} least sure rows to {unsure}, with an empty label column.")
+        say("No claim covers the other predictions, because their rows are not in the project.")
+        target = "PROJECT" if shipped else project
+        suggest(
+            (command("add", target, unsure), "once it is filled in, learn from it"),
+            (command("add", target, data), "or bring in all the rows, for a goal to prove"),
+        )
+
+
+def ship(
+    project: ProjectPath,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="By default pool.actboost gives pool.model."),
+    ] = None,
+) -> None:
+    """Write the model to a file that `predict` can use without the project."""
     from actboost.project import Project
 
-    source = Project(project)
-    if data.is_dir():
-        if output is None:
-            raise ActboostError("A folder's predictions go to a folder. Name a new one with -o.")
-        with opened(data, scheduler) as folder, progress("Predicting") as report:
-            written = source.predict_folder(
-                folder,
-                output,
-                probabilities=probabilities,
-                tag_columns=tag_columns,
-                model=model,
-                progress=report,
-            )
-    else:
-        with opened(data, scheduler) as file, progress("Predicting") as report:
-            frame = source.predict(
-                file,
-                destination(output),
-                probabilities=probabilities,
-                tag_columns=tag_columns,
-                model=model,
-                raw=raw,
-                progress=report,
-                **reading,
-            )
-        written = len(frame)
-    if output is not None:
-        say(f"Wrote {count(written, 'prediction')} to {output}.")
+    output = output or project.with_suffix(".model")
+    with progress("Fitting"):
+        Project(project).to_model().save(output)
+    say(f"Wrote the model to {output} ({output.stat().st_size / 1e6:.1f} MB).")
+    suggest((command("predict", output, "DATA"), "predict with it, in this version of actboost"))
+
+
+def _check_json(json: bool, output: Path | None) -> None:
+    if json and output is None:
+        raise ActboostError("The table and the JSON would both go to standard output. Add -o FILE.")

@@ -8,7 +8,7 @@ share one false-alarm rate (Bonferroni). A difference must also be large to be r
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -81,17 +81,10 @@ class Profile:
         A typed frame, and the type of each column. A column that is not named holds vectors.
     errors
         The model's error probability on a sample of those rows.
-    content
-        Whether to compare texts and vectors too. The profile then holds words and whole vectors.
     """
 
     def __init__(
-        self,
-        old: pl.DataFrame,
-        types: Mapping[str, str],
-        errors: np.ndarray | None = None,
-        *,
-        content: bool = True,
+        self, old: pl.DataFrame, types: Mapping[str, str], errors: np.ndarray | None = None
     ) -> None:
         old = _sample(old, OLD_ROWS)
         self._n_rows, self._blanks = old.height, {c.name: c.null_count() for c in old}
@@ -99,8 +92,18 @@ class Profile:
         self._columns: dict[str, _Quantity | _Category | _Text | _Vectors] = {}
         for column in old:
             kind, filled = types.get(column.name, "vector"), column.drop_nulls()
-            if len(filled) and (content or kind not in ("text", "vector")):
+            if len(filled):
                 self._columns[column.name] = _SUMMARIES[kind](filled)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A saved model must not hold the words or the vectors of rows.
+        kept = {n: c for n, c in self._columns.items() if isinstance(c, _Quantity | _Category)}
+        return vars(self) | {"_columns": kept}
+
+    @property
+    def has_errors(self) -> bool:
+        """Whether `compare` has a use for the model's error probabilities on the new rows."""
+        return self._errors is not None
 
     def compare(self, new: pl.DataFrame, errors: np.ndarray | None = None) -> list[Finding]:
         """Return how the new rows differ: at most one finding for a column, the largest first."""

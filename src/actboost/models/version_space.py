@@ -1,7 +1,7 @@
 """The engine as scikit-learn estimators, which encode raw frames themselves."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -22,8 +22,18 @@ from actboost.features.pool import sample_rows
 from actboost.io.frames import has_names, to_polars
 
 
+class GuessedRows(NamedTuple):
+    """A frame with the guesses about its rows, as `ActiveLearner.predict` takes them."""
+
+    frame: Any
+    guesses: Any
+    confidence: Any
+
+
 def _from_records(X: Any) -> Any:
-    """Return a list of dicts as a frame, and anything else as it is."""
+    """Return a list of dicts as a frame, and any other table as it is."""
+    if isinstance(X, GuessedRows):
+        return X.frame
     return to_polars(X) if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping) else X
 
 
@@ -46,6 +56,9 @@ class _TableEstimator(BaseEstimator):
 
     def scores(self, X: Any) -> np.ndarray:
         """Return what `ActiveLearner.scores` does. Columns are matched by name."""
+        if isinstance(X, GuessedRows) and hasattr(self._model, "scores_with_guesses"):
+            frame = self._encoder.align(X.frame)
+            return self._model.scores_with_guesses(self._encoder, frame, X.guesses, X.confidence)
         return self._apply(X, lambda rows: self._model.scores(rows))
 
     def _encode(self, X: Any, y: Any, **checks: Any) -> tuple[Encoder, Features, np.ndarray, int]:

@@ -5,6 +5,7 @@ from actboost.project.goals.choosing import offers
 from actboost.project.labelled import read_labelled
 from actboost.project.ledger import Recorded, StaleAnswer
 from actboost.project.picking import Pick
+from actboost.project.predicting import Model
 from actboost.project.project import Project
 from actboost.project.reading import TableOptions
 from actboost.project.session import LabellerSession, Session
@@ -17,6 +18,7 @@ __all__ = [
     "SUFFIX",
     "LabellerSession",
     "MergeNeeded",
+    "Model",
     "Pick",
     "Project",
     "ProjectAudit",

@@ -14,6 +14,7 @@ import polars as pl
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.io.batches.answers import Answers
 from actboost.io.cells import Table, count, fold, quote
+from actboost.io.read import find_column, read_table
 from actboost.io.write import check_destination, write_table
 from actboost.project.batch_files import (
     added_columns,
@@ -153,6 +154,32 @@ class Outputs:
             or (state.labels.get(row) != label and fold(str(label)) not in known[row])
             for row, label in zip(found.rows, found.labels, strict=True)
         )
+
+
+class PlainOutputs:
+    """Writes tables as `Outputs` does, for a model that has no project to compare labels with."""
+
+    def check(self, output: FilePath | None, *inputs: Any) -> None:
+        """Raise if `output` is among `inputs`, or holds a label that is not a prediction."""
+        if output is None or output == "-":
+            return
+        check_destination(output, [each for each in inputs if isinstance(each, str | os.PathLike)])
+        if not Path(output).is_file() or not Path(output).stat().st_size:
+            return
+        with _unchecked(output):
+            cells = read_table(output).cells
+            label, source = (
+                find_column(cells.columns, name, required=False) for name in ("label", "source")
+            )
+        given = cells.filter(cells[source] != "predicted") if source else cells
+        if label and (given[label] != "").any():
+            raise ActboostError(f"{output} holds labels, which would be lost. Choose another name.")
+
+    def write(self, frame: pl.DataFrame, output: FilePath | None, *, raw: bool = False) -> None:
+        """Write a table, after checking again."""
+        if output is not None:
+            self.check(output)
+            write_table(frame, output, raw=raw)
 
 
 @contextmanager

@@ -177,6 +177,7 @@ class Project:
 
     predict = predicting.predict
     predict_folder = predicting.predict_folder
+    to_model = predicting.to_model
     to_estimator = predicting.to_estimator
 
     explain = explaining.explain

@@ -146,12 +146,6 @@ def portable_sources(project: "Project") -> PortableSources | None:
     return PortableSources(sources, _context(project)) if sources else None
 
 
-def guesses_for_new_rows(project: "Project", table: Table) -> dict[str, Any]:
-    """Return the `guesses` and `guess_confidence` of rows that stay outside the project."""
-    portable = portable_sources(project)
-    return portable(table, text_cells(project.rows.reader.align(table).cells)) if portable else {}
-
-
 def add(project: "Project", data: Any, name: str | None, **options: Unpack[FileOptions]) -> str:
     """Take guesses by `row_id`, or keyword rules, and return the name of their source."""
     context = _context(project)

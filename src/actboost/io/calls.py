@@ -4,11 +4,10 @@ import math
 import queue
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from actboost.io.language_models import LanguageModel, NoReply, Reply, estimate_tokens
+from actboost.io.language_models import Function, NoReply, Reply, Server, estimate_tokens
 
 _REPLY_TOKENS = 15  # a short reply, and what the server puts around a message
 _FAILURES_IN_A_ROW = 3  # This many calls without a reply are taken as an outage.
@@ -29,8 +28,11 @@ class Calls:
         The error of the latest call that got no reply, if any.
     """
 
-    def __init__(self, model: LanguageModel, at_once: int, max_tokens: int | None) -> None:
-        self._model, self._at_once, self._max_tokens = model, at_once, max_tokens or math.inf
+    def __init__(
+        self, model: Function | Server, at_once: int | None, max_tokens: int | None
+    ) -> None:
+        self.model, self._at_once = model, at_once or model.calls_at_once
+        self._max_tokens = max_tokens or math.inf
         self._results: queue.SimpleQueue[tuple[int, Reply | BaseException]] = queue.SimpleQueue()
         self._out: dict[int, int] = {}  # the estimated tokens of each call that is under way
         self._estimated = self._failures_in_a_row = 0
@@ -40,11 +42,10 @@ class Calls:
     def run(
         self,
         prompts: Iterator[tuple[int, str]],
-        sent: Counter[int],
         save: Callable[[dict[int, Reply]], None],
         tick: Callable[[], None],
     ) -> None:
-        """Call the model with each row's prompt, count the row in `sent`, and `save` the replies.
+        """Call the model with each row's prompt, and `save` the replies as they come.
 
         If anything raises, as Ctrl-C does, the calls that are under way get a few seconds to end.
         """
@@ -58,7 +59,6 @@ class Calls:
                     self.is_capped = True
                     return
                 self._out[row] = estimate
-                sent[row] += 1
                 # A daemon thread, so that a call that hangs cannot keep the program from ending.
                 threading.Thread(target=self._call, args=(row, prompt), daemon=True).start()
             while self._out:
@@ -81,7 +81,7 @@ class Calls:
 
     def _call(self, row: int, prompt: str) -> None:
         try:
-            self._results.put((row, self._model.reply(prompt)))
+            self._results.put((row, self.model.reply(prompt)))
         except BaseException as error:
             self._results.put((row, error))
 
@@ -101,6 +101,7 @@ class Calls:
                 self._estimated += estimate if result.tokens else 0
             elif isinstance(result, NoReply) and self._failures_in_a_row + 1 < _FAILURES_IN_A_ROW:
                 self.failure, self._failures_in_a_row = result, self._failures_in_a_row + 1
+                replies[row] = Reply(miss="no reply")
             else:
                 errors.append(result)
         if replies:

@@ -5,7 +5,6 @@ import math
 import os
 import re
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -49,62 +48,40 @@ class NoReply(ActboostError):
     """A call timed out or failed on the server, even after retries. Other calls may succeed."""
 
 
-class LanguageModel(ABC):
-    """Something that replies to a prompt. It may be called from several threads at once.
+class Function:
+    """A Python function from a prompt to a reply, used in place of a `Server`."""
 
-    Attributes
-    ----------
-    name, server
-        The model's name, and the address to which rows are sent, or None if they stay here.
-    calls_at_once
-        How many calls to make at once, unless the user says otherwise.
-    """
-
-    name: str
-    server: str | None = None
-    calls_at_once: int
-
-    @abstractmethod
-    def reply(self, prompt: str) -> Reply:
-        """Return the reply to one prompt. Raise ActboostError if no row can be answered."""
-
-    @abstractmethod
-    def destination(self) -> str:
-        """Say where the rows go, to complete "The rows go to ..."."""
-
-    def close(self) -> None:  # noqa: B027
-        """Release any connections."""
-
-
-class Function(LanguageModel):
-    """A Python function from a prompt to a reply."""
-
-    calls_at_once = 1  # It may not be safe to call from several threads.
+    server, calls_at_once = None, 1  # It may not be safe to call from several threads.
 
     def __init__(self, function: Callable[[Any], Any], name: str | None) -> None:
-        self._function = function
-        self.name = getattr(function, "__name__", "")
-        if not self.name.isidentifier():
-            if not name:
-                raise ActboostError(
-                    "This function has no name under which to save its replies. Give `source=`."
-                )
-            self.name = name
+        own = getattr(function, "__name__", "")
+        self._function, self.name = function, own if own.isidentifier() else name or ""
+        if not self.name:
+            raise ActboostError(
+                "This function has no name under which to save its replies. Give `source=`."
+            )
+        self.destination = f"the function {quote(self.name)}"
 
     def reply(self, prompt: str) -> Reply:
-        text = guess_texts([self._function(prompt)])[0]
+        """Return the function's reply to one prompt."""
+        text = guess_texts([self._function(prompt)])[0].strip()
         return Reply(text, tokens=estimate_tokens(prompt + text))
 
-    def destination(self) -> str:
-        return f"the function {quote(self.name)}"
+    def close(self) -> None:
+        """Do nothing, since a function has no connections."""
 
 
-class Server(LanguageModel):
+class Server:
     """A model behind OpenAI's chat API, as llama.cpp, vLLM and Ollama also offer it.
 
     It asks for a reply that fits `schema`, with log-probabilities, at temperature 0. The first call
     finds out which of these three the server accepts. No limit is set on a reply's length, because
     servers disagree on that argument's name, and a reasoning model needs room to think.
+
+    Attributes
+    ----------
+    server, destination
+        The address, and words that say where the rows go.
     """
 
     calls_at_once = 8
@@ -117,6 +94,8 @@ class Server(LanguageModel):
             raise ActboostError("The model has no name. Give one with `model=`.")
         self.server = _checked_url(base_url or os.environ.get("OPENAI_BASE_URL") or _DEFAULT_URL)
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        with_key = f", with the key in {KEY_VARIABLE}" if self._key else ""
+        self.destination = f"the model {quote(self.name)} at {self.server}{with_key}"
         described = {"name": "label", "strict": True, "schema": schema}
         self._options: dict[str, Any] = {
             "logprobs": True,
@@ -127,11 +106,8 @@ class Server(LanguageModel):
         self._first_call, self._has_replied = threading.Lock(), False
         self._fatal: ActboostError | None = None
 
-    def destination(self) -> str:
-        key = f", with the key in {KEY_VARIABLE}" if self._key else ""
-        return f"the model {quote(self.name)} at {self.server}{key}"
-
     def reply(self, prompt: str) -> Reply:
+        """Return the reply to one prompt, from any thread. Raise if no row can be answered."""
         # Calls wait for the first one, so that a wrong key or option is sent only once.
         with self._first_call:
             if self._fatal:
@@ -148,6 +124,7 @@ class Server(LanguageModel):
             return Reply(miss=REJECTED)
 
     def close(self) -> None:
+        """Release the connections."""
         if self._client:
             self._client.close()
 
@@ -208,7 +185,7 @@ class Server(LanguageModel):
                 f"Cannot reach {self.server}. Check `base_url=`, and that the server is running."
             ) from None
         except openai.APIStatusError as error:
-            return self._refusal(error.status_code, error.body, options)
+            return self._handle_error(error.status_code, error.body, options)
         try:
             reply = _read(json.loads(response.content), prompt)
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -218,12 +195,12 @@ class Server(LanguageModel):
             ) from None
         return reply._replace(text=self._without_key(reply.text))
 
-    def _refusal(self, status: int, body: Any, options: dict[str, Any]) -> Reply:
+    def _handle_error(self, status: int, body: Any, options: dict[str, Any]) -> Reply:
         """Return the miss that an error status stands for, or raise if it is not about the row."""
         whole = self._safe(str(body))
         said = self._safe(str(body.get("message", body)))[:300] if isinstance(body, dict) else whole
         says = f"The server says: {said[:300]}"
-        if status == 429 or status == 402:
+        if status in (402, 429):
             raise ActboostError(
                 f"{self.server} still reports a rate limit or a spent quota. Try again later, "
                 f"perhaps with fewer `calls_at_once=`. {says}"
@@ -295,15 +272,12 @@ def _read(response: dict[str, Any], prompt: str) -> Reply:
     text = choice["message"].get("content") or ""
     if isinstance(text, list):  # Some servers divide a reply into thinking and text.
         text = "".join(part.get("text", "") for part in text)
-    text = text.encode(errors="replace").decode()
+    text = text.encode(errors="replace").decode().strip()
     tokens = int(usage.get("total_tokens") or estimate_tokens(prompt + text))
     if choice["message"].get("refusal") or choice.get("finish_reason") == "content_filter":
         return Reply(tokens=tokens, miss=REFUSED)
-    if (
-        _SMALLEST_CONTEXT
-        <= (usage.get("prompt_tokens") or 0)
-        < len(prompt) / _CUT_CHARACTERS_PER_TOKEN
-    ):
+    tokens_read = usage.get("prompt_tokens") or 0
+    if _SMALLEST_CONTEXT <= tokens_read < len(prompt) / _CUT_CHARACTERS_PER_TOKEN:
         return Reply(tokens=tokens, miss=TOO_LONG)
     return Reply(text, _confidence((choice.get("logprobs") or {}).get("content") or []), tokens)
 

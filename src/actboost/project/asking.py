@@ -4,10 +4,9 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,12 +18,7 @@ from actboost.io.calls import Calls, expected_tokens
 from actboost.io.cells import count, quote, quote_some
 from actboost.io.confidences import read_confidences, stated_confidences
 from actboost.io.guesses import guess_texts, reader_for
-from actboost.io.language_models import (
-    Function,
-    LanguageModel,
-    Reply,
-    Server,
-)
+from actboost.io.language_models import Function, Reply, Server
 from actboost.io.prompts import MAX_PROMPT_LENGTH, Prompt, PromptTemplate
 from actboost.project.guesses.sources import ModelAnswers, ModelSource, Source
 from actboost.project.guesses.stored import ENTRY_TYPES, Entry
@@ -36,7 +30,6 @@ if TYPE_CHECKING:
     from actboost.project.project import Project
 
 MAX_CALLS_AT_ONCE = 256
-_NO_CLASS = "named no class"
 _SAMPLED_ROWS = 200  # from which the tokens of a run are estimated
 _LONGEST_KEPT = 2000  # characters of a reply that names no class
 _HOPELESS_REPLIES = 20  # A run stops if it begins with this many that name no class.
@@ -105,158 +98,138 @@ def ask(
     2
     >>> folder.cleanup()
     """
-    asking = Asking(
-        project,
-        model,
-        base_url=base_url,
-        prompt=prompt,
-        source=source,
-        n=n,
-        answer=answer,
-        calls_at_once=calls_at_once,
-        max_tokens=max_tokens,
-        timeout=timeout,
+    numbers = {"n": n, "max_tokens": max_tokens, "timeout": timeout, "calls_at_once": calls_at_once}
+    for name, value in numbers.items():
+        most = MAX_CALLS_AT_ONCE if name == "calls_at_once" else 10**12
+        if value is not None and not 0 < value <= most:
+            raise ActboostError(f"`{name}=` must be above 0 and at most {most:,}, not {value}.")
+    template = _template(project, prompt)
+    if answer and n is None and not project.goals.claim():
+        raise ActboostError(
+            "As the labeller, the model answers until the goal is met, and there is no goal. "
+            "Set one with `set_goal()`, or give a number of rows with `n=`."
+        )
+    caller = (
+        Server(model, base_url, template.schema(), timeout)
+        if isinstance(model, str)
+        else Function(model, source)
     )
-    return asking.plan() if dry_run else asking.run(progress)
+    suffix = f" {Path(prompt).stem}" if isinstance(prompt, os.PathLike) else ""
+    name = (source or "").strip() or caller.name + suffix
+    run = _Run(project, Calls(caller, calls_at_once, max_tokens), template, name, n, answer)
+    names = {"source": run.source.name, "model": caller.name, "server": caller.server}
+    return names | (run.plan() if dry_run else run.ask(progress or (lambda *_: None)))
 
 
-class Asking:
-    """One run of `Project.ask`, which documents the arguments. Making it sends nothing."""
+class _Run:
+    """One call of `ask`. Making it sends nothing."""
 
     def __init__(
         self,
         project: "Project",
-        model: str | Callable[[Any], Any],
-        *,
-        base_url: str | None,
-        prompt: str | FilePath | None,
-        source: str | None,
+        calls: Calls,
+        template: PromptTemplate,
+        name: str,
         n: int | None,
         answer: bool,
-        calls_at_once: int | None,
-        max_tokens: int | None,
-        timeout: float,
     ) -> None:
-        _check_numbers(n=n, max_tokens=max_tokens, timeout=timeout, calls_at_once=calls_at_once)
-        self._project, self._n, self._answer = project, n, answer
-        self._reader = reader_for(project.ledger.task)
+        self._project, self._calls, self._template = project, calls, template
+        self._n, self._answer, self._reader = n, answer, reader_for(project.ledger.task)
         self._class_ids = {info.name: info.id for info in project.ledger.state().class_info}
-        self._template = template = _template(project, prompt, self._reader.several)
-        if answer and n is None and not project.goals.claim():
-            raise ActboostError(
-                "As the labeller, the model answers until the goal is met, and there is no goal. "
-                "Set one with `set_goal()`, or give a number of rows with `n=`."
-            )
-        self._model: LanguageModel = (
-            Server(model, base_url, template.schema(), timeout)
-            if isinstance(model, str)
-            else Function(model, source)
-        )
-        self._calls = Calls(self._model, calls_at_once or self._model.calls_at_once, max_tokens)
-        suffix = f" {Path(prompt).stem}" if isinstance(prompt, os.PathLike) else ""
-        self._open_source((source or "").strip() or self._model.name + suffix)
-        self._tried: Counter[int] = Counter()  # how often each row was sent in this run
-        self._labels: dict[int, Any] = {}  # of the rows with a reply in this run; None for a miss
+        self._labels: dict[int, Any] = {}  # of the rows asked in this run; None for a miss
         self._misses: Counter[str] = Counter()
-        self._reused = 0
+        self._saved: dict[int, Entry] = {}  # earlier replies to this question, in either role
+        self._in_source: set[int] = set()
+        self._has_worked = False  # whether any earlier reply named a class
+        self._open_source(name)
 
     def plan(self) -> dict[str, Any]:
         """Return what the run would send, and where."""
-        rows = self._open_rows()
-        unpaid = rows[~np.isin(rows, list(self._saved))]
-        n_rows = min(len(unpaid), self._n or len(unpaid))
+        unpaid = np.setdiff1d(self._open_rows(), list(self._saved))
+        n_rows = min(len(unpaid), self._room())
         sample = unpaid[:: len(unpaid) // _SAMPLED_ROWS + 1].tolist() or [0]
         prompts = [prompt for _, prompt in self._prompts(sample)]
         tokens = round(n_rows * np.mean(list(map(expected_tokens, prompts))))
-        most = "at most " * self._answer
+        most, columns = "at most " * self._answer, self._template.sent
         text = (
-            f"This sends {most}{count(n_rows, 'row')} to {self._model.destination()}, with the "
-            f"columns {quote_some(self._template.sent)}. That takes {most or 'about '}"
+            f"This sends {most}{count(n_rows, 'row')} to {self._calls.model.destination}, with the "
+            f"columns {quote_some(columns)}. That takes {most or 'about '}"
             f"{count(tokens, 'token')}, by a rough estimate."
         )
         if self._answer and self._n is None:
             text += " It stops as soon as the goal is met."
         if self._saved:
             text += f" The replies for {count(len(self._saved), 'row')} are saved already."
-        found = {"rows": n_rows, "tokens": tokens, "prompt": str(prompts[0]), "text": text}
-        return self._names() | found | {"columns": self._template.sent}
+        sizes = {"rows": n_rows, "tokens": tokens}
+        return sizes | {"columns": columns, "prompt": str(prompts[0]), "text": text}
 
-    def run(self, progress: Progress | None) -> dict[str, Any]:
+    def ask(self, progress: Progress) -> dict[str, Any]:
         """Ask the model, save each reply as it comes, and return a report."""
-        total, report = min(len(self._open_rows()), self._n or math.inf), progress or _no_progress
-        self._tick = lambda: report(len(self._labels), max(int(total), len(self._labels)))
-        guesses = self._project.sources
-        with closing(self._model):
+        total, sources = min(len(self._open_rows()), self._room()), self._project.sources
+        self._tick = lambda: progress(len(self._labels), max(total, len(self._labels)))
+        with closing(self._calls.model):
             try:
                 if self._answer:
                     self._answer_rows()
                 else:
                     self._guess_rows()
             finally:
-                if source := guesses.named(self._source.name):
-                    guesses.put(source, ENTRY_TYPES.to_frame(), revised=False)
-        if self._calls.failure and len(self._labels) == self._reused:
+                if source := sources.named(self.source.name):  # Pack the replies into one piece.
+                    sources.put(source, ENTRY_TYPES.to_frame(), revised=False)
+        if self._calls.failure and not self._calls.tokens:
             raise self._calls.failure
-        report(len(self._labels), len(self._labels))
+        progress(len(self._labels), len(self._labels))
         return self._report()
 
     def _open_source(self, name: str) -> None:
-        """Find this run's source and its saved replies, and refuse one that asked otherwise."""
-        guesses, state = self._project.sources, self._project.ledger.state()
+        """Find this run's source and the saved replies. Refuse a source that asked otherwise."""
+        sources, model = self._project.sources, self._calls.model
+        classes = self._project.ledger.state().class_info
         question = {
-            "model": self._model.name,
+            "model": model.name,
             "prompt": self._template.text,
             # By id, so that a run can go on after a class is renamed.
-            "classes": {str(info.id): info.description for info in state.class_info},
+            "classes": {str(info.id): info.description for info in classes},
         }
-        definition = question | {"server": self._model.server, "tokens": 0}
-        both: list[Source] = [
-            ModelSource(name, definition),
-            ModelAnswers(f"{name} (answers)", definition),
-        ]
-        other, self._source = both if self._answer else both[::-1]
-        guesses.check_new(self._source.name)
-        self._saved: dict[int, Entry] = {}  # from either source: these need not be bought again
-        self._own: set[int] = set()
-        self._has_worked = False
-        stored = {found.record.name: found for found in guesses.sources()}
-        for source in (other, self._source):
-            if not (old := guesses.named(source.name)):
-                continue
+        definition = question | {"server": model.server, "tokens": 0}
+        both = ModelSource(name, definition), ModelAnswers(f"{name} (answers)", definition)
+        self.source: Source = both[self._answer]
+        sources.check_new(self.source.name)
+        own, other = (sources.named(both[role].name) for role in (self._answer, not self._answer))
+        for found in sources.sources():
+            old = found.record
             changed = [key for key, value in question.items() if old.definition.get(key) != value]
-            entries = stored[old.name].entries.select(ENTRY_TYPES.names())
-            if not changed:
-                self._saved |= {entry[0]: entry for entry in entries.rows()}
-                self._has_worked |= bool(stored[old.name].counts)
-            if source is self._source and changed:
+            if old == own and changed:
                 what = {"classes": "list or descriptions of classes"}.get(changed[0], changed[0])
                 raise ActboostError(
                     f"The source {quote(old.name)} came from another {what}. Name a new source "
                     "with `source=`, so that the two can be compared, or remove the old one."
                 )
-            if source is self._source:
-                self._source, self._own = old, set(entries["row"])
+            if old in (own, other) and not changed:
+                self._saved |= {e[0]: e for e in found.entries.select(ENTRY_TYPES.names()).rows()}
+                self._has_worked |= bool(found.counts)
+            if old == own:
+                self.source, self._in_source = old, set(found.entries["row"])
 
     def _open_rows(self) -> np.ndarray:
-        """Return the rows that this run could ask about."""
-        done = self._project.ledger.state().answers if self._answer else self._own
-        return np.setdiff1d(np.arange(len(self._project.rows)), [*done, *self._tried])
+        """Return the rows that this run could still ask about."""
+        done = self._project.ledger.state().answers if self._answer else self._in_source
+        return np.setdiff1d(np.arange(len(self._project.rows)), [*done, *self._labels])
 
     def _room(self) -> int:
         """Return how many more rows this run may ask about."""
-        if self._calls.is_capped:
-            return 0
-        return (self._n or len(self._project.rows)) - len(self._tried)
+        most = min(self._n or math.inf, len(self._project.rows))
+        return 0 if self._calls.is_capped else int(most) - len(self._labels)
 
     def _guess_rows(self) -> None:
         if self._room() >= len(rows := self._open_rows()):
             # Rows that failed in an earlier run come last, so that they cannot block the others.
-            start = np.searchsorted(rows, max(self._own, default=0))
-            self._ask(np.roll(rows, -start).tolist())
+            start = np.searchsorted(rows, max(self._in_source, default=0))
+            self._get_replies(np.roll(rows, -start).tolist())
             return
         size = max(_SMALLEST_ROUND, math.ceil(self._room() / _ROUNDS))
         while self._room():
-            self._ask(self._most_helpful(min(size, self._room())))
+            self._get_replies(self._most_helpful(min(size, self._room())))
 
     def _most_helpful(self, n: int) -> list[int]:
         """Choose rows for guesses. Half are random, so that the guesses spread to the other rows.
@@ -277,66 +250,59 @@ class Asking:
         return list(dict.fromkeys(np.concatenate([chosen, rest[:n], rows[:n]]).tolist()))[:n]
 
     def _answer_rows(self) -> None:
-        project, author = self._project, Author(self._model.name, by_model=True)
+        ledger, author = self._project.ledger, Author(self._calls.model.name, by_model=True)
         # Rows that a model skipped get another chance, unless this very question was paid for.
-        answers = project.ledger.state().answers.values()
+        answers = ledger.state().answers.values()
         again = [a.row for a in answers if a.by_model and not a.label and a.row not in self._saved]
-        author = replace(author, part_of=project.ledger.clear(again, author, everyones=True).step)
-        picker = Picker(project)  # A team's picker would add second opinions.
+        author = replace(author, part_of=ledger.clear(again, author, everyones=True).step)
+        picker = Picker(self._project)  # A team's picker would add second opinions.
         passed: list[int] = []  # rows that the goal asks again, though the model has replied
-        while self._room() > 0:
-            size = max(_BATCH, len(project.ledger.state().labels) // _BATCH_GROWTH)
-            picks = picker.propose(min(size, self._room()), "", session="ask", held=passed)
-            if not (picks := [pick for pick in picks if pick.row not in passed]):
+        while self._room():
+            size = min(max(_BATCH, len(ledger.state().labels) // _BATCH_GROWTH), self._room())
+            picks = picker.propose(size, "", session="ask", held=passed)
+            if not (rows := [pick.row for pick in picks if pick.row not in passed]):
                 break
-            passed += [pick.row for pick in picks if pick.row in self._labels]
-            picks = [pick for pick in picks if pick.row not in self._labels]
+            passed += [row for row in rows if row in self._labels]
+            rows = [row for row in rows if row not in self._labels]
             try:
-                self._ask([pick.row for pick in picks])
-                for row in (pick.row for pick in picks if pick.row not in self._labels):
-                    if self._tried[row] > 1 and not self._calls.is_capped:
-                        self._labels[row] = None
-                        self._misses["no reply"] += 1
+                self._get_replies(rows)
             finally:
-                replied = (pick for pick in picks if pick.row in self._labels)
-                for reason, group in groupby(replied, lambda pick: pick.reason):
-                    rows = [pick.row for pick in group]
-                    labels = self._current_labels(rows)
-                    step = project.ledger.record(rows, labels, author, reason=reason).step
-                    author = replace(author, part_of=author.part_of or step)  # for one `undo`
-        project.model.save_fit()
+                rows = [row for row in rows if row in self._labels]
+                labels = self._current_labels(rows)
+                step = ledger.record(rows, labels, author, reason=picks[0].reason).step
+                author = replace(author, part_of=author.part_of or step)  # for one `undo`
+        self._project.model.save_fit()
 
-    def _ask(self, rows: list[int]) -> None:
+    def _get_replies(self, rows: list[int]) -> None:
         """Get a reply for each row, from the project if it is saved there, or else by a call."""
         saved = [self._saved[row] for row in rows if row in self._saved]
-        if copied := [entry for entry in saved if entry[0] not in self._own]:
-            self._project.sources.append(self._source, copied)
-        self._tried.update(row for row, *_ in saved)
-        labels = self._reader.labels([text for _, text, _ in saved], list(self._class_ids))
-        self._labels |= {entry[0]: label for entry, label in zip(saved, labels, strict=True)}
-        self._reused += len(saved)
+        if copied := [entry for entry in saved if entry[0] not in self._in_source]:
+            self._project.sources.append(self.source, copied)
+        self._read({row: text for row, text, _ in saved})
         prompts = self._prompts([row for row in rows if row not in self._saved])
-        self._calls.run(prompts, self._tried, self._save, self._tick)
+        self._calls.run(prompts, self._save, self._tick)
+
+    def _read(self, texts: dict[int, str]) -> None:
+        labels = self._reader.labels(list(texts.values()), list(self._class_ids))
+        self._labels.update(zip(texts, labels, strict=True))
 
     def _save(self, replies: dict[int, Reply]) -> None:
-        texts = [reply.text.strip() for reply in replies.values()]
-        labels = self._reader.labels(texts, list(self._class_ids))
-        stated, _ = read_confidences(stated_confidences(pl.Series(texts, dtype=pl.String)), "")
-        self._labels.update(zip(replies, labels, strict=True))
-        entries: list[Entry] = []
-        for i, (row, label) in enumerate(zip(replies, self._current_labels(replies), strict=True)):
-            reply, text = replies[row], texts[i]
+        self._read({row: reply.text for row, reply in replies.items()})
+        texts = pl.Series([reply.text for reply in replies.values()], dtype=pl.String)
+        stated, _ = read_confidences(stated_confidences(texts), "")
+        labels, entries = self._current_labels(list(replies)), list[Entry]()
+        for (row, reply), label, share in zip(replies.items(), labels, stated, strict=True):
             if label is not None:
-                confidence = float(stated[i]) if reply.confidence is None else reply.confidence
+                confidence = float(share) if reply.confidence is None else reply.confidence
                 entries.append((row, guess_texts([label])[0], confidence))
                 continue
-            self._misses[miss := reply.miss or _NO_CLASS] += 1
+            self._misses[miss := reply.miss or "named no class"] += 1
             if reply.tokens:  # A call that cost nothing may be made again in a later run.
-                kept = text if 0 < len(text) <= _LONGEST_KEPT else f"(no guess; {miss})"
-                entries.append((row, kept, None))
+                is_kept = 0 < len(reply.text) <= _LONGEST_KEPT
+                entries.append((row, reply.text if is_kept else f"(no guess; {miss})", None))
         if entries:
             tokens = sum(reply.tokens for reply in replies.values())
-            self._project.sources.append(self._source, entries, tokens)
+            self._project.sources.append(self.source, entries, tokens)
         if not self._has_worked and self._misses.total() == len(self._labels) >= _HOPELESS_REPLIES:
             last = f" The last one was {quote(texts[-1])}." if texts[-1] else ""
             raise ActboostError(
@@ -353,52 +319,43 @@ class Asking:
             for row, row_id, values in zip(part, table.row_ids(part), cells, strict=True):
                 yield row, self._template.fill(row_id, values)
 
-    def _current_labels(self, rows: Iterable[int]) -> list[Any]:
+    def _current_labels(self, rows: list[int]) -> list[Any]:
         """Return the labels that these rows got. A class may have been renamed during the run."""
         ledger = self._project.ledger
         now, labels = ledger.class_names(), (self._labels[row] for row in rows)
         names = {name: now[id_] for name, id_ in self._class_ids.items()}
         return [None if y is None else ledger.task.renamed(y, names) for y in labels]
 
-    def _names(self) -> dict[str, Any]:
-        return {
-            "source": self._source.name,
-            "model": self._model.name,
-            "server": self._model.server,
-        }
-
     def _report(self) -> dict[str, Any]:
         calls, labelled = self._calls, sum(y is not None for y in self._labels.values())
-        failed, asked = len(self._tried) - len(self._labels), len(self._labels) - self._reused
-        name, rows = quote(self._source.name), count(labelled, "row")
+        made, rows = len(self._labels.keys() - self._saved.keys()), count(labelled, "row")
         parts = [
-            f"The model {quote(self._model.name)} answered {rows}."
+            f"The model {quote(calls.model.name)} answered {rows}."
             if self._answer
-            else f"Saved a guess for {rows} in the source {name}.",
-            f"That took {count(asked, 'call')} and {count(calls.tokens, 'token')}.",
+            else f"Saved a guess for {rows} in the source {quote(self.source.name)}.",
+            f"That took {count(made, 'call')} and {count(calls.tokens, 'token')}.",
         ]
         if missed := self._misses.total():
             fate = "skipped" if self._answer else "left without a guess"
             parts.append(f"Rows {fate}: {missed:,} ({_counts(self._misses)}).")
-        if failed:
-            parts.append(f"The call failed for {count(failed, 'row')}; ask again to retry.")
+        if calls.failure:
+            parts.append("Ask again to retry the rows that got no reply.")
         if calls.is_capped:
             parts.append("The run stopped at the cap on tokens; ask again to go on.")
-        return self._names() | {
+        return {
             "labelled": labelled,
-            "calls": asked,
-            "reused": self._reused,
+            "calls": made,
             "misses": dict(self._misses),
-            "failed": failed,
             "tokens": calls.tokens,
             "capped": calls.is_capped,
             "text": " ".join(parts),
         }
 
 
-def _template(project: "Project", prompt: str | FilePath | None, several: bool) -> PromptTemplate:
+def _template(project: "Project", prompt: str | FilePath | None) -> PromptTemplate:
     """Return the template for a project. By default it shows the columns that are learned from."""
     classes = {info.name: info.description for info in project.ledger.state().class_info}
+    several = reader_for(project.ledger.task).several
     if len(classes) < (1 if several else 2):
         raise ActboostError(
             f"The model needs the {project.ledger.task.nouns[1]} to choose from. Name them with "
@@ -418,16 +375,5 @@ def _template(project: "Project", prompt: str | FilePath | None, several: bool) 
     return PromptTemplate(prompt, classes, texts, [n for n in texts if n in used], several)
 
 
-def _check_numbers(**numbers: float | None) -> None:
-    for name, value in numbers.items():
-        most = MAX_CALLS_AT_ONCE if name == "calls_at_once" else 10**12
-        if value is not None and not 0 < value <= most:
-            raise ActboostError(f"`{name}=` must be above 0 and at most {most:,}, not {value}.")
-
-
 def _counts(misses: Counter[str]) -> str:
     return ", ".join(f"{n:,} {reason}" for reason, n in misses.most_common())
-
-
-def _no_progress(done: int, total: int) -> None:
-    pass

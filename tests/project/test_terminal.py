@@ -43,6 +43,7 @@ def test_undo_stays_within_the_sitting(run, taught):
     assert len(taught.labels) == 12
 
 
+@pytest.mark.filterwarnings("ignore:.*unlike the project")
 def test_find_and_revisit(run, taught, table):
     taught.add(table.head(2).with_columns(colour=pl.lit("violet")))
     run("label", P, "--terminal", stdin="f\nVIOLET\ns\nn\nrare\nr\n1\n")
@@ -108,19 +109,19 @@ def test_slow_work_shows_a_bar_on_a_screen_and_lines_in_a_log(capsys, monkeypatc
 
 @pytest.fixture
 def keyboard_at():
-    """Run `label --terminal` on a pseudo-terminal. Yield functions to type and to wait for text."""
+    """Run a command on a pseudo-terminal. Yield functions to type and to wait for text."""
     pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
 
     @contextmanager
-    def start(path):
+    def start(*command):
         ours, theirs = pty.openpty()
         settings = termios.tcgetattr(theirs)
         process = subprocess.Popen(
-            [sys.executable, "-m", "actboost", "label", path, "--terminal"],
+            [sys.executable, "-m", "actboost", *(command or ("label", P, "--terminal"))],
             stdin=theirs,
             stdout=theirs,
             stderr=theirs,
-            env=os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"},
+            env=os.environ | {"TERM": "xterm", "PYTHONUTF8": "1", "COLUMNS": "200"},
         )
 
         def press(keys, gap=0.0):
@@ -139,7 +140,6 @@ def keyboard_at():
             wait_for("quit")
             yield press, wait_for
             press("q\r")
-            wait_for("rows labelled")
             while process.poll() is None:
                 if select.select([ours], [], [], 0.05)[0]:
                     os.read(ours, 65536)
@@ -157,7 +157,7 @@ def keyboard_at():
 def test_no_letter_of_a_name_acts_and_a_double_press_answers_once(table, keyboard_at):
     classes = ["Été", "sales", "urgent", "quality", *(f"kind {n}" for n in range(9)), "delivery"]
     project = Project.create(table, P, classes=classes)
-    with keyboard_at(P) as (press, wait_for):
+    with keyboard_at() as (press, wait_for):
         # Insert sends ESC [ 2 ~, which must not count as the key 2.
         press(["\x1b[2~", "1", "1"], gap=0.05)
         wait_for("too soon")
@@ -171,6 +171,9 @@ def test_no_letter_of_a_name_acts_and_a_double_press_answers_once(table, keyboar
             press(typed, gap)
             press("\r")
             wait_for(f"as {meant}.")
+        press("s\r")
+        wait_for("could mean skip or sales")
+        press(["\x1b"], gap=0.1)
         press("/newx\x7f\r")
         wait_for("as new")
         press("salse\r\r")
@@ -184,8 +187,39 @@ def test_no_letter_of_a_name_acts_and_a_double_press_answers_once(table, keyboar
 
 def test_a_double_enter_confirms_one_rows_tags(table, keyboard_at):
     project = Project.create(table, P, task="tags", classes=["red"])
-    with keyboard_at(P) as (press, wait_for):
+    with keyboard_at() as (press, wait_for):
         press("1noodles\r")
         press("\r\r", gap=0.25)
         wait_for("too soon")
     assert list(project.labels.values()) == [["noodles", "red"]]
+
+
+def test_a_dropped_zero_is_queried_and_no_number_goes_to_an_unseen_row(table, keyboard_at):
+    project = Project.create(table, P, task="number")
+    project.teach({row: 140_000 + 100 * (row % 9) for row in range(1, 31)})
+    with keyboard_at() as (press, wait_for):
+        press("14100\r\r")
+        wait_for("type it again to keep it")
+        # The second number waits while the next row is chosen. Its zeros take long to draw.
+        press([f"140300\r140400.{'0' * 150}\r"])
+        wait_for("too soon")
+        press(["\x1b"], gap=0.1)
+    assert list(project.labels.values())[30:] == [140_300]
+
+
+def test_a_double_press_gives_one_ruling(table, keyboard_at):
+    project = Project.create(table, P, classes=["low", "high"], team=True)
+    for who, label in [("ann", "low"), ("bob", "high")]:
+        project.teach({1: label, 2: label}, who=who)
+    with keyboard_at("team", P, "--settle") as (press, wait_for):
+        press("22", gap=0.25)
+        wait_for("too soon")
+    assert project.team().report()["rulings"] == 1
+
+
+def test_skips_that_block_the_goal_are_said_at_once(run, table):
+    project = Project.create(table, P, classes=["low", "high"])
+    project.set_goal(accuracy=1)
+    assert "skipped row" not in run("label", P, "--terminal", stdin="q\n").err
+    shown = " ".join(run("label", P, "--terminal", stdin="s\nq\n").err.split())
+    assert project.goal()["notes"][0][:40] in shown

@@ -193,3 +193,18 @@ def test_a_hung_server_is_named(project, served, page, person, labels_in):
     person.sees_status("Saved")
     expect(page.get_by_role("alert")).to_be_empty()
     assert labels_in(project.path) == given
+
+
+def test_forty_long_names_stay_apart_and_the_keys_listed_are_true(table, serve, page, person):
+    names = [f"a complaint about the delivery of a parcel, of kind {n}" for n in range(40)]
+    project = Project.create(table, id="id", classes=names)
+    page.goto(serve(project.path).url)
+    person.row()
+    expect(page.locator(".class kbd")).to_have_text(list("1234567890"))
+    page.keyboard.press("?")
+    expect(page.locator(".shortcuts dd").first).to_have_text("1…0")
+    page.keyboard.press("Escape")
+    page.keyboard.press("Alt+p")
+    expect(page.locator(".bars .name")).to_have_text(names)
+    is_whole = "all => all.every(node => node.scrollWidth <= node.clientWidth)"
+    assert page.locator(".bars .name").evaluate_all(is_whole)

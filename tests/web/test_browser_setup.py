@@ -1,5 +1,7 @@
 """The set-up builds what it previews, and can be done again."""
 
+import re
+
 import openpyxl
 import pytest
 from playwright.sync_api import expect
@@ -54,6 +56,7 @@ def test_choosing_the_sheet_and_header_and_starting_again(tmp_path, set_up, page
     sheet = book.create_sheet("Second")
     for line in [["Who", "Where", "What"], ["name", "country", "size"], *ROWS]:
         sheet.append(line)
+    book.create_sheet("Blank")
     book.save(tmp_path / "book.xlsx")
     path = set_up(tmp_path / "book.xlsx")
     page.get_by_label("Classes").fill('"Photo, colour", Etching')
@@ -62,6 +65,8 @@ def test_choosing_the_sheet_and_header_and_starting_again(tmp_path, set_up, page
     page.get_by_label("Several people will label").uncheck()
     page.get_by_role("radio", name="A label for every row").check()
     page.locator("[name=accuracy]").fill("88")
+    page.get_by_label("Sheet").select_option("Blank")
+    expect(page.locator("form .notice")).to_contain_text(re.compile("sheet.*empty", re.I))
     page.get_by_label("Sheet").select_option("Second")
     expect(page.get_by_label("Header row")).to_contain_text("Who")
     page.get_by_label("Header row").select_option("none")
@@ -131,3 +136,15 @@ def test_a_closed_list_offers_no_new_class(tmp_path, set_up, page, person):
     page.get_by_label("Find or add a class").fill("spamm")
     expect(page.locator(".picker button.class .name")).to_have_text(["spam", "ham"])
     assert Project(path).setting("closed_classes")
+
+
+def test_a_slip_in_the_class_to_find_makes_no_third_class(tmp_path, set_up, page, person):
+    path = set_up(write(tmp_path / "t.csv", [["name", "Country", "size"], *ROWS]))
+    page.get_by_role("textbox", name="Classes").fill("spam, ham")
+    page.get_by_role("radio", name="Find the rows of one kind").check()
+    page.get_by_label("What to find").fill("spma")
+    page.get_by_role("button", name="Start labelling").click()
+    person.pause()
+    page.get_by_role("button", name="Cancel").click()
+    person.sees("No goal is set")
+    assert Project(path).classes == ["spam", "ham"]

@@ -54,11 +54,13 @@ def jupyter(tmp_path):
         process.communicate(timeout=60)
 
 
-def test_rows_are_labelled_in_a_cell_and_the_next_cell_sees_them(project, jupyter, browser):
+def test_rows_are_labelled_in_a_cell_and_the_next_cells_show_the_goal(project, jupyter, browser):
+    project.set_goal(accuracy=0.9)
     address = jupyter(
         f"import actboost\nproject = actboost.Project({project.path.name!r})\n"
         "actboost.label(project, port=0)",
-        "print('labelled', *project.labels.values())",
+        "print('labelled', *project.labels.values())\nproject",
+        "actboost.Finish(actboost.ActiveLearner([[0.1], [0.5], [0.9]]), accuracy=0.8)",
     )
     with browser.new_page(viewport={"width": 1280, "height": 1000}) as tab:
         tab.set_default_timeout(120_000)
@@ -75,6 +77,9 @@ def test_rows_are_labelled_in_a_cell_and_the_next_cell_sees_them(project, jupyte
 
         tab.locator(".jp-Cell .cm-content").nth(1).press("Control+Enter")
         expect(tab.get_by_text("labelled high")).to_be_visible()
+        tab.locator(".jp-Cell .cm-content").nth(2).press("Control+Enter")
+        outputs = tab.locator(".jp-RenderedHTML:has(progress)")
+        expect(outputs).to_contain_text([project.goal(estimates=False)["claim"], "80%"])
         tab.locator("iframe[title=actboost]").evaluate("node => node.src += ''")
         expect(frame.get_by_text("1 of 200 rows labelled")).to_be_visible()
 

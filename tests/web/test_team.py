@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from actboost import Project
+from actboost.project import Session
 from actboost.web import guard
 from actboost.web.app import create_app
 
@@ -118,6 +119,10 @@ def test_two_people_label_disagree_and_settle_it(project, served, page, person, 
     page.get_by_role("button", name="Describe the classes").click()
     page.get_by_role("dialog").get_by_label("high").fill("Larger than five")
     page.get_by_role("dialog").get_by_role("button", name="Save").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.get_by_label("Their name").fill(Session(project).who)
+    page.get_by_role("button", name="Make a link").click()
+    expect(page.locator(".outcome .notice")).to_contain_text("another name")
     rows = []
     for name, key in [("ann", "1"), ("bob", "2")]:
         expect(page.get_by_role("dialog")).to_have_count(0)

@@ -8,6 +8,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import typer
 
@@ -55,23 +56,40 @@ def single_keys() -> Iterator[None]:
         termios.tcsetattr(descriptor, termios.TCSAFLUSH, before)
 
 
+def count_waiting() -> int:
+    """Return how many keys have been pressed and not yet read."""
+    if interactive() and sys.platform != "win32" and select.select([sys.stdin], [], [], 0)[0]:
+        _receive()
+    return len(_waiting)
+
+
 def read_key() -> str:
     """Wait for a key, and return its character or name. Ctrl-C and Ctrl-D give `END`."""
     try:
         if sys.platform == "win32":
             _waiting.append(typer.getchar())
-        decoder = codecs.getincrementaldecoder(sys.stdin.encoding)(errors="ignore")
         while not _waiting:
             # polars has the system restart a read after Ctrl-C, but select is never restarted.
             select.select([sys.stdin], [], [])
-            data = os.read(sys.stdin.fileno(), 4096)
-            if not data:
-                return END
-            _waiting.extend(_KEY.findall(decoder.decode(data)))
-    except (KeyboardInterrupt, EOFError, OSError):
+            _receive()
+    except (KeyboardInterrupt, EOFError):
         return END
     key = _waiting.popleft()
     return _NAMES.get(key, key)
+
+
+def _receive() -> None:
+    try:
+        data = os.read(sys.stdin.fileno(), 4096)
+    except OSError:  # The terminal has gone.
+        data = b""
+    _waiting.extend(_KEY.findall(_decoder().decode(data)) if data else END)
+
+
+@cache
+def _decoder() -> codecs.IncrementalDecoder:
+    """Return the one decoder, since a character's bytes may arrive apart."""
+    return codecs.getincrementaldecoder(sys.stdin.encoding)(errors="ignore")
 
 
 def read_line() -> str:

@@ -107,8 +107,11 @@ def label_rows(project: "Project", who: str | None = None) -> None:
         picks = session.next()
     with terminal.screen(), suppress(KeyboardInterrupt):
         while picks:
-            extra = {"f": "find"} | ({"r": "revisit"} if session.state().skipped else {})
-            header = "\n".join([_tally(session), *goal_header(project.goal())])
+            goal, skipped = project.goal(), session.state().skipped
+            extra = {"f": "find"} | ({"r": "revisit"} if skipped else {})
+            # Skipped rows can keep a goal from being met, which the person must know at once.
+            notes = map(for_shell, goal["notes"]) if goal and skipped else ()
+            header = "\n".join([_tally(session), *goal_header(goal), *notes])
             reply = terminal.ask(session, picks[0].row, header=header, note=note, extra=extra)
             if reply.action == "quit":
                 break

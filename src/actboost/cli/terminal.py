@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.control import Control
-from rich.segment import ControlType
+from rich.screen import Screen
 from rich.text import Text
 
 from actboost.cli import keyboard, row_view
@@ -100,10 +100,14 @@ def ask(
     view = _View(title, header, cells, *form.keys())
     view.draw(form.status())
     _pace.mark_shown()
+    early = keyboard.count_waiting()  # These were pressed before the row was on the screen.
     while True:
         key = keyboard.read_key() if keyboard.interactive() else keyboard.read_line()
         if key == keyboard.END:
             return Reply("quit")
+        if early:
+            early -= 1
+            _pace.mark_shown()
         if not keyboard.interactive():
             reply = form.send(key)
         elif key in (keyboard.UP, keyboard.DOWN) or (key == " " and not form.line):
@@ -220,6 +224,8 @@ class _Form:
             return Reply("label", self._guesses[0].label)
         elif (command := self._command(line)) in ("find", f"new {self._noun}"):
             self.line, self._awaited = "", "words" if command == "find" else "name"
+        elif command in _ARROWS.values() and (name := self._begun(line)):
+            self.note = f"That could mean {command} or {name}. Type more, or use the arrow key."
         elif command:
             return Reply(command)
         else:
@@ -237,11 +243,13 @@ class _Form:
         return word if spelled_out else self._commands.get(word)
 
     def _completed(self, line: str) -> str | None:
-        """Return the class that a line names. At a keyboard, its first letters are enough."""
+        """Return the class that a line names, in full, by its key or by its first letters."""
         from actboost.io.labels import find_class
 
-        if name := find_class(line, self._names) or self._by_key.get(line.lower()):
-            return name
+        return find_class(line, self._names) or self._by_key.get(line.lower()) or self._begun(line)
+
+    def _begun(self, line: str) -> str | None:
+        """Return the shortest name that begins with a line, if that was typed at a keyboard."""
         starts = (name for name in self._names if _unaccented(name).startswith(_unaccented(line)))
         return min(starts, key=len, default=None) if keyboard.interactive() else None
 
@@ -341,10 +349,7 @@ class _View:
                 f" Lines {self._top + 1}-{end} of {len(body)}. Up and Down scroll.", "italic"
             )
             body = [*body[self._top : end], more]
-        # Overwrite in place and in one write, so that nothing flickers.
-        lines = [*head, *body, *foot]
-        lines += [Text()] * (console.height - len(lines))
-        with console:
-            for y, line in enumerate(lines[-console.height :]):
-                console.control(Control.move_to(0, y), Control((ControlType.ERASE_IN_LINE, 2)))
-                console.print(line, end="", no_wrap=True, overflow="ellipsis")
+        lines = [*head, *body, *foot][-console.height :]
+        with console:  # One write, in place, so that nothing flickers.
+            console.control(Control.home())
+            console.print(Screen(Text("\n", no_wrap=True, overflow="ellipsis").join(lines)), end="")

@@ -23,29 +23,35 @@ def centre(p, rate, side):
 
 @pytest.mark.parametrize("side", [-1, 1])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_bound_is_where_the_stakes_reach_the_limit(seed, side):
+@pytest.mark.parametrize("added", [0, 60])
+def test_a_bound_is_where_the_stakes_reach_the_limit(seed, side, added):
     rng, n = np.random.default_rng(seed), 200
-    y, sums = (rng.random(n) < 0.5) * 1.0, Sums(np.ones((n, 1), bool))
-    rounds = []  # each round's exposure before and after, centres and rates
-    for size in (10, 1, 40):
-        sums.withdraw(rng.random(n) < 0.05)
-        p, rates, before = rng.uniform(0.1, 0.9, n), rng.uniform(2, 9, n), sums.exposure.copy()
-        exposed = sums.exposed
+    y, sums = (rng.random(n) < 0.5) * 1.0, Sums(np.ones((n - added, 1), bool))
+    moments, earlier = [], 0.0  # each moment's exposure, total stake and number of rows
+    for size, n_rows in ((10, n - added), (1, n), (40, n)):
+        state, sums = sums.state(), Sums(np.ones((n_rows, 1), bool))
+        sums.restore(state)
+        sums.withdraw(rng.random(n_rows) < 0.05)
+        p, rates = rng.uniform(0.1, 0.9, n_rows), rng.uniform(2, 9, n_rows)
+        before, exposed = sums.exposure.copy(), sums.exposed
         drawn = sums.draw(rng, size, p[exposed, None], rates[exposed], nothing(1))
-        assert len(drawn) == size
+        assert len(drawn) == size or (added and size == 1)
         centres = np.array([centre(*each, side) for each in zip(p, rates, strict=True)])
-        rounds.append((before, sums.exposure.copy(), centres, rates, drawn))
+        errors, after = side * (y[:n_rows] - centres), sums.exposure
+        jumps = np.log1p(-errors[drawn] / rates[drawn])
+        for moment in after[drawn][after[drawn] > before.max()]:
+            grown = earlier + errors @ (np.minimum(after, moment) - before)
+            for counted in (after[drawn] < moment, after[drawn] <= moment):
+                moments.append((moment, grown + jumps[counted].sum(), n_rows))
+        earlier += errors @ (after - before) + jumps.sum()
 
-    answered, bounds = np.flatnonzero(~sums.exposed), []
-    for moment in sums.exposure[sums.drawn]:
-        for last in (moment - 1e-12, moment):
-            stake = 0.0
-            for before, after, centres, rates, drawn in rounds:
-                stake += side * (y - centres) @ np.maximum(np.minimum(after, moment) - before, 0)
-                rows = drawn[after[drawn] <= last]
-                stake += np.log1p(-side * (y - centres)[rows] / rates[rows]).sum()
-            # One more row that is 1, among those still exposed, adds the exposure to the stake.
-            bounds.append(y.sum() + side * (np.log(10) - stake) / moment)
+    answered = np.flatnonzero(~sums.exposed)
+    worst = np.where(sums.exposed, side > 0, y)
+    # One more row that is 1, among those still exposed, adds the exposure to the stake.
+    bounds = [
+        y[:n_rows].sum() + side * (np.log(10) - stake) / moment + worst[n_rows:].sum()
+        for moment, stake, n_rows in moments
+    ]
     least = y[answered].sum()
     expected = np.clip(side * min(side * np.array(bounds)), least, least + n - len(answered))
     found = sums.bounds(Known(answered, y[answered, None]), [0.1])[int(side > 0)].item()
@@ -97,11 +103,9 @@ def test_added_rows_count_at_their_worst_until_they_catch_up():
     sums.restore(old.state())
     added = sums.bounds(Known(rows, y[rows]), [0.05]) - old.bounds(Known(rows, y[rows]), [0.05])
     np.testing.assert_allclose(added[:, 0], [[0] * 3, [100] * 3])
-    rng = np.random.default_rng(1)
-    for size in (100, 1):
-        more = sums.draw(rng, size, p[sums.exposed], np.full(sums.exposed.sum(), 4.0), nothing(3))
-        assert size == 1 or (len(more) < 60 and more.min() >= 400)
-        assert not sums.lagging.any()
+    rng, rates = np.random.default_rng(1), np.full(sums.exposed.sum(), 4.0)
+    more = sums.draw(rng, 1, p[sums.exposed], rates, nothing(3))
+    assert 10 < len(more) < 60 and more[:-1].min() >= 400 and not sums.lagging.any()
     after = sums.intervals(Known(sums.drawn, y[sums.drawn]), 0.95)
     assert (np.ptp(after, axis=0) < np.ptp(before, axis=0) + 50).all()
 

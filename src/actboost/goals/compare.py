@@ -266,6 +266,8 @@ class Compare(SummedGoal):
             claim = f"{sure}, {name!r} is within {points(self.margin)} of {best}."
         else:
             claim = f"{sure}, {name!r} is {best}."
+        # While the proof is open, a list of errors would invite corrections of just those rows.
+        errors = [] if now.rivals.any() else [self._errors_of(now.leader)]
         return Summary(
             title=f"Prove which of {', '.join(self.sources)} is the most accurate",
             verdict=verdict,
@@ -277,7 +279,7 @@ class Compare(SummedGoal):
                 "rows_that_differ": n_differ,
                 "leader_behind_at_most": abs(float(now.least[now.leader].min())) / self._n_rows,
             },
-            tables=(self._table(now),),
+            tables=(self._table(now), *errors),
         )
 
     def _table(self, now: _Standings) -> Table:
@@ -295,8 +297,8 @@ class Compare(SummedGoal):
         note = f"Each is the source's accuracy less the other's. Each end has {level} confidence."
         return Table("differences", "Differences in accuracy", columns, rows, columns[2:], note)
 
-    def _report_tables(self) -> list[Table]:
-        leader, answers = self._standings().leader, self._answers()
+    def _errors_of(self, leader: int) -> Table:
+        answers = self._answers()
         rows, text = np.fromiter(answers, np.int64, len(answers)), self.learner.task.format
         right = self._right(rows, list(answers.values()))
         wrong = [
@@ -312,7 +314,7 @@ class Compare(SummedGoal):
         title = f"Rows on which {self._order[leader]} was wrong"
         note = "Rows on which the sources agree are not asked, so their shared errors are not here."
         columns = "row", "answer", "guess", "sources that were right"
-        return [Table("errors", title, columns, wrong, note=note), *super()._report_tables()]
+        return Table("errors", title, columns, wrong, note=note)
 
     def state(self) -> dict[str, Any]:
         """Return what must survive a restart, as numeric arrays and JSON values."""

@@ -13,7 +13,7 @@ from actboost.goals.proof.sums import Known
 from actboost.goals.proved import CONFIDENCE
 from actboost.goals.records import ExportPlan, Setting, Summary, Table
 from actboost.goals.summed import SummedGoal
-from actboost.goals.wording import points, span
+from actboost.goals.wording import points
 
 _LEARNING_SHARE = 0.15  # of the whole job, which goes to teaching the model before any draw
 _LEAST_LEARNING, _MOST_LEARNING = 20, 500
@@ -147,15 +147,9 @@ class Count(SummedGoal):
         summary = super().summary()
         if not self.proving and len(self.learner.labels_) < _LEAST_LEARNING:
             return summary
-        costs = {m: self.needed(m) for m in sorted({*_CHOICES, self.margin}, reverse=True)}
-        rows = [[f"± {points(margin)}", span(needed)] for margin, needed in costs.items()]
-        note = "These are estimates, not proof."
-        table = Table(
-            "costs", "What other margins cost", ("margin", "more answers"), rows, (), note
-        )
-        listed = [{"margin": margin, "needed": list(needed)} for margin, needed in costs.items()]
-        details = summary.details | {"costs": listed}
-        return replace(summary, tables=(*summary.tables, table), details=details)
+        margins = sorted({*_CHOICES, self.margin}, reverse=True)
+        costs = [{"margin": margin, "needed": list(self.needed(margin))} for margin in margins]
+        return replace(summary, details=summary.details | {"costs": costs})
 
     def holds(self, truth: Any) -> bool:
         """Tell whether every interval holds its share, given every row's true label."""

@@ -123,7 +123,7 @@ class SummedGoal(ProvedGoal):
                 sums.withdraw(~unasked[rows])
                 self._draw(part, known[part], plans[part], correct, rng, size, free[rows])
         new = self.drawn[before:]
-        return np.concatenate([owed, new[free[new]]])
+        return np.concatenate([owed, new[free[new]]])[:n]
 
     def _picks(
         self, n: int, cost: float, free: np.ndarray, pending: np.ndarray
@@ -148,7 +148,7 @@ class SummedGoal(ProvedGoal):
             exposed = sums.exposed
             forecasts, variances = correct(rows[exposed], sums.varies[exposed])
             rates = planned.rates(variances) * matters[exposed]
-            drawn = sums.draw(rng, n, forecasts, rates, known, free)
+            drawn = sums.draw(rng, n, forecasts, rates, known)
             seen = self._forecasts(rows[drawn]).astype(np.float16)
             self._seen = np.concatenate([_widened(self._seen, seen.shape[1]), seen])[-_REMEMBERED:]
             self._drawn = np.append(self._drawn, rows[drawn])
@@ -176,17 +176,15 @@ class SummedGoal(ProvedGoal):
         reach = np.maximum(reach - skipped * len(pool) / 2, reach / 4)
         planned = plan(variances, len(pool), np.maximum(reach, 0.25), shortfall)
         if (late := sums.lagging[pool]).any():
-            lag = sums.exposure.max() - sums.exposure[pool[late]].mean()
-            chance = -np.expm1(-lag * planned.rates(variances)).mean()
+            chance = -np.expm1(-sums.exposure.max() * planned.rates(variances)).mean()
             return planned._replace(cost=late.sum() * chance + 1)
         return planned
 
     def _restart_if_cheaper(self, free: np.ndarray) -> None:
         """Begin anew if that costs less than to bring the present draws up to date."""
         late = sum(sums.lagging.sum() for _, sums in self._parts)
-        unexposed = sum((sums.lagging & (sums.exposure == 0)).sum() for _, sums in self._parts)
         owed = sum((free[rows] & ~sums.exposed).sum() for rows, sums in self._parts)
-        if late and 2 * unexposed > self._n_rows:
+        if 2 * late > self._n_rows:
             self.restart("most of the table was added after it began")
         elif owed > 2 * len(self.drawn) + 100 and self.proving:
             self.restart("most of the answers that it rested on no longer count")

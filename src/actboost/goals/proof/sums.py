@@ -20,9 +20,7 @@ import numpy as np
 _LOW, _FORECAST, _HIGH = range(3)  # the centres for the two ends, and the forecast between them
 _LEAST_RATE = 1.02  # above 1, so that any centre from 0 to 1 is a fair bet
 _BOLDNESS = 1.25  # bets are sized for an interval this much wider, as the best moment is kept
-_FAVOURED = (
-    0.8  # the share of the risk that goes to the end that is farther from the first forecast
-)
+_FAVOURED = 0.8  # the share of the risk for the end that is farther from the first forecast
 _SCALES = np.geomspace(0.5, 1e5, 240)[:, None]
 _N_LEVELS = 24  # of spread; in planning, the rows of a level share a rate
 _CHUNK = 4000  # rows whose centres are computed at once
@@ -102,9 +100,10 @@ class Sums:
         forecasts: np.ndarray,
         rates: np.ndarray,
         known: Known,
-        wanted: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Expose rows until `n` are drawn, or until late rows have caught up, and return them.
+        """Expose rows until `n` are drawn, and return them.
+
+        Rows that were added late first catch up with the others, which may draw more than `n`.
 
         Parameters
         ----------
@@ -113,49 +112,37 @@ class Sums:
             is never drawn, and counts at its worst for as long.
         known
             The answers so far.
-        wanted
-            A mask of the rows that count toward `n`. Others are drawn and returned as well.
         """
         self._widen(forecasts.shape[1])
-        rows = np.flatnonzero(self.exposed)
+        rows, now = np.flatnonzero(self.exposed), self.exposure.max()
         if not len(self.drawn):
             expected = (len(self.varies) - len(known.rows)) * forecasts.mean(axis=0, dtype=float)
             self.first_forecast = known.values.sum(axis=0) + expected
-        start, most = self.exposure[rows].min(), self.exposure.max()
-        covered, end = len(self.varies), math.inf
-        if start < most:
-            behind = self.exposure[rows] == start
-            covered, end = 0, self.exposure[rows[~behind]].min(initial=most)
-            rows, forecasts, rates = rows[behind], forecasts[behind], rates[behind]
+        starts = self.exposure[rows]
         with np.errstate(divide="ignore"):
-            times = start + rng.exponential(size=len(rows)) / rates
-        first = np.flatnonzero(times < end)
-        first = first[np.argsort(times[first])]
-        counted = np.arange(len(first)) if wanted is None else np.flatnonzero(wanted[rows[first]])
-        if covered or len(counted) >= n:
-            if not len(counted):
-                return rows[:0]
-            first = first[: counted[:n][-1] + 1]
-            end = times[first[-1]]
+            times = starts + rng.exponential(size=len(rows)) / rates
+        first = np.argsort(times)[: min(max(n, (times < now).sum() + 1), (rates > 0).sum())]
+        moments = np.maximum(times[first], now)
 
         def centres(some: Any) -> np.ndarray:
             return _centres(forecasts[some], rates[some]) * self.varies[rows[some], None]
 
+        # Each row adds its centres times its new exposure: from its start to the moment, or to
+        # the time at which it was drawn.
         chunks = (slice(i, i + _CHUNK) for i in range(0, len(rows), _CHUNK))
-        total = sum(centres(chunk).sum(axis=0, dtype=float) for chunk in chunks)
-        own, waited = centres(first), np.append(times[first], end) - start
-        # Between two draws, the integral grows by the centres of the rows that are still exposed.
-        remaining = total - np.insert(np.cumsum(own, axis=0, dtype=float), 0, 0, axis=0)
-        steps = np.diff(waited, prepend=0)[:, None, None]
-        drifts = self.drift + np.cumsum(steps * remaining, axis=0)
+        weights, own = np.stack([np.ones(len(rows)), starts]), centres(first)
+        total, at_start = sum(np.tensordot(weights[:, c], centres(c), 1) for c in chunks)
+        remaining = total - np.cumsum(own, axis=0, dtype=float)
+        of_drawn = np.cumsum(times[first, None, None] * own, axis=0)
+        drifts = self.drift - at_start + of_drawn + moments[:, None, None] * remaining
 
-        self.exposure[rows] = np.minimum(times, end)
+        self.exposure[rows] = np.minimum(times, moments[-1])
         self.left_at[rows[first]] = len(self.drawn) + np.arange(len(first))
         self.drawn = np.append(self.drawn, rows[first])
         self.rates = np.append(self.rates, rates[first])
-        self.covered = np.append(self.covered, np.full(len(first), covered))
+        self.covered = np.append(self.covered, (times[first] >= now) * len(self.varies))
         self.centres = np.concatenate([self.centres, own])
-        self.drifts = np.concatenate([self.drifts, drifts[:-1].astype(np.float32)])
+        self.drifts = np.concatenate([self.drifts, drifts.astype(np.float32)])
         self.drift = drifts[-1]
         return rows[first]
 
@@ -171,9 +158,7 @@ class Sums:
         least, most = (self._worst_sum(known, side, 0) for side in (-1, 1))
         low, high = low.max(axis=1, initial=-math.inf), high.min(axis=1, initial=math.inf)
         # The two cross only if one of them is wrong.
-        return np.clip(
-            np.sort([low, high], axis=0) if len(self.drawn) else [low, high], least, most
-        )
+        return np.sort(np.clip([low, high], least, most), axis=0)
 
     def intervals(self, known: Known, confidence: float) -> np.ndarray:
         """Return the low and the high end of each column's interval, of shape (2, columns).

@@ -100,10 +100,28 @@ def label_in_rounds(project, truth, n_rounds):
     pl.concat(batches).write_csv("known.csv")
 
 
+def write_workbook(n_rows=50_000):
+    """Write pool.xlsx, with padded codes, percentages, money, dates, plain numbers and words."""
+    import numpy as np
+    import polars as pl
+
+    rng = np.random.default_rng(0)
+    columns = {
+        "postcode": rng.integers(100, 99_999, n_rows),
+        "rate": rng.random(n_rows).round(3),
+        "price": rng.lognormal(4, 1, n_rows).round(2),
+        "day": np.datetime64("2020-01-01") + rng.integers(0, 1500, n_rows),
+        "product": rng.choice([f"product {i}" for i in range(40)], n_rows),
+        **{f"measure_{j}": rng.normal(size=n_rows).round(4) for j in range(5)},
+    }
+    formats = {"postcode": "00000", "rate": "0.0%", "price": '"$"#,##0.00'}
+    pl.DataFrame(columns).write_excel("pool.xlsx", column_formats=formats)
+
+
 def on_adult(table, older, repeats):
     truth = table.drop_in_place("label")
     table.write_csv("pool.csv")
-    table.write_excel("pool.xlsx")  # with a table's style, and formats for its numbers
+    write_workbook()
     table.head(1000).with_columns(table.to_series().head(1000) + 1).write_csv("more.csv")
     actboost("init pool.csv")
     shutil.copyfile("pool.actboost", "empty.actboost")

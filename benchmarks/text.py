@@ -1,16 +1,11 @@
-"""Text: accuracy beside linear models on the same words, and what a long column costs a command.
+"""Accuracy on a column of text, beside linear models on the same words or the same embeddings.
 
-    python benchmarks/text.py labels FOLDER [--embed MODEL]
-    python benchmarks/text.py commands FOLDER
+    python benchmarks/text.py TABLE... [--embed MODEL] [--seeds 2]
 
-FOLDER holds CSV tables with the columns `text` and `label`.
+Each TABLE is a CSV file whose last column is the class. The text is its longest other column.
 """
 
 import argparse
-import resource
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,7 +18,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from actboost import ActiveLearner, Project
+from actboost import ActiveLearner
 from actboost.features.embedding import embed
 
 ROWS, POOL_SHARE, BATCH, BUDGET = 1000, 0.6, 10, 110
@@ -63,10 +58,12 @@ def our_curve(X: pl.DataFrame, y: np.ndarray, cut: int, seed: int) -> float:
     return float(np.mean(scores))
 
 
-def labels(paths: list[Path], seeds: range, model: str | None) -> None:
+def compare(paths: list[Path], seeds: range, model: str | None) -> None:
     runs = []
     for path in paths:
         table = pd.read_csv(path, dtype=str, keep_default_na=False)
+        longest = table.iloc[:, :-1].map(len).sum().idxmax()
+        table = pd.DataFrame({"text": table[longest], "label": table.iloc[:, -1]})
         table = table.sample(min(ROWS, len(table)), random_state=0)
         vectors = embed(table.text.tolist(), model) if model else None
         for seed in seeds:
@@ -83,48 +80,10 @@ def labels(paths: list[Path], seeds: range, model: str | None) -> None:
     print(pd.concat([means, means.agg(["mean", "sem"])]).round(1).to_string())
 
 
-def seconds(*words: object) -> float:
-    """The processor time of one command."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [sys.executable, "-m", "actboost", *map(str, words)]
-    subprocess.run(command, check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
-def commands(paths: list[Path], n_rows: int = 10_000, n_labels: int = 60) -> None:
-    rng = np.random.default_rng(0)
-    lines = pd.read_csv(paths[0], dtype=str, keep_default_na=False).text.to_numpy()
-    per_row = 1 + int(1000 / np.mean([len(line) for line in lines]))
-    plain = pl.DataFrame(rng.normal(size=(n_rows, 5)).round(3))
-    long = pl.Series("text", [" ".join(rng.choice(lines, per_row)) for _ in range(n_rows)])
-    answers = (plain[:, 0] + plain[:, 1] > 0).to_list()
-    times = []
-    with tempfile.TemporaryDirectory() as folder:
-        tables = {"without": plain, "with": plain.with_columns(long)}
-        projects = {name: Project.create(t, f"{folder}/{name}") for name, t in tables.items()}
-        for turn in range(4):
-            for name, project in projects.items():
-                for words in (["next"], ["status"], ["export", "-o", f"{folder}/out-{name}.csv"]):
-                    # A new label each time, so that no command finds its result in the cache.
-                    known = max(n_labels, len(project.labels) + 1)
-                    project.teach({row + 1: answers[row] for row in range(known)})
-                    spent = seconds(words[0], project.path, *words[1:])
-                    times.append((turn, words[0], name, spent))
-    table = pd.DataFrame(times, columns=["turn", "command", "text", "seconds"])
-    print("The first command, which fits the text:", table.query("text == 'with'").seconds.iloc[0])
-    table = table.query("turn > 0").pivot_table("seconds", "command", "text", "median")
-    print(table.assign(ratio=table["with"] / table["without"]).round(2).to_string())
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["labels", "commands"])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tables", type=Path, nargs="+")
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--embed")
     args = parser.parse_args()
-    tables = sorted(args.folder.glob("*.csv*"))
-    if args.what == "labels":
-        labels(tables, range(args.seeds), args.embed)
-    else:
-        commands(tables)
+    compare(args.tables, range(args.seeds), args.embed)

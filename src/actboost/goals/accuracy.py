@@ -312,6 +312,8 @@ class Accuracy(ProvedGoal):
 
     def trace(self) -> list[list[float]]:
         """Return [answers, low, high] from the start until now, more sparsely as answers grow."""
+        if not self.proving:
+            return []
         right, wrong = self._marks()
         sequence, points = ShareSequence(len(self._order), self._p_wrong, self._alpha), []
         for n in np.unique(np.append(0, np.geomspace(1, max(len(right), 1), 40).round())):
@@ -414,7 +416,7 @@ class Accuracy(ProvedGoal):
         return replace(
             quick,
             needed=None if needed is None else (needed, needed),
-            details=quick.details | {"classes": classes, "trace": self.trace() * self.proving},
+            details=quick.details | {"classes": classes, "trace": self.trace()},
             opinion=forecast if needed else "",
             tables=(table,) * bool(table.rows),
         )

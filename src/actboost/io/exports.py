@@ -6,7 +6,8 @@ from actboost.io.cells import fold
 
 MODEL_LABELLED = "model-labelled"
 OLD = "old"  # a label that came with the table to be checked, and was not
-_SOURCES = ("given", "predicted", MODEL_LABELLED, OLD)
+DRAWN = "drawn"  # a row that is left blank, because a proof awaits its answer
+_SOURCES = ("given", "predicted", MODEL_LABELLED, OLD, DRAWN)
 _AFTER_LABEL = (
     "low",
     "high",

@@ -13,13 +13,13 @@ from actboost.errors import ActboostError, ActboostWarning
 from actboost.goals import ExportPlan, Table
 from actboost.goals.finish import Finish
 from actboost.goals.wording import count, exact_percent
-from actboost.io.exports import OLD
+from actboost.io.exports import DRAWN, OLD
 from actboost.io.write import is_ris
 from actboost.project.batch_files import batch_frame
 from actboost.project.goals.service import Goals
 from actboost.project.layout import OutputLayout
 from actboost.project.predicting import warn_if_unready
-from actboost.project.reading import FilePath, Progress
+from actboost.project.reading import FilePath, Progress, notify
 from actboost.project.storage import written
 from actboost.project.team.report import TeamColumns
 from actboost.tasks.predictions import Predictions
@@ -38,6 +38,8 @@ class Exported:
         The number of rows written.
     given, predicted, model_labelled, old
         How many of them are of each source. Any others have no label.
+    drawn
+        How many are left blank because an open proof has drawn them, and awaits their answers.
     claim
         What `Project.claim` says of what was written, or None if nothing has been claimed.
     note
@@ -53,10 +55,21 @@ class Exported:
     predicted: int = 0
     model_labelled: int = 0
     old: int = 0
+    drawn: int = 0
     claim: dict[str, Any] | None = None
     note: str | None = None
     failed: bool = False
     table: pl.DataFrame | None = None
+
+    @property
+    def warning(self) -> str | None:
+        """Why some rows are blank, if `drawn` ones are."""
+        if not self.drawn:
+            return None
+        return (
+            f"Left blank {count(self.drawn, 'row')} that the proof has drawn, because seeing a "
+            "prediction would sway the answer. Answer those rows, or clear the goal, to fill them."
+        )
 
 
 def export(
@@ -78,6 +91,7 @@ def export(
 
     A number has `low` and `high`, the ends of its 90% interval, in place of `confidence`. Under
     the goal "count" the result is the table of shares, and any option gives the rows instead.
+    While a goal is open, rows that it has drawn are blank until they are answered.
 
     Parameters
     ----------
@@ -192,16 +206,24 @@ def _export(
     rows, note = rows[among[rows]], done.note or (None if latest else plan.note)
     if unproved:
         return _write_batch(goals, labels, rows, replace(done, claim=None), output, raw)
+    blank = _withheld(goals, len(labels.given)) & ~labels.given
     if least_safe is not None:
         rows, note = _least_safe(goals, labels, rows, least_safe)
     elif plan.result is not None and is_ris(output):
-        rows, note = plan.result[among[plan.result]], "These are the rows found."
+        rows, note = (
+            plan.result[among[plan.result] & ~blank[plan.result]],
+            "These are the rows found.",
+        )
+    labels.chosen[blank] = -1
+    if plan.order is not None:  # A row's place in a ranking is a prediction too.
+        rows = rows[np.argsort(blank[rows], kind="stable")]
     if progress:
         progress(1, 1)
 
     options = {"probabilities": probabilities, "tag_columns": tag_columns}
     # A bar would get in the way of rows that go to the screen.
-    frames = _frames(project, labels, rows, plan, options, None if output == "-" else progress)
+    bar = None if output == "-" else progress
+    frames = _frames(project, labels, rows, blank, plan, options, bar)
     table = pl.concat(frames) if keep else None
     project.outputs.write(frames if table is None else table, output, raw=raw)
 
@@ -210,17 +232,27 @@ def _export(
     old = 0 if plan.kept is None else int((unanswered & plan.kept[rows]).sum())
     if (unanswered | by_model).any() and (output is not None or least_safe is not None):
         _remember(project, labels, rows[unanswered | by_model])
-    return replace(
+    done = replace(
         done,
         rows=len(rows),
         given=int((given & ~by_model).sum()),
         predicted=int(unanswered.sum()) - old,
         model_labelled=int(by_model.sum()),
         old=old,
+        drawn=int(blank[rows].sum()),
         note=note,
         failed=failed,
         table=table,
     )
+    notify(filter(None, [done.warning]))
+    return done
+
+
+def _withheld(goals: Goals, n_rows: int) -> np.ndarray:
+    """Return a mask of the hidden rows while the goal is open. After a verdict, all go out."""
+    if (claim := goals.claim()) and claim.verdict == "open":
+        return goals.hidden(range(n_rows))
+    return np.zeros(n_rows, bool)
 
 
 def _proved_rows(goals: Goals) -> tuple[np.ndarray, dict[str, Any]] | None:
@@ -232,6 +264,8 @@ def _proved_rows(goals: Goals) -> tuple[np.ndarray, dict[str, Any]] | None:
             return None
         safe, answers, right = goal.safe, list(goal.learner.labels_), goal.task.right
         lower = math.floor(100 * goal.proved + 1e-9) / 100 if goal.proving else 0
+    # A drawn row counts as wrong until it is answered, so the others do no worse without it.
+    safe[np.setdiff1d(np.flatnonzero(_withheld(goals, len(safe))), answers)] = False
     n, given = int(safe.sum()), int(safe[answers].sum())
     text = (
         f"The {n:,} proved rows hold {count(given, 'answer')} and {count(n - given, 'prediction')}."
@@ -389,11 +423,15 @@ def _frames(
     project: "Project",
     labels: Predictions,
     rows: np.ndarray,
+    blank: np.ndarray,
     plan: ExportPlan,
     options: dict[str, bool],
     progress: Progress | None,
 ) -> Iterator[pl.DataFrame]:
-    """Yield these rows, a chunk at a time if they are in the table's order."""
+    """Yield these rows, a chunk at a time if they are in the table's order.
+
+    The rows of the mask `blank` show no prediction and no guess.
+    """
     layout, team = OutputLayout.of(project.rows), project.ledger.state().team
     with_team = TeamColumns(team, len(project.rows)) if team else lambda rows, columns: columns
 
@@ -406,6 +444,12 @@ def _frames(
             columns["source"] = columns["source"].set(is_old, OLD)
         more = [_planned(project, plan, name, rows) for name in plan.columns]
         added = [*with_team(rows, list(columns.values())), *more]
+        if len(hidden := np.flatnonzero(blank[rows])):
+            added = [
+                c.clone().scatter(hidden, DRAWN if c.name == "source" else None) for c in added
+            ]
+            guesses = (cells[name].clone() for name in project.rows.guess_columns)
+            cells = cells.with_columns(column.scatter(hidden, None) for column in guesses)
         return layout.export(project.rows.row_ids(rows), cells, added)
 
     if len(rows) < len(labels.chosen) or (np.diff(rows) < 0).any():

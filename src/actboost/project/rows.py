@@ -237,7 +237,8 @@ class Rows:
         named = (ids.str.to_lowercase() == text.strip().lower()).arg_true().to_list()
         for first, cells in self.chunks():
             strings = [pl.lit(ids.slice(first, len(cells))), pl.selectors.string()]
-            line = cells.select(pl.concat_str(strings, separator="\n")).to_series()
+            shown = cells.drop(self.guess_columns)  # A match would give a hidden guess away.
+            line = shown.select(pl.concat_str(strings, separator="\n")).to_series()
             match = pl.select(pl.all_horizontal(line.str.contains(p) for p in patterns)).to_series()
             found += (match.arg_true() + first).head(limit - len(found)).to_list()
             if len(found) >= limit:

@@ -12,11 +12,12 @@ from actboost.project.advice import (
     AUDIT_NOW,
     KEEP_LABELLING,
     UNLIKELY_TO_HELP,
+    History,
     Trend,
+    _sample,
     forecast_range,
 )
 from actboost.project.exporting import review_note
-from actboost.project.settling import History, _sample
 
 EVEN = ["a", "b"] * 40
 

@@ -134,6 +134,34 @@ def test_batches_chosen_at_the_same_time_share_no_row(taught, monkeypatch):
     assert len({*taught.next(5)["row_id"], *rival}) == 10
 
 
+def test_every_commit_waits_for_the_drive(project):
+    """On macOS a plain fsync leaves the data in the drive's cache."""
+    with project.store.write() as db:
+        found = [db.execute(f"PRAGMA {name}").fetchone() for name in ("fullfsync", "synchronous")]
+    assert found == [(1,), (3,)]
+
+
+def test_answers_that_share_a_commit_succeed_or_fail_one_by_one(project):
+    def answer(row):
+        def work():
+            project.teach({row: "low"})
+            if row == 1:  # The others queue up meanwhile.
+                time.sleep(0.3)
+            if row % 2 == 0:
+                raise ActboostError("refused")
+            return row
+
+        return project.store.write_together(work)
+
+    before = project.setting("revision")
+    with ThreadPoolExecutor(8) as threads:
+        results = [threads.submit(answer, row) for row in range(1, 9)]
+    assert [result.result() for result in results[::2]] == [1, 3, 5, 7]
+    assert [str(result.exception()) for result in results[1::2]] == ["refused"] * 4
+    assert sorted(project.labels) == ["1", "3", "5", "7"]
+    assert project.setting("revision") - before < 8
+
+
 def test_a_full_disk(large, monkeypatch):
     large.teach(dict.fromkeys(range(1, BATCH + 1), "class 0"))
     before, connect = Path(P).read_bytes(), store._connect

@@ -316,3 +316,9 @@ def test_rules_descriptions_and_names_past_a_limit_are_refused():
     with pytest.raises(ActboostError, match="200 characters"):
         project.guess({1: "a"}, source="x" * 201)
     assert (project.classes, project.guesses()) == ([], [])
+
+
+def test_a_search_does_not_look_in_a_column_of_guesses():
+    project = Project.create(tickets().with_columns(llm=pl.lit("zebra")), "t.actboost", guess="llm")
+    assert project.next(search="zebra").is_empty()
+    assert not project.next(search="refund").is_empty()

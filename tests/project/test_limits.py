@@ -47,3 +47,11 @@ def test_a_huge_number_is_called_too_large(table, answers):
     project = Project.create(table, "p.actboost", task="number")
     with pytest.raises(ActboostError, match=r"too large: the limit is 1e\+100"):
         project.teach(answers)
+
+
+def test_too_many_sources_are_refused(taught, monkeypatch):
+    monkeypatch.setattr("actboost.project.guesses.stored.MAX_SOURCES", 2)
+    for source in ("a", "b", "A"):  # A known source may still be updated.
+        taught.guess({1: "low"}, source=source)
+    with pytest.raises(ActboostError, match="2 sources of guesses, which is the limit"):
+        taught.guess({1: "low"}, source="c")

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 from actboost import ActboostError, Project
-from actboost.project.storage import format_2, schema, store
+from actboost.project.storage import schema, store
 
 P, BACKUP = "old.actboost", "old.actboost.format-1.bak"
 FORMATS = Path(__file__).with_name("formats")
@@ -102,7 +102,7 @@ for turn in itertools.count():
 """
     subprocess.run([sys.executable, "-W", "ignore", "-c", script], check=True)
     files = list(Path().glob(f"*/{P}"))
-    assert len(files) > len(format_2.STATEMENTS)
+    assert len(files) > len(schema.FORMAT_2)
     assert any(Path(f"{file}-journal").exists() for file in files)
     for file in files:
         if (now := dump(file))[0] == 1:

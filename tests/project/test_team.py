@@ -295,3 +295,27 @@ def test_sessions_in_two_processes_do_not_get_the_same_row(team, monkeypatch):
     monkeypatch.setattr(team.model, "propose", overtaken)
     ours = {pick.row for pick in Session(team, "ann").next(2)}
     assert len(ours) == 2 and ours.isdisjoint(theirs)
+
+
+def test_to_clear_a_row_takes_off_only_ones_own_answer(team):
+    for who in (None, "ann", "bob"):
+        team.teach({1: "low"}, who=who)
+    Session(team).clear(0)
+    assert team.answers()["who"].to_list() == ["ann", "bob"]
+    with pytest.raises(ActboostError, match="Only the project's owner"):
+        LabellerSession(team, "ann").clear(0, reason="ruling")
+    Session(team).clear(0, reason="ruling")
+    assert team.answers().is_empty()
+
+
+def test_many_screens_share_a_stock_of_rows_and_none_is_given_twice(team, truth, monkeypatch):
+    team.team(0).settle(truth(range(1, 11)))
+    propose, fits = team.model.propose, []
+    monkeypatch.setattr(team.model, "propose", lambda *a, **k: fits.append(a) or propose(*a, **k))
+    sessions = [Session(team, f"person {i}") for i in range(8)]
+    for _ in range(3):
+        picks = [session.next()[0] for session in sessions]
+        for session, (row, reason, version) in zip(sessions, picks, strict=True):
+            session.answer(row, truth([row + 1])[str(row + 1)], seen=version, reason=reason)
+    assert len(team.labels) == 10 + 24
+    assert len(fits) <= 10

@@ -1,18 +1,14 @@
 """`next`, `search` and `teach`: getting answers in batches."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from actboost.cli.goal import export_step, steps_when_met
-from actboost.cli.options import (
-    Output,
-    ProjectPath,
-    Raw,
-    Who,
-    reads_file,
-)
+from actboost.cli.options import Output, ProjectPath, Raw, Who, open_project, reads_file
 from actboost.cli.output import command, count, destination, progress, say, say_some, suggest, warn
 
 if TYPE_CHECKING:
@@ -43,9 +39,7 @@ def next_(
     raw: Raw = False,
 ) -> None:
     """Hand out the rows most worth labelling, with an empty label column to fill in."""
-    from actboost.project import Project
-
-    opened = Project(project)
+    opened = open_project(project)
     with progress("Choosing rows") as report:
         batch = opened.next(
             n, again=again, who=who, output=destination(output), raw=raw, progress=report
@@ -68,10 +62,8 @@ def search(
     raw: Raw = False,
 ) -> None:
     """Hand out the unanswered rows that best match some words, as `next` hands out a batch."""
-    from actboost.project import Project
-
     words = " ".join(text)
-    batch = Project(project).next(n, search=words, output=destination(output), raw=raw)
+    batch = open_project(project).next(n, search=words, output=destination(output), raw=raw)
     if batch.is_empty():
         say(f"No unanswered row matches {words!r}. Try other words, or a part of one.")
     elif output is not None:
@@ -128,27 +120,33 @@ def teach(
     **reading: Any,
 ) -> None:
     """Save the labels in a file: all of them, or none if anything is wrong."""
-    from actboost.project import Project
-
-    opened = Project(project)
-    before = opened.claim()
-    recorded = opened.teach(file, who=who, overrule=overrule, **reading)
-    report_answers(opened, recorded, before)
-    if not (recorded.labelled or recorded.corrected or recorded.unchanged):
+    with changing(project) as opened:
+        recorded = opened.teach(file, who=who, overrule=overrule, **reading)
+        report_answers(opened, recorded)
+    if not (recorded.labelled or recorded.corrected or recorded.unchanged or recorded.skipped):
         warn("No label was found. Fill in the label column, and save the file before teaching it.")
 
 
-def report_answers(project: "Project", recorded: "Recorded", before: dict[str, Any] | None) -> None:
-    """Say what was saved, and where that leaves the project and its claim."""
-    from actboost.project import Session
+@contextmanager
+def changing(path: Path) -> Iterator["Project"]:
+    """Open a project and, if the block changes it, then say where that leaves its claim."""
+    project = open_project(path)
+    before, revision = project.claim(), project.setting("revision")
+    yield project
+    claim = project.claim() if project.setting("revision") != revision else None
+    if claim and (claim["active"] or (before and before["active"])):
+        say(claim["text"])
 
-    parts = []
-    if recorded.labelled:
-        parts.append(count(recorded.labelled, "label"))
-    if recorded.corrected:
-        parts.append(count(recorded.corrected, "correction"))
-    if recorded.confirmed:
-        parts.append(count(recorded.confirmed, "confirmation"))
+
+def report_answers(project: "Project", recorded: "Recorded") -> None:
+    """Say what was saved, and where that leaves the project."""
+    kinds = {
+        "label": recorded.labelled,
+        "correction": recorded.corrected,
+        "confirmation": recorded.confirmed,
+        "skip": recorded.skipped,
+    }
+    parts = [count(n, kind) for kind, n in kinds.items() if n]
     saved = f"Saved {' and '.join(parts)}" if parts else "Nothing new to save"
     known = recorded.unchanged - recorded.confirmed
     same = f"; {known:,} already known" if known else ""
@@ -164,15 +162,6 @@ def report_answers(project: "Project", recorded: "Recorded", before: dict[str, A
     )
     if parts and counts["team"] and (conflicts := counts["team"]["conflicts"]):
         say(f"People differ on {count(conflicts, 'row')}. See: {command('team', project.name)}")
-    if recorded.new_classes and (early := len(Session(project).unasked(recorded.new_classes[0]))):
+    if recorded.new_classes and (early := len(project.ledger.unasked(recorded.new_classes[0]))):
         step = command("review", project.name, "--unasked", "-o", "earlier.xlsx")
         say(f"The new tag was not offered for {count(early, 'earlier answer')}. See: {step}")
-    if parts:
-        report_claim(project, before)
-
-
-def report_claim(project: "Project", before: dict[str, Any] | None) -> None:
-    """Say where a change leaves the claim, given `Project.claim` from before the change."""
-    claim = project.claim()
-    if claim and (claim["active"] or (before and before["active"])):
-        say(claim["text"])

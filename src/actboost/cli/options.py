@@ -3,11 +3,14 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from actboost.errors import ActboostError
+
+if TYPE_CHECKING:
+    from actboost.project import Project
 
 Command = Callable[..., None]
 _READING = "If the file is misread"
@@ -98,6 +101,13 @@ Scheduler = Annotated[
 ]
 
 
+def open_project(path: Path) -> "Project":
+    """Open a project. The library is imported only now, so that help is instant."""
+    from actboost.project import Project
+
+    return Project(path)
+
+
 def _reading(flag: str, metavar: str, text: str, kind: type = str) -> Any:
     return Annotated[
         kind | None, Option(flag, metavar=metavar, help=text, rich_help_panel=_READING)
@@ -140,11 +150,9 @@ def _with_options(command: Any, options: dict[str, Any]) -> Command:
 
 def column_types(types: list[str] | None) -> dict[str, str]:
     """Return the values of `--type` by column."""
-    return dict(map(_name_and_type, types or ()))
-
-
-def _name_and_type(text: str) -> tuple[str, str]:
-    name, equals, kind = text.rpartition("=")
-    if not equals:
-        raise ActboostError(f"--type takes a column and a type, as in zip=category, not {text!r}.")
-    return name, kind.strip().lower()
+    pairs = [text.rpartition("=") for text in types or ()]
+    if wrong := [text for _, equals, text in pairs if not equals]:
+        raise ActboostError(
+            f"--type takes a column and a type, as in zip=category, not {wrong[0]!r}."
+        )
+    return {name: kind.strip().lower() for name, _, kind in pairs}

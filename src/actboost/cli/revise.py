@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from actboost.cli.labelling import explain_batch, report_answers, report_claim
-from actboost.cli.options import Output, ProjectPath, Raw, Who
+from actboost.cli.labelling import changing, explain_batch, report_answers
+from actboost.cli.options import Output, ProjectPath, Raw, Who, open_project
 from actboost.cli.output import (
     command,
     count,
@@ -32,22 +32,17 @@ def correct(
 
     In a team it is final, but with --who a vote.
     """
-    from actboost.project import Project
-
     if not label.strip():
         raise ActboostError("The label is blank. To skip the row, use `actboost skip`.")
-    opened = Project(project)
-    before = opened.claim()
-    if opened.is_team and who is None:
-        recorded = opened.team().settle({row_id: label})
-    else:
-        recorded = opened.teach({row_id: label}, who=who)
-    for name in recorded.new_classes:
-        warn(
-            f"{name!r} is a new {opened.task.nouns[0]}. "
-            f"If that is a slip: {command('undo', project)}"
-        )
-    report_answers(opened, recorded, before)
+    with changing(project) as opened:
+        if opened.is_team and who is None:
+            recorded = opened.team().settle({row_id: label})
+        else:
+            recorded = opened.teach({row_id: label}, who=who)
+        for name in recorded.new_classes:
+            noun = opened.task.nouns[0]
+            warn(f"{name!r} is a new {noun}. If that is a slip: {command('undo', project)}")
+        report_answers(opened, recorded)
 
 
 def undo(
@@ -57,20 +52,16 @@ def undo(
     ] = None,
 ) -> None:
     """Take back your latest answer, or the latest file taught. Repeat to go further back."""
-    from actboost.project import Project
-
-    opened = Project(project)
-    before = opened.claim()
-    undone = opened.undo(who)
-    if undone.is_empty():
-        whose = "" if who is None else f" by {who}"
-        raise ActboostError(f"There is no answer to undo{whose}.")
-    people = undone["who"].unique()
-    by = people[0] if len(people) == 1 else count(len(people), "person", "people")
-    say(f"Undid {count(len(undone), 'answer')} given by {by} at {undone['time'][0]}:")
-    answers = undone.select("row_id", "label", "action").rows()
-    say_some([f"row {row_id}: {label or f'({action})'}" for row_id, label, action in answers])
-    report_claim(opened, before)
+    with changing(project) as opened:
+        undone = opened.undo(who)
+        if undone.is_empty():
+            whose = "" if who is None else f" by {who}"
+            raise ActboostError(f"There is no answer to undo{whose}.")
+        people = undone["who"].unique()
+        by = people[0] if len(people) == 1 else count(len(people), "person", "people")
+        say(f"Undid {count(len(undone), 'answer')} given by {by} at {undone['time'][0]}:")
+        answers = undone.select("row_id", "label", "action").rows()
+        say_some([f"row {row_id}: {label or f'({action})'}" for row_id, label, action in answers])
 
 
 def skip(
@@ -78,18 +69,15 @@ def skip(
     row_ids: Annotated[list[str], Argument(metavar="ROW_ID...", help="The rows.")],
 ) -> None:
     """Skip rows. They are not asked or learnt from, but are still predicted."""
-    from actboost.project import Project
-
-    opened = Project(project)
-    labelled = opened.labels.keys() & map(str.strip, row_ids)
-    before = opened.claim()
-    opened.skip(row_ids)
-    say(f"Skipped {count(len(set(row_ids)), 'row')}.")
-    if kept := labelled & opened.labels.keys():
-        warn(f"Other people's answers still give {count(len(kept), 'row')} a label.")
-    if labelled := labelled - kept:
-        warn(f"That took off {count(len(labelled), 'label')}. To undo: {command('undo', project)}")
-    report_claim(opened, before)
+    with changing(project) as opened:
+        labelled = opened.labels.keys() & map(str.strip, row_ids)
+        opened.skip(row_ids)
+        say(f"Skipped {count(len(set(row_ids)), 'row')}.")
+        if kept := labelled & opened.labels.keys():
+            warn(f"Other people's answers still give {count(len(kept), 'row')} a label.")
+        if labelled := labelled - kept:
+            lost = count(len(labelled), "label")
+            warn(f"That took off {lost}. To undo: {command('undo', project)}")
 
 
 def revisit(
@@ -101,9 +89,7 @@ def revisit(
     raw: Raw = False,
 ) -> None:
     """Hand out the skipped rows again, as a batch to fill in."""
-    from actboost.project import Project
-
-    batch = Project(project).revisit(row_ids or None, output=destination(output), raw=raw)
+    batch = open_project(project).revisit(row_ids or None, output=destination(output), raw=raw)
     if batch.is_empty():
         say("No row is skipped.")
     elif output is not None:
@@ -123,9 +109,7 @@ def review(
     raw: Raw = False,
 ) -> None:
     """List the given labels that the model finds least believable, for a second look."""
-    from actboost.project import Project
-
-    opened = Project(project)
+    opened = open_project(project)
     with progress("Fitting") if output else nullcontext():
         if unasked:
             doubts = opened.unasked(tag, output=destination(output), raw=raw)
@@ -149,9 +133,7 @@ def rename(
     ] = False,
 ) -> None:
     """Rename a class or a tag, or merge it into another."""
-    from actboost.project import Project
-
-    opened = Project(project)
+    opened = open_project(project)
     opened.rename_class(old, new, merge=merge)
     say(f"The {opened.task.nouns[1]} are now: {', '.join(opened.classes)}.")
 
@@ -165,9 +147,7 @@ def history(
     raw: Raw = False,
 ) -> None:
     """List every answer: when, by whom, why the row was shown, and whether it was undone."""
-    from actboost.project import Project
-
-    written = len(Project(project).history(row_id, output=destination(output), raw=raw))
+    written = len(open_project(project).history(row_id, output=destination(output), raw=raw))
     if output is not None:
         say(f"Wrote {count(written, 'answer')} to {output}.")
 
@@ -185,9 +165,8 @@ def classes(
 ) -> None:
     """List the classes, add some, or close the list so that a slip is refused."""
     from actboost.io.class_lists import split_classes
-    from actboost.project import Project
 
-    opened = Project(project)
+    opened = open_project(project)
     opened.task.check_class("")  # A number has none.
     if names or closed is not None:
         opened.set_classes(split_classes(names or ()), closed=closed)

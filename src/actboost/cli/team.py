@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from rich.table import Table
 from typer import Argument, Option
 
-from actboost.cli.labelling import report_claim
-from actboost.cli.options import Json, ProjectPath, PublicUrl
+from actboost.cli.labelling import changing
+from actboost.cli.options import Json, ProjectPath, PublicUrl, open_project
 from actboost.cli.output import command, count, out, plain, print_json, say, suggest
 from actboost.errors import ActboostError
 
@@ -49,18 +49,14 @@ def team(
     ] = None,
 ) -> None:
     """Weigh everyone's answers, and show how far people agree and how each does."""
-    from actboost.project import Project
-
-    opened = Project(project)
-    before, labels = opened.claim(), opened.labels
-    _start(opened, overlap=overlap, set_aside=set_aside or (), restore=restore or ())
-    if settle:
-        _settle(opened)
-    now = opened.labels
-    if changed := sum(labels.get(row) != now.get(row) for row in labels.keys() | now.keys()):
-        say(f"That changed the label of {count(changed, 'row')}.")
-    if opened.claim() != before:
-        report_claim(opened, before)
+    with changing(project) as opened:
+        labels = opened.labels
+        _start(opened, overlap=overlap, set_aside=set_aside or (), restore=restore or ())
+        if settle:
+            _settle(opened)
+        now = opened.labels
+        if changed := sum(labels.get(row) != now.get(row) for row in labels.keys() | now.keys()):
+            say(f"That changed the label of {count(changed, 'row')}.")
     if conflicts is not None:
         written = len(opened.team().conflicts(conflicts))
         say(f"Wrote {count(written, 'conflict')} to {conflicts}. Fill in the label column, then:")
@@ -80,19 +76,14 @@ def invite(
     public_url: PublicUrl = None,
 ) -> None:
     """Print a personal link to the page, with which someone can label and do nothing else."""
-    from actboost.project import Project
-
-    opened = Project(project)
     if revoke:
-        if not opened.is_team:
+        if not (opened := open_project(project)).is_team:
             raise ActboostError("Nobody is invited to this project, so there is no link to revoke.")
         opened.team().revoke(name)
         say(f"The link of {name} no longer works. Their answers stay.")
         return
-    before = opened.claim()
-    _start(opened)
-    if opened.claim() != before:
-        report_claim(opened, before)
+    with changing(project) as opened:
+        _start(opened)
     print(opened.team().invite(name, public_url), flush=True)
     say(
         f"Send this link to {name} alone. It is not stored, replaces any earlier one of theirs, "
@@ -118,8 +109,7 @@ def _settle(project: "Project") -> None:
         while (found := session.state().team) and (
             rows := [row for row in found.conflicts if row not in passed]
         ):
-            said = "; ".join(f"{a.who}: {a.label}" for a in found.opinions.counted[rows[0]])
-            header = f"{count(len(rows), 'conflict')} left. {said}"
+            header = f"{count(len(rows), 'conflict')} left. {found.said(rows[0])}"
             reply = terminal.ask(session, rows[0], header=header, note=note, ruling=True)
             if reply.action == "quit":
                 break

@@ -11,8 +11,7 @@ from actboost.project.reading import TableOptions
 from actboost.project.session import LabellerSession, Session
 from actboost.project.storage.classes import MergeNeeded
 from actboost.project.storage.store import SUFFIX, default_path, is_project
-from actboost.project.team.invitations import public_origin
-from actboost.project.team.service import ProjectTeam
+from actboost.project.team.managing import ProjectTeam, public_origin
 
 __all__ = [
     "SUFFIX",

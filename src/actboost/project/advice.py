@@ -3,17 +3,20 @@
 These are rules of thumb about the model's own opinion. Only a goal proves anything.
 """
 
+import hashlib
+import json
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from actboost.goals.accuracy import Accuracy
 from actboost.goals.wording import count, exact_percent
-from actboost.project.goals.claim import Claim
-from actboost.project.settling import History, checkpoints
+from actboost.project.goals.audit import last_record
+from actboost.project.storage import cache
 
 if TYPE_CHECKING:
     from actboost.project.project import Project
@@ -28,7 +31,7 @@ _FEW_IN_A_CLASS = 5
 _MOST_SINGLETONS = 0.2  # share of labels alone in their class; above it many classes are unseen
 _FEW_ROWS = 30  # no audit of fewer rows is much shorter than labelling them all
 _SETTLED, _STEADY = 0.02, 0.05  # shares of predictions that recent labels changed
-_SAMPLE = 2000  # rows on which the model gives its opinion of numbers or tags
+_SAMPLE = 2000  # A share of this many rows has a standard error of about one point at most.
 _KEYS = "action", "forecast", "forecast_range", "changed", "changed_over"
 
 # Half the range that holds 8 accuracies in 10, in log odds: its size at 100 labels, and the power
@@ -38,43 +41,105 @@ _Z = 1.28  # the normal quantile of 90%
 _SUREST = 0.995  # keeps the log odds finite
 
 
-@dataclass(frozen=True)
-class Trend:
-    """The model's view of the unlabelled rows. `changed` is since `changed_over` labels ago."""
+class Trend(NamedTuple):
+    """The accuracy that the model expects on the unlabelled rows, and how settled they are.
+
+    `changed` is the share of their predictions that the last `changed_over` labels changed.
+    """
 
     forecast: float
     changed: float | None
     changed_over: int | None
     classes_predicted: int
-    calibrated: bool = True
 
 
-def advice(project: "Project", audit: Claim | None, target: float) -> dict[str, Any]:
-    """Return the forecast and the advice, ready for JSON. `action` is None if there is none.
-
-    `audit` is the claim of an audit that still applies, and `target` the accuracy to advise on.
-    """
+def advice(project: "Project") -> dict[str, Any]:
+    """Return the model's forecast and its advice, as in `status`. Neither is proof."""
     found, labels = dict.fromkeys(_KEYS), list(project.ledger.state().labels.values())
-    n_unlabelled = len(project.rows) - len(labels)
-    if not project.ledger.task.single_class:
+    n_unlabelled = len(project) - len(labels)
+    if not project.task.single_class:
         found["forecast"], reason = _opinion(project)
-        if audit and audit.verdict != "missed":
-            found["action"], standing = _heed(audit, KEEP_LABELLING, "")
-            reason = f"{reason} {standing}".strip()
-        return found | {"text": reason, "reason": reason}
+        found["action"], remark = _after_audit(project, None, "")
+        return found | dict.fromkeys(("text", "reason"), f"{reason} {remark}".strip())
     if early := project.ledger.measurements_note() or too_early(labels, n_unlabelled):
         return found | {"text": early, "reason": early}
 
-    trend = _trend(project)
-    action, reason = _heed(audit, *advise(labels, n_unlabelled, trend, target))
-    ends = forecast_range(trend.forecast, len(labels), n_unlabelled) if trend.calibrated else None
-    lines = [_forecast_text(trend.forecast, ends)]
+    history, drawn, audit = History(project), project.ledger.drawn(), last_record(project)
+    earlier = earlier_count([row not in drawn for row in history.labels])
+    trend = history.trend(len(history.labels), earlier)
+    target = audit.settings["target"] if audit else Accuracy.SETTINGS[0].default
+    action, reason = _after_audit(project, *advise(labels, n_unlabelled, trend, target))
+    # No forecast is worded as starting at "100%".
+    ends, share, caveat = None, f"about {min(trend.forecast, 0.99):.0%}", "it may be far off"
+    if history.is_calibrated:
+        ends = list(forecast_range(trend.forecast, len(labels), n_unlabelled))
+        share = f"{min(ends[0], 0.99):.0%} to {ends[1]:.0%}"
+        caveat = "it misses on about 1 table in 5"
+    lines = [f"Forecast: {share} of the predictions are right. That is no proof: {caveat}."]
     if trend.changed_over:
         recent = count(trend.changed_over, "label")
         lines.append(f"The last {recent} changed {trend.changed:.1%} of the predictions.")
     lines.append(f"Advice: {action}. {reason}" if action else reason)
-    values = action, trend.forecast, ends and list(ends), trend.changed, trend.changed_over
+    values = action, trend.forecast, ends, trend.changed, trend.changed_over
     return dict(zip(_KEYS, values, strict=True)) | {"text": "\n".join(lines), "reason": reason}
+
+
+def settling(project: "Project") -> list[list[Any]]:
+    """Return [labels, share of predictions changed, forecast] at points along the way."""
+    labels = project.ledger.state().labels
+    if not project.task.single_class or project.ledger.measurements_note():
+        return []
+    if len(set(labels.values())) < 2 or len(labels) == len(project):
+        return []
+    history = History(project)
+    taught = list(history.labels.values())
+    counts = [n for n in [*_checkpoints(len(taught)), len(taught)] if len(set(taught[:n])) > 1]
+    trends = {n: history.trend(n, earlier) for earlier, n in pairwise(counts)}
+    return [[n, trend.changed, trend.forecast] for n, trend in trends.items()]
+
+
+class History:
+    """What the model predicted after fewer labels, on a fixed sample of the rows.
+
+    Earlier models are fitted again from the labels in force, so corrections and undoing leave no
+    trace. Their predictions are kept in the project's cache.
+    """
+
+    def __init__(self, project: "Project") -> None:
+        self._memo, self._guesses = cache.Memo(project.store), project.sources.version()
+        with project.model.learner() as learner:
+            self._learner = learner.copy()
+        self.labels = self._learner.labels_
+        self.is_calibrated = self._learner.fit_.context.estimator is None  # Only the engine is.
+        self._sample = _sample(len(self._learner), list(self.labels))
+
+    def trend(self, n_labels: int, earlier: int | None) -> Trend:
+        """Return the trend after the first `n_labels` labels, against the first `earlier` ones."""
+        unlabelled = ~np.isin(self._sample, list(self.labels)[:n_labels])
+        predicted, confidence = self._predictions(n_labels)[:, unlabelled]
+        forecast, n_classes = float(confidence.mean(dtype=float)), len(np.unique(predicted))
+        if earlier is None:
+            return Trend(forecast, None, None, n_classes)
+        changed = predicted != self._predictions(earlier)[0, unlabelled]
+        return Trend(forecast, float(changed.mean()), n_labels - earlier, n_classes)
+
+    def _predictions(self, n_labels: int) -> np.ndarray:
+        """Return the sample's classes, numbered as they first appeared, and their confidences."""
+        facts = [self._guesses, len(self._learner), list(self.labels.items())[:n_labels]]
+        key = hashlib.sha256(json.dumps(facts).encode() + self._sample.tobytes()).hexdigest()
+        point = n_labels if n_labels in _checkpoints(n_labels + 1) else "latest"
+        kept = self._memo(f"settling:{point}", key, lambda: self._refit(n_labels))
+        self._memo.save()
+        return np.frombuffer(kept, "<f4").reshape(2, -1)
+
+    def _refit(self, n_labels: int) -> bytes:
+        learner = self._learner.copy()
+        if later := list(self.labels)[n_labels:]:
+            learner.forget(later)
+        shares = learner.predict_proba(rows=self._sample)
+        order = list(dict.fromkeys([*self.labels.values(), *self._learner.classes_.tolist()]))
+        numbers = np.array([order.index(label) for label in learner.classes_.tolist()])
+        return np.array([numbers[shares.argmax(axis=1)], shares.max(axis=1)], "<f4").tobytes()
 
 
 def forecast_range(forecast: float, n_labels: int, n_rows: int) -> tuple[float, float]:
@@ -102,7 +167,7 @@ def earlier_count(informative: Sequence[bool]) -> int | None:
     """
     before = np.cumsum([0, *informative])
     limit = before[-1] - max(20, before[-1] // 4)
-    return max((n for n in checkpoints(len(informative)) if before[n] <= limit), default=None)
+    return max((n for n in _checkpoints(len(informative)) if before[n] <= limit), default=None)
 
 
 def too_early(labels: Sequence[Hashable], n_unlabelled: int) -> str | None:
@@ -154,11 +219,13 @@ def advise(
     )
 
 
-def _heed(audit: Claim | None, action: str, reason: str) -> tuple[str | None, str]:
-    """Use the audit's result, if it still applies, in place of the model's estimate."""
-    if audit and audit.verdict == "open":
+def _after_audit(project: "Project", action: str | None, reason: str) -> tuple[str | None, str]:
+    """Use the audit's result, if it is still valid, in place of the model's estimate."""
+    if (audit := project.goals.claim()) is None or not audit.fragile:
+        return action, reason
+    if audit.verdict == "open":
         return AUDIT_NOW, "An audit is under way, and labelling other rows would end it."
-    if audit is None or not audit.covers():
+    if not audit.covers():
         return action, reason
     if audit.verdict == "met":
         return None, "The audit has proved the target, so the predictions are ready to export."
@@ -172,23 +239,21 @@ def _heed(audit: Claim | None, action: str, reason: str) -> tuple[str | None, st
     return action, reason
 
 
-def _trend(project: "Project") -> Trend:
-    history, drawn = History(project), project.ledger.drawn()
-    now = history.snapshot(len(history.labels))
-    changed, changed_over = None, None
-    if (earlier := earlier_count([row not in drawn for row in history.labels])) is not None:
-        changed = now.changed_since(history.snapshot(earlier))
-        changed_over = len(history.labels) - earlier
-    classes_predicted = len(np.unique(now.predicted[now.unlabelled]))
-    return Trend(now.forecast, changed, changed_over, classes_predicted, history.calibrated)
+def _checkpoints(n_labels: int) -> list[int]:
+    """Return the label counts below `n_labels` at which predictions are compared."""
+    counts = [10]
+    while counts[-1] < n_labels:
+        counts.append(counts[-1] + 10 * max(counts[-1] // 40, 1))
+    return counts[:-1]
 
 
-def _forecast_text(forecast: float, ends: tuple[float, float] | None) -> str:
-    """Word a forecast, as a range if it has one. No forecast starts at "100%"."""
-    low, high = ends or (forecast, forecast)
-    share = f"{min(low, 0.99):.0%} to {high:.0%}" if ends else f"about {min(forecast, 0.99):.0%}"
-    caveat = "it misses on about 1 table in 5" if ends else "it may be far off"
-    return f"Forecast: {share} of the predictions are right. That is no proof: {caveat}."
+def _sample(n_rows: int, labelled: list[int]) -> np.ndarray:
+    """Return random rows of which plenty are unlabelled. They seldom change with a new label."""
+    order = np.random.default_rng(0).permutation(n_rows)
+    free, size = np.cumsum(~np.isin(order, labelled)), _SAMPLE
+    while size < n_rows and free[size - 1] < _SAMPLE // 2:
+        size *= 2
+    return np.sort(order[:size])
 
 
 def _opinion(project: "Project") -> tuple[float | None, str]:

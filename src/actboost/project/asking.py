@@ -22,7 +22,6 @@ from actboost.io.language_models import Function, Reply, Server
 from actboost.io.prompts import MAX_PROMPT_LENGTH, Prompt, PromptTemplate
 from actboost.project.guesses.sources import ModelAnswers, ModelSource, Source
 from actboost.project.guesses.stored import ENTRY_TYPES, Entry
-from actboost.project.picking import Picker
 from actboost.project.reading import FilePath, Progress
 from actboost.project.storage.answers import Author
 
@@ -255,12 +254,11 @@ class _Run:
         answers = ledger.state().answers.values()
         again = [a.row for a in answers if a.by_model and not a.label and a.row not in self._saved]
         author = replace(author, part_of=ledger.clear(again, author, everyones=True).step)
-        picker = Picker(self._project)  # A team's picker would add second opinions.
         passed: list[int] = []  # rows that the goal asks again, though the model has replied
         while self._room():
             size = min(max(_BATCH, len(ledger.state().labels) // _BATCH_GROWTH), self._room())
-            picks = picker.propose(size, "", session="ask", held=passed)
-            if not (rows := [pick.row for pick in picks if pick.row not in passed]):
+            rows = self._project.picker.propose(size, "ask", passed)
+            if not (rows := [row for row in rows if row not in passed]):
                 break
             passed += [row for row in rows if row in self._labels]
             rows = [row for row in rows if row not in self._labels]
@@ -269,7 +267,7 @@ class _Run:
             finally:
                 rows = [row for row in rows if row in self._labels]
                 labels = self._current_labels(rows)
-                step = ledger.record(rows, labels, author, reason=picks[0].reason).step
+                step = ledger.record(rows, labels, author, reason=self._project.model.reason).step
                 author = replace(author, part_of=author.part_of or step)  # for one `undo`
         self._project.model.save_fit()
 

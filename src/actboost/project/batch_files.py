@@ -1,7 +1,7 @@
 """The form of a batch: rows laid out to be labelled, and the labels read back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -19,7 +19,7 @@ from actboost.io.labels import find_class
 from actboost.io.read import find_column
 from actboost.project import reading
 from actboost.project.layout import OutputLayout
-from actboost.project.reading import FileOptions
+from actboost.project.reading import FileOptions, FilePath
 from actboost.project.storage import written
 from actboost.tasks.predictions import Predictions
 
@@ -38,9 +38,22 @@ class _Typed(Table):
 
 def batch_frame(project: "Project", rows: Sequence[int], *added: pl.Series) -> pl.DataFrame:
     """Return `row_id`, the cells, and the `added` columns or else an empty `label`."""
-    columns = added or [pl.Series("label", [""] * len(rows), pl.String)]
+    columns = added or [text_column("label", [""] * len(rows))]
     layout = OutputLayout.of(project.rows)
     return layout.batch(project.rows.row_ids(rows), project.rows.cells(rows), columns)
+
+
+def text_column(name: str, texts: Iterable[str | None]) -> pl.Series:
+    """Return a column that is text even if it is empty."""
+    return pl.Series(name, list(texts), pl.String)
+
+
+def write_batch(
+    project: "Project", frame: pl.DataFrame, output: FilePath | None, raw: bool
+) -> pl.DataFrame:
+    """Write a table whose `label` column is to be filled in, and return it."""
+    project.outputs.write(frame, output, raw=raw, batch=True)
+    return frame
 
 
 def read_returned(project: "Project", source: Any, **options: Unpack[FileOptions]) -> Table:
@@ -173,13 +186,14 @@ def _outdated_names(project: "Project", found: Answers) -> dict[str, str]:
     An old name may also be used again on purpose. So it counts as outdated only if the file
     gives it to a row that has the renamed class, or that was in a batch during the rename.
     """
-    renames, task, state = project.ledger.renames(), project.ledger.task, project.ledger.state()
+    task, state, names = project.task, project.ledger.state(), project.ledger.class_names()
+    renames = project.setting("renames") or {}  # each old name's class, and the batches out then
     batch_of = {held.row: held.batch for held in state.reserved}
     outdated = {}
     for name in found.new_classes:
         if (former := find_class(name, renames)) is None:
             continue
-        today, batches = renames[former]
+        today, batches = names[renames[former][0]], renames[former][1]
         answers = zip(found.rows, map(task.restore, found.labels), strict=True)
         rows = [row for row, label in answers if name in task.classes_in(label)]
         has_it = (today in task.classes_in(state.values[r]) for r in rows if r in state.values)

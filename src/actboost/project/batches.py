@@ -8,11 +8,9 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io.labels import find_class
-from actboost.project.batch_files import batch_frame
-from actboost.project.ledger import State
+from actboost.project.batch_files import batch_frame, text_column, write_batch
 from actboost.project.reading import FilePath, Progress, notify, several
-from actboost.project.rows import Rows
-from actboost.project.storage.answers import Author
+from actboost.project.storage.answers import login
 from actboost.tasks.base import Review
 
 if TYPE_CHECKING:
@@ -42,25 +40,24 @@ def next_batch(
     In a team, `who` names the person that the batch is for. They get no row that they have
     answered, and some that others have.
     """
-    author = Author(who and project.ledger.spelling(who))
     if n is not None and n < 1:
         raise ActboostError(f"A batch needs at least 1 row, not {n}.")
     project.outputs.check(output)
-    rows = _unanswered(project, n, author.who) if again else []
-    batches: list[int] = []
+    who, size, batch = who and project.ledger.spelling(who), n or DEFAULT_SIZE, 0
     if search is not None:
-        rows, batches = _hand_out_matches(project, search, n or DEFAULT_SIZE, author.name)
-    elif not rows:
-        rows, batches = hand_out(project, n or DEFAULT_SIZE, author.name, progress)
-    if again and not rows and not (author.who and project.ledger.is_team):
+        rows = _best_matches(project, search, size)
+        batch = project.reservations.hand_out(rows, "searched", who or login()) if rows else 0
+    elif not (again and (rows := _unanswered(project, n, who or None))):
+        rows, batch = project.picker.for_file(size, who or login(), progress)
+    if again and not rows and not (who and project.is_team):
         # All that is left went out for an audit, and was never answered.
-        rows = project.ledger.state().pending[: n or DEFAULT_SIZE]
+        rows = project.ledger.state().pending[:size]
     if progress:
         progress(len(rows), len(rows))
     try:
-        frame = _written(project, batch_frame(project, rows), output, raw)
+        frame = write_batch(project, batch_frame(project, rows), output, raw)
     except BaseException:
-        for batch in batches:
+        if batch:  # It never reached anyone.
             project.reservations.withdraw(batch)
         raise
     project.model.save_fit()
@@ -71,14 +68,13 @@ def revisit(
     project: "Project", row_ids: Any = None, *, output: FilePath | None = None, raw: bool = False
 ) -> pl.DataFrame:
     """Hand out skipped rows again as a batch: those named, or all."""
-    rows = None if row_ids is None else project.rows.find(several(row_ids))
     skipped = project.ledger.state().skipped
-    rows = skipped if rows is None else list(dict.fromkeys(rows))
+    rows = skipped if row_ids is None else list(dict.fromkeys(project.rows.find(several(row_ids))))
     if strangers := set(rows).difference(skipped):
         row_id = project.rows.row_ids([min(strangers)])[0]
         raise ActboostError(f"Row {row_id!r} is not skipped. Name none to revisit all that are.")
-    frame = _written(project, batch_frame(project, rows), output, raw)
-    with project.store.write():
+    frame = write_batch(project, batch_frame(project, rows), output, raw)
+    with project.store.write():  # Once they are written, they count as handed out.
         still_skipped = set(project.ledger.state().skipped)
         if rows := [row for row in rows if row in still_skipped]:
             project.ledger.clear(rows, everyones=True)
@@ -104,10 +100,8 @@ def review(
     if n < 1:
         raise ActboostError(f"A review needs at least 1 row, not {n}.")
     project.outputs.check(output)
-    doubts = project.model.doubtful(n, tag)
-    return _written(
-        project, _for_review(project, [doubt.row for doubt in doubts], doubts), output, raw
-    )
+    doubts = project.model.doubtful(tag)[:n]
+    return write_batch(project, _for_review(project, [d.row for d in doubts], doubts), output, raw)
 
 
 def unasked(
@@ -119,12 +113,17 @@ def unasked(
     to `teach`. Without `tag`, these are the rows that were not asked about some tag.
     """
     project.outputs.check(output)
-    state = project.ledger.state()
-    doubts = project.model.doubtful(len(state.labels), tag)
+    doubts = project.model.doubtful(tag)
     rank = {doubt.row: i for i, doubt in enumerate(doubts)}
-    rows = project.ledger.unasked(tag and find_class(tag, state.classes))
+    rows = project.ledger.unasked(tag and find_class(tag, project.classes))
     rows.sort(key=lambda row: rank.get(row, len(rank)))
-    return _written(project, _for_review(project, rows, doubts), output, raw)
+    return write_batch(project, _for_review(project, rows, doubts), output, raw)
+
+
+def search(project: "Project", text: str, n: int = 50) -> pl.DataFrame:
+    """Return the first `n` rows that hold every word of `text`, with any labels they have."""
+    rows, labels = project.rows.search(text, n), project.ledger.state().labels
+    return batch_frame(project, rows, text_column("label", (labels.get(row, "") for row in rows)))
 
 
 def _for_review(project: "Project", rows: list[int], doubts: list[Review]) -> pl.DataFrame:
@@ -134,24 +133,10 @@ def _for_review(project: "Project", rows: list[int], doubts: list[Review]) -> pl
     return batch_frame(
         project,
         rows,
-        pl.Series("label", map(labels.get, rows), pl.String),
-        pl.Series("suggested", map(suggested.get, rows), pl.String),
+        text_column("label", map(labels.get, rows)),
+        text_column("suggested", map(suggested.get, rows)),
         pl.Series("belief", map(beliefs.get, rows), pl.Float64),
     )
-
-
-def search(project: "Project", text: str, n: int = 50) -> pl.DataFrame:
-    """Return the first `n` rows that hold every word of `text`, with any labels they have."""
-    rows, labels = project.rows.search(text, n), project.ledger.state().labels
-    known = pl.Series("label", [labels.get(row, "") for row in rows], pl.String)
-    return batch_frame(project, rows, known)
-
-
-def _written(
-    project: "Project", frame: pl.DataFrame, output: FilePath | None, raw: bool
-) -> pl.DataFrame:
-    project.outputs.write(frame, output, raw=raw, batch=True)
-    return frame
 
 
 def _unanswered(project: "Project", n: int | None, who: str | None) -> list[int]:
@@ -165,39 +150,18 @@ def _unanswered(project: "Project", n: int | None, who: str | None) -> list[int]
     return list(dict.fromkeys(row for batch in batches for row in batch))[:n]
 
 
-def _hand_out_matches(
-    project: "Project", text: str, n: int, who: str
-) -> tuple[list[int], list[int]]:
-    rows = _best_matches(project.rows, project.ledger.state(), text, n)
-    with project.store.write():
-        return rows, [project.reservations.hand_out(rows, "searched", who)] if rows else []
-
-
-def hand_out(
-    project: "Project", n: int, who: str, progress: Progress | None
-) -> tuple[list[int], list[int]]:
-    """Choose and reserve rows. Return them, and the batch's id if there are any."""
-    while picks := project.picker.propose(n, who, progress=progress):
-        with project.store.write():
-            # Another process may have taken some of these rows while they were being chosen.
-            if project.picker.is_free(picks, who):
-                rows, reason = [pick.row for pick in picks], project.model.reason
-                others = {p.row: p.reason for p in picks if p.reason and p.reason != reason}
-                return rows, [project.reservations.hand_out(rows, reason, who, others)]
-    return [], []
-
-
-def _best_matches(rows: Rows, state: State, text: str, n: int) -> list[int]:
+def _best_matches(project: "Project", text: str, n: int) -> list[int]:
     """Return up to `n` rows, best first. Neither they nor their copies are answered or out."""
     from actboost.features.copies import originals
     from actboost.features.search import search
 
-    cells = rows.cells()
+    rows, state, cells = project.rows, project.ledger.state(), project.rows.cells()
     types = {c["name"]: c["type"] for c in rows.columns if c["type"] != "ignore"}
     first = originals(cells, types)
     free = first == np.arange(len(first))
     free[first[[*state.answers, *state.pending]]] = False
-    shown = [i for i, name in enumerate(cells.columns) if name != rows.label_column]
+    hidden = rows.label_column, *rows.guess_columns  # A match would give a row's guess away.
+    shown = [i for i, name in enumerate(cells.columns) if name not in hidden]
     matches = search(cells[:, shown], text, free)
     if len(matches.rows) and not matches.complete:
         notify(["No unanswered row has all those words, so these have only some of them."])

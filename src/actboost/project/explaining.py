@@ -37,42 +37,50 @@ def explain(project: "Project", row_id: object, n: int = 5) -> dict[str, Any]:
     True
     >>> folder.cleanup()
     """
-    goals, row = project.goals, project.rows.find([row_id])[0]
     from actboost.engine.explain.explainer import Explainer
     from actboost.engine.explain.records import describe
 
-    if goals.hidden([row])[0]:
+    (row,), ids, reader = project.rows.find([row_id]), project.rows.row_ids(), project.rows.reader
+    if project.goals.hidden([row])[0]:
         raise ActboostError(
-            f"Row {_id(project, row)} was drawn for a proof, so its prediction stays hidden until "
-            "it is answered."
+            f"Row {ids[row]} was drawn for a proof, so its prediction stays hidden until it is "
+            "answered."
         )
     project.model.require_evidence()
-    reader, own = project.rows.reader, _cells(project, row)
-    to_vectors = partial(embed, model=reader.embedding_model or "")
-    embedded = {name: (own[name] or "", to_vectors) for name in reader.embedded}
+    own, to_vectors = _cells(project, row), partial(embed, model=reader.embedding_model or "")
+    embedded = {name: (own.get(name) or "", to_vectors) for name in reader.embedded}
     with project.model.learner() as learner:
         found = Explainer(learner.fit_, learner.labels_).explain(row, n, embedded)
-        telling = [change.column for change in found.changes]
-        telling = list(dict.fromkeys([*telling, *learner.column_importances()]))
+        telling = [*(change.column for change in found.changes), *learner.column_importances()]
     project.model.save_fit()
 
-    changes = [_as_written(project, change, own) for change in found.changes]
-    positions = {_id(project, each.row): each.row for each in found.neighbours}
-    neighbours = [replace(each, row=_id(project, each.row)) for each in found.neighbours]
-    found = replace(found, row=_id(project, row), changes=changes, neighbours=neighbours)
-    summaries = {key: _summary(project, at, telling) for key, at in positions.items()}
-    result = asdict(found)
-    for change, record in zip(changes, result["changes"], strict=True):
-        record["text"] = describe(change)
-    for record in result["neighbours"]:
-        key = record.pop("row")
-        record |= {"row_id": key, "position": positions[key], "cells": summaries[key]}
-    lines = found.lines(lambda neighbour: f": {summaries[neighbour.row]}")
-    claim = goals.claim()
+    # Rows get their ids, and cells the table's spelling, such as $1,200 for 1200.0.
+    changes = [replace(change, value=own.get(change.column)) for change in found.changes]
+    for i, change in enumerate(changes):
+        if change.like is not None:
+            other = _cells(project, change.like).get(change.column)
+            changes[i] = replace(change, alternative=other, like=ids[change.like])
+    neighbours = [
+        {"label": each.label, "weight": each.weight, "row_id": ids[each.row], "position": each.row}
+        | {"cells": _summary(project, each.row, list(dict.fromkeys(telling)))}
+        for each in found.neighbours
+    ]
+    named = [replace(each, row=ids[each.row]) for each in found.neighbours]
+    found, claim = (
+        replace(found, row=ids[row], changes=changes, neighbours=named),
+        project.goals.claim(),
+    )
+    summaries = {each["row_id"]: each["cells"] for each in neighbours}
+    text = "\n".join(found.lines(lambda neighbour: f": {summaries[neighbour.row]}"))
     note = _STORED_NOTE if claim and claim.frozen and found.answer is None else None
-    text = "\n".join([*lines, *(["", note] if note else [])])
-    words = {"headline": found.headline(), "note": note, "text": text}
-    return {"row_id": result.pop("row"), **result, **words}
+    result = asdict(found) | {
+        "neighbours": neighbours,
+        "changes": [asdict(change) | {"text": describe(change)} for change in changes],
+        "headline": found.headline(),
+        "note": note,
+        "text": f"{text}\n\n{note}" if note else text,
+    }
+    return {"row_id": result.pop("row"), **result}
 
 
 def diagnose(project: "Project", *, drawn_at_random: bool = False) -> dict[str, Any]:
@@ -101,31 +109,15 @@ def diagnose(project: "Project", *, drawn_at_random: bool = False) -> dict[str, 
     )
 
 
-def _as_written(project: "Project", change: Any, own: dict[str, Any]) -> Any:
-    """Give a change the cells as the table spells them, such as $1,200 for 1200.0."""
-    change = replace(change, value=_written(own[change.column]))
-    if change.like is None:
-        return change
-    alternative = _written(_cells(project, change.like)[change.column])
-    return replace(change, alternative=alternative, like=_id(project, change.like))
-
-
 def _summary(project: "Project", row: int, columns: list[str]) -> str:
     cells = _cells(project, row)
-    shown = {name: " ".join(text.split()) for name in columns if (text := _written(cells[name]))}
+    shown = {name: " ".join(cells[name].split()) for name in columns if cells.get(name)}
     parts = [f"{name} = {text}" for name, text in list(shown.items())[:_CELLS_SHOWN]]
     parts = list(shown.values()) if len(columns) == 1 else parts
     return ", ".join(p if len(p) <= _CELL_LENGTH else f"{p[:_CELL_LENGTH]}…" for p in parts)
 
 
-def _cells(project: "Project", row: int) -> dict[str, Any]:
-    return project.rows.cells([row]).row(0, named=True)
-
-
-def _id(project: "Project", row: int) -> str:
-    return project.rows.row_ids([row])[0]
-
-
-def _written(cell: Any) -> str | None:
-    """Return a cell as the table has it; None for a vector."""
-    return cell if isinstance(cell, str) else None
+def _cells(project: "Project", row: int) -> dict[str, str]:
+    """Return a row's cells as the table has them, but no vector."""
+    cells = project.rows.cells([row]).row(0, named=True)
+    return {name: cell for name, cell in cells.items() if isinstance(cell, str)}

@@ -1,32 +1,30 @@
 """Every answer ever given, and the labels that follow. Rows are positions in the pool, from 0."""
 
 import json
-import sqlite3
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from typing import TYPE_CHECKING
 
 from actboost.errors import ActboostError
 from actboost.io import limits
 from actboost.io.cells import fold
 from actboost.io.labels import measurements_note
-from actboost.project.rows import Rows
-from actboost.project.state import State, by_models, by_people, latest, state_from
+from actboost.project.state import State, by_models, by_people, latest
 from actboost.project.storage import answers, goals
-from actboost.project.storage.answers import RULING, Answer, Author, Entry
-from actboost.project.storage.classes import Classes
-from actboost.project.storage.reservations import Reservations
-from actboost.project.storage.store import Store, now
-from actboost.project.team.consensus import Opinions, TeamResolver
-from actboost.tasks import get_task
-from actboost.tasks.base import Task
+from actboost.project.storage.answers import LATE, RULING, SECOND_OPINIONS, Answer, Author, Entry
+from actboost.project.storage.classes import Classes, class_names
+from actboost.project.storage.store import now
+from actboost.project.team.consensus import Consensus, Opinions
+from actboost.tasks import Task, get_task
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 # Why a row was shown.
-REASONS: tuple[str, ...] = ("imported", "queried", "searched", "random", "drawn", "audit", "review")
-REASONS += ("overlap", "doubted", "late", RULING)  # in a team
-_SECOND_LOOKS = ("review", "overlap", "doubted", RULING)
+_SECOND_LOOKS = ("review", *SECOND_OPINIONS, RULING)
+REASONS = ("imported", "queried", "searched", "random", "drawn", "audit", LATE, *_SECOND_LOOKS)
 _USER = Author()
 
 
@@ -76,8 +74,8 @@ class StaleAnswer(ActboostError):
 class Ledger:
     """An append-only record. A step is the answers given together, and is undone as a whole."""
 
-    def __init__(self, store: Store, rows: Rows, reservations: Reservations) -> None:
-        self._store, self._rows, self._reservations = store, rows, reservations
+    def __init__(self, project: "Project") -> None:
+        self._project, self._store = project, project.store
         self._cached: tuple[object, State] | None = None
 
     @property
@@ -86,33 +84,26 @@ class Ledger:
         return bool(self._store.setting("resolver") == "team")
 
     @cached_property
-    def _resolver(self) -> TeamResolver:
-        return TeamResolver(self._store, self.task)
-
-    @cached_property
     def task(self) -> Task:
         """What a label is in this project."""
         return get_task(self._store.setting("task"))
 
-    def class_counts(self) -> dict[str, int]:
-        """Return how many labels name each class or tag."""
-        state = self.state()
-        counts = Counter(chain.from_iterable(map(self.task.classes_in, state.values.values())))
-        return {name: counts[name] for name in state.classes}
+    # Reading
 
     def state(self) -> State:
         """Return the present state."""
         with self._store.read() as db:
-            stamp, cached = self._store.stamp(), self._cached
-            if stamp and cached and cached[0] == stamp:
-                return cached[1]
-            classes = Classes(db)
-            live = answers.select_at_once(db, classes.names(), "WHERE undone IS NULL")
-            is_team, shown, revision = self.is_team, classes.shown(), self._store.revision()
-            out = self._reservations.in_files()
-        # After the transaction, because writers wait for that.
-        team = self._resolver.resolve(by_people(live), classes) if is_team else None
-        state = state_from(live, self.task, classes, shown, revision, team, out)
+            stamp, (known, earlier) = self._store.stamp(), self._cached or (None, None)
+            if earlier and stamp == known:
+                return earlier
+            live = self._select("WHERE undone IS NULL ORDER BY a.id")
+            classes, revision, is_team = Classes(db), self._store.revision(), self.is_team
+            out = self._project.reservations.in_files()
+        team = None
+        if is_team:  # After the transaction, because writers wait for that.
+            last = earlier.team if earlier else None
+            team = Consensus(self._store, self.task, classes, by_people(live), last)
+        state = State(self.task, revision, classes, live, team, out)
         if stamp:
             self._cached = stamp, state
         return state
@@ -124,19 +115,38 @@ class Ledger:
             WHERE s.who = ?1 AND own.reason != ?2 AND NOT s.by_model
             UNION ALL
             SELECT id FROM answers WHERE class IS NULL AND action = 'clear' AND reason = ?2
-        )"""
+        ) ORDER BY a.id"""
         with self._store.read() as db:
-            classes = Classes(db)
-            own = answers.select_at_once(db, classes.names(), clause, who, RULING)
-            shown, revision = classes.shown(), self._store.revision()
-        return state_from(own, self.task, classes, shown, revision)
+            own, classes = self._select(clause, who, RULING), Classes(db)
+            return State(self.task, self._store.revision(), classes, own)
 
     def opinions(self) -> Opinions:
         """Return each person's latest answer to each row, in any project."""
-        if team := self.state().team:
-            return team.opinions
-        live = [answer for answer in by_people(self.history()[::-1]) if not answer.undone]
-        return Opinions.of(live, (), _version(live))
+        team = self.state().team
+        live = [] if team else self._select("WHERE undone IS NULL AND NOT by_model ORDER BY a.id")
+        return team.opinions if team else Opinions(live)
+
+    def history(self, row: int | None = None, *, limit: int = -1) -> list[Answer]:
+        """Return the answers about one row or about all, newest first."""
+        where, values = ("", ()) if row is None else ("WHERE row = ? ", (int(row),))
+        return self._select(where + "ORDER BY a.id DESC LIMIT ?", *values, limit)
+
+    def versions(self, rows: Iterable[int]) -> dict[int, int]:
+        """Return, for each row, the number that says how it stands: its latest answer's id."""
+        versions = dict.fromkeys(map(int, rows), 0)
+        return versions | {answer.row: answer.id for answer in self._answers_to(versions)}
+
+    def step_of(self, key: str | None) -> int | None:
+        """Return the step that was saved under `key`, if any."""
+        with self._store.read() as db:
+            found = db.execute("SELECT id FROM steps WHERE key = ?", (key,)).fetchone()
+        return found[0] if found else None
+
+    def people(self) -> set[str]:
+        """Return everyone who has answered or is invited."""
+        query = "SELECT who FROM steps WHERE NOT by_model UNION SELECT name FROM invitations"
+        with self._store.read() as db:
+            return {name for (name,) in db.execute(query)}
 
     def spelling(self, name: str) -> str:
         """Return a person's name as the project already has it, whatever its case and spacing."""
@@ -144,8 +154,7 @@ class Ledger:
 
     def spellings(self, names: Iterable[str]) -> dict[str, str]:
         """Return `spelling` of each name. Raise if the new ones would pass a limit."""
-        with self._store.read() as db:
-            known = set(answers.people(db))
+        known = self.people()
         by_key, found = {fold(name): name for name in sorted(known, reverse=True)}, {}
         for name in dict.fromkeys(names):
             if name not in known:
@@ -169,12 +178,7 @@ class Ledger:
         with self._store.read() as db:
             return set(goals.drawn(db))
 
-    def versions(self, rows: Iterable[int]) -> dict[int, int]:
-        """Return, for each row, the number that says how it stands: its latest answer's id."""
-        rows = [int(row) for row in rows]
-        with self._store.read() as db:
-            given = _answers_by_row(db, {}, rows)
-        return {row: _version(given[row]) for row in rows}
+    # Writing
 
     def record(
         self,
@@ -204,40 +208,41 @@ class Ledger:
         """
         if reason is not None and reason not in REASONS:
             raise ValueError(f"reason must be one of {REASONS}, not {reason!r}")
-        rows = [int(row) for row in rows]
+        typed = dict(zip(map(int, rows), labels, strict=True))
         with self._store.write() as db:
-            if step := answers.step_of(db, author.key):
+            if step := self.step_of(author.key):
                 return Recorded(step)
-            self._rows.check(rows)
-            classes, is_team, who = Classes(db), self.is_team, author.name
-            known, given = set(classes.live()), _answers_by_row(db, classes.names(), rows)
-            shown = {held.row: held.reason for held in self._reservations.in_files()}
-            result, entries, drawn = Recorded(), [], goals.drawn(db)
-            typed = dict(zip(rows, labels, strict=True))
-            encoded = answers.encode(self.task, classes, list(typed.values()))
+            self._project.rows.check(typed)
+            classes, given = Classes(db), self._answers_to(typed)
+            known, encoded = classes.live(), answers.encode(self.task, classes, [*typed.values()])
+            result = Recorded(new_classes=[name for name in classes.live() if name not in known])
+            replaceable = self._replaceable(given, author, reason)
+            in_force, models, who = latest(replaceable), by_models(given), author.name
+            agreed = defaultdict(set)  # why this person has already given each label in force
+            for answer in replaceable:
+                if answer.who == who and answer.id >= in_force.get(answer.row, answer).id:
+                    agreed[answer.row].add(answer.reason)
+            shown = {held.row: held.reason for held in self._project.reservations.in_files()}
+            entries, drawn = [], goals.drawn(db)
             newest = max(classes.first_ids().values(), default=0)
-            for (row, label), (name, class_id, value) in zip(typed.items(), encoded, strict=True):
-                replaced, models = by_people(given[row]), by_models(given[row])
-                if author.by_model:
-                    replaced = list(models.values())
-                elif is_team:
-                    replaced = self._resolver.replaced_by(who, reason, replaced)
-                old = latest(replaced).get(row)
+
+            for row, (name, class_id, value) in zip(typed, encoded, strict=True):
+                old = in_force.get(row)
                 last = old or models.get(row)
                 why = reason or shown.get(row, last.reason if last else "imported")
                 if row in drawn and why not in _SECOND_LOOKS:
                     why = "drawn"
                 same = old is not None and old.label == name
-                if old and not same and seen and row in seen:
-                    self._refuse_stale(db, old, seen[row], author)
+                if old and not same:
+                    self._refuse_stale(old, seen, author)
                 skipped_again = name is None and old and old.id <= drawn.get(row, 0)
-                action = "skip" if name is None else "label"
                 # Asking again settles the tags that were added since. An old file does not.
                 outdated = old and old.offered is not None and old.offered < newest
                 settles = outdated and (why == "review" or row in shown or not author.from_file)
-                if old and same and not skipped_again and not settles:
+                action = "skip" if name is None else "label"
+                if same and not skipped_again and not settles:
                     result.unchanged += 1
-                    if name is None or _has_agreed(who, why, old, replaced):
+                    if name is None or (why in agreed[row] if why == "review" else agreed[row]):
                         continue
                     result.confirmed += 1
                     action = "confirm"
@@ -248,13 +253,10 @@ class Ledger:
                 else:
                     result.corrected += 1
                     result.corrections += [] if same else [(row, old.label, name)]
-                entry = Entry(
-                    row, action, why, class_id, name and (texts or {}).get(row, str(label)), value
-                )
-                entries.append(entry)
-            result.new_classes = [name for name in classes.live() if name not in known]
-            result.step = answers.append(db, entries, author)
+                written = name and (texts or {}).get(row, str(typed[row]))
+                entries.append(Entry(row, action, why, class_id, written, value))
             if entries:
+                result.step = answers.append(db, entries, author)
                 classes.save_keys()
             return result
 
@@ -272,32 +274,19 @@ class Ledger:
         """
         wanted = list(dict.fromkeys(map(int, rows)))
         with self._store.write() as db:
-            if step := answers.step_of(db, author.key):
+            if step := self.step_of(author.key):
                 return Recorded(step)
-            self._rows.check(wanted)
-            classes, is_team, entries = Classes(db), self.is_team, []
-            given = _answers_by_row(db, classes.names(), wanted)
-            reason = RULING if everyones and is_team else None
-            for row in wanted:
-                replaced = by_people(given[row])
-                models = by_models(given[row]) if everyones or not is_team else {}
-                if is_team:
-                    replaced = self._resolver.replaced_by(
-                        author.name, reason, replaced, clearing=True
-                    )
-                if old := (models | latest(replaced)).get(row):
-                    if seen and row in seen:
-                        self._refuse_stale(db, old, seen[row], author)
-                    entries.append(Entry(row, "clear", reason or old.reason))
-            if entries:
-                classes.save_keys()
-            step = answers.append(db, entries, author)
+            self._project.rows.check(wanted)
+            given, reason = self._answers_to(wanted), RULING if everyones and self.is_team else None
+            in_force = by_models(given) if everyones or not self.is_team else {}
+            in_force |= latest(self._replaceable(given, author, reason, clearing=True))
+            cleared = [in_force[row] for row in wanted if row in in_force]
+            for old in cleared:
+                self._refuse_stale(old, seen, author)
+            if entries := [Entry(old.row, "clear", reason or old.reason) for old in cleared]:
+                Classes(db).save_keys()
+                step = answers.append(db, entries, author)
             return Recorded(step, cleared=len(entries), unchanged=len(wanted) - len(entries))
-
-    def step_of(self, key: str) -> int | None:
-        """Return the step that was saved under `key`, if any."""
-        with self._store.read() as db:
-            return answers.step_of(db, key)
 
     def undo_latest(self, who: str | None = None) -> list[Answer]:
         """Take back the latest step that the user gave or entered, or else that of `who`.
@@ -319,25 +308,11 @@ class Ledger:
     def undo(self, step: int | None) -> list[Answer]:
         """Take back a step, and return its answers."""
         with self._store.write() as db:
-            classes = Classes(db)
-            classes.save_keys()
+            Classes(db).save_keys()
             db.execute("UPDATE steps SET undone = ? WHERE id = ? AND undone IS NULL", (now(), step))
-            return answers.select(db, classes.names(), "WHERE step = ? ORDER BY a.id", step)
+            return self._select("WHERE step = ? ORDER BY a.id", step)
 
-    def history(self, row: int | None = None, *, limit: int = -1) -> list[Answer]:
-        """Return the answers about one row or about all, newest first."""
-        where, values = ("", ()) if row is None else ("WHERE row = ? ", (int(row),))
-        with self._store.read() as db:
-            clause = where + "ORDER BY a.id DESC LIMIT ?"
-            return answers.select(db, Classes(db).names(), clause, *values, limit)
-
-    def given_directly(self, steps: Iterable[int]) -> set[int]:
-        """Return those of the steps whose answers came from no file."""
-        query = (
-            "SELECT id FROM steps WHERE NOT from_file AND id IN (SELECT value FROM json_each(?))"
-        )
-        with self._store.read() as db:
-            return {step for (step,) in db.execute(query, (json.dumps(list(steps)),))}
+    # Classes
 
     def add_classes(self, names: Iterable[object]) -> list[str]:
         """Declare classes, which then stay though no row has them. Return their spellings."""
@@ -373,52 +348,40 @@ class Ledger:
             labels, declared = self.state().labels.values(), Classes(db).declared()
         return measurements_note([label for label in labels if label not in declared])
 
-    def rename_class(self, old: object, new: object, *, merge: bool) -> str:
-        """Rename a class, or merge it into `new` if that is a class. Return the resulting name."""
-        with self._store.write() as db:
-            classes = Classes(db)
-            classes.save_keys()
-            ids = classes.first_ids()
-            name = classes.rename(old, self.task.check_class(new), merge=merge)
-            batches = sorted({held.batch for held in self._reservations.in_files()})
-            gone = {was: [ids[was], batches] for was in ids.keys() - Classes(db).live()}
-            self._store.set(renames=(self._store.setting("renames") or {}) | gone)
-            return name
-
-    def renames(self) -> dict[str, tuple[str, list[int]]]:
-        """Return for each former name the present one, and the batches out at the rename."""
-        names, renames = self.class_names(), self._store.setting("renames") or {}
-        return {was: (names[id_], batches) for was, (id_, batches) in renames.items()}
-
     def class_names(self) -> dict[int, str]:
         """Return today's name for each class id."""
         with self._store.read() as db:
-            return Classes(db).names()
+            return class_names(db)
 
-    def _refuse_stale(self, db: sqlite3.Connection, old: Answer, seen: int, author: Author) -> None:
-        """Raise if `old`, which is about to be replaced, came after `seen` and from elsewhere."""
-        session = db.execute("SELECT session FROM steps WHERE id = ?", (old.step,)).fetchone()[0]
-        if old.id > seen and (session is None or session != author.session):
-            row_id, version = self._rows.row_ids([old.row])[0], self.versions([old.row])[old.row]
-            raise StaleAnswer(row_id, old, version)
+    def _select(self, clause: str, *values: object) -> list[Answer]:
+        with self._store.read() as db:
+            return answers.select(db, class_names(db), clause, *values)
 
+    def _answers_to(self, rows: Collection[int]) -> list[Answer]:
+        """Return the answers to these rows that are not undone, oldest first."""
+        clause = "WHERE undone IS NULL AND row IN (SELECT value FROM json_each(?)) ORDER BY a.id"
+        return self._select(clause, json.dumps(list(rows)))
 
-def _answers_by_row(
-    db: sqlite3.Connection, names: Mapping[int, str], rows: Sequence[int]
-) -> dict[int, list[Answer]]:
-    """Return each row's answers that are not undone, oldest first."""
-    clause = "WHERE undone IS NULL AND row IN (SELECT value FROM json_each(?)) ORDER BY a.id"
-    by_row = defaultdict(list)
-    for answer in answers.select(db, names, clause, json.dumps(rows)):
-        by_row[answer.row].append(answer)
-    return by_row
+    def _replaceable(
+        self, given: list[Answer], author: Author, reason: str | None, *, clearing: bool = False
+    ) -> list[Answer]:
+        """Return those of the answers that new ones from this author would replace."""
+        if author.by_model:
+            return list(by_models(given).values())
+        if not self.is_team:
+            return by_people(given)
+        opinions = Opinions(by_people(given), since=self._store.setting("team_since") or 0)
+        if reason == RULING:
+            return [*(opinions.given if clearing else ()), *opinions.rulings.values()]
+        who = author.name
+        return [answer for answer in opinions.given if answer.who == who]
 
-
-def _version(given: Sequence[Answer]) -> int:
-    return given[-1].id if given else 0
-
-
-def _has_agreed(who: str, reason: str, in_force: Answer, given: Sequence[Answer]) -> bool:
-    """Tell whether this person's agreement with the label in force is already on record."""
-    since = (answer for answer in given if answer.id >= in_force.id and answer.who == who)
-    return any(reason != "review" or answer.reason == "review" for answer in since)
+    def _refuse_stale(self, old: Answer, seen: Mapping[int, int] | None, author: Author) -> None:
+        """Raise if `old`, which is about to be replaced, is unseen and came from elsewhere."""
+        if old.id <= (seen or {}).get(old.row, old.id):
+            return
+        with self._store.read() as db:
+            query = "SELECT 1 FROM steps WHERE id = ? AND session = ?"
+            if not db.execute(query, (old.step, author.session)).fetchone():
+                row_id = self._project.rows.row_ids([old.row])[0]
+                raise StaleAnswer(row_id, old, self.versions([old.row])[old.row])

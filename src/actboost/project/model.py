@@ -63,10 +63,7 @@ class ProjectModel:
         With `model`, a name or a scikit-learn classifier, it is a new one that predicts with that.
         """
         if model is not None:
-            labels = self._ledger.state().values
-            learner = self._build(_classifier(model, self._store.setting("seed")))
-            _catch_up(learner, labels)
-            yield learner
+            yield self._build(self._ledger.state().values, model)
             return
         with self._lock:
             # Labels first: rows are only added, so a pool read later holds them all.
@@ -74,12 +71,12 @@ class ProjectModel:
             now = len(self._rows), self._rows.generation, self._sources.version()
             if self._learner is None or self._built_on != now:
                 self._learner = None  # Free the old pool before the new one is built.
-                self._learner = self._build(None)
+                self._learner = self._build(labels)
                 self._built_on = len(self._learner), self._rows.generation, now[2]
-                _catch_up(self._learner, labels)
-                self._load_fit(self._learner)
-            else:
-                _catch_up(self._learner, labels)
+                if fit := cache.load(self._store, "fit"):
+                    with suppress(ValueError):
+                        self._learner.load_fit(fit)
+            _catch_up(self._learner, labels)
             yield self._learner
 
     def propose(
@@ -107,9 +104,7 @@ class ProjectModel:
         self, newcomers: pl.DataFrame, n: int, progress: Progress | None = None
     ) -> np.ndarray:
         """Return the positions of the `n` rows most worth labelling among rows not in the pool."""
-        labels = self._ledger.state().values
-        learner = self._build(None, newcomers)
-        _catch_up(learner, labels)
+        learner = self._build(self._ledger.state().values, None, newcomers)
         start = len(learner) - newcomers.height
         return learner.query(n, exclude=np.arange(start), progress=progress) - start
 
@@ -121,8 +116,8 @@ class ProjectModel:
             probabilities = learner.scores(progress=progress)
             return [str(name) for name in learner.classes_], probabilities
 
-    def doubtful(self, n: int, tag: str | None = None) -> list[Review]:
-        """Return up to `n` given labels, those that the other labels bear out least first.
+    def doubtful(self, tag: str | None = None) -> list[Review]:
+        """Return the given labels, those that the other labels bear out least first.
 
         A label that someone has confirmed on a second look is left out, until a tag is added.
         So is a row that a proof has drawn, because taking the model's word for it would make the
@@ -140,7 +135,7 @@ class ProjectModel:
         settled = {row for row in state.confirmed if not task.unknown_in(labels.get(row))}
         settled |= self._ledger.drawn()
         doubts = task.review(labels, scores, classes, only)
-        return sorted((d for d in doubts if d.row not in settled), key=lambda d: d.belief)[:n]
+        return sorted((d for d in doubts if d.row not in settled), key=lambda d: d.belief)
 
     def expected(self, rows: list[int]) -> np.ndarray | None:
         """Return the scores by which new answers to these rows are checked for slips, if any.
@@ -176,25 +171,25 @@ class ProjectModel:
         cache.keep(self._store, "fit", fit)
         self._memo.save()
 
-    def _load_fit(self, learner: "ActiveLearner") -> None:
-        if fit := cache.load(self._store, "fit"):
-            with suppress(ValueError):
-                learner.load_fit(fit)
-
-    def _build(self, classifier: Any, *newcomers: pl.DataFrame) -> "ActiveLearner":
+    def _build(
+        self, labels: dict[int, Any], model: Any = None, *newcomers: pl.DataFrame
+    ) -> "ActiveLearner":
         from actboost.learner import ActiveLearner
+        from actboost.models.named import named_model
 
+        seed = self._store.setting("seed")
         features = pl.concat([self._rows.features(), *newcomers], how="vertical_relaxed")
         learner = ActiveLearner(
             features,
             strategy=self._store.setting("strategy"),
-            random_state=self._store.setting("seed"),
-            model=classifier,
+            random_state=seed,
+            model=named_model(model, random_state=seed) if isinstance(model, str) else model,
             column_types=self._rows.reader.learner_types,
             **self._sources.learner_options(features.height) or {"task": self._ledger.task},
         )
         if not newcomers:
             learner.fit_.context.pool.encoder.use_memo(self._memo)
+        _catch_up(learner, labels)
         return learner
 
 
@@ -210,12 +205,3 @@ def _catch_up(learner: "ActiveLearner", labels: dict[int, Any]) -> None:
         learner.forget([row for row, _ in taught[same:]])
     if wanted[same:]:
         learner.teach([row for row, _ in wanted[same:]], [label for _, label in wanted[same:]])
-
-
-def _classifier(model: Any, seed: int) -> Any:
-    """Return the scikit-learn classifier that `model` names, or `model` itself."""
-    if not isinstance(model, str):
-        return model
-    from actboost.models.named import named_model
-
-    return named_model(model, random_state=seed)

@@ -1,14 +1,16 @@
-"""Which rows to ask next. Batch files and sessions both come here."""
+"""Choosing the next rows to ask, for a batch file or for a screen."""
 
-from collections.abc import Sequence
+import threading
+import zlib
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from actboost.io.cells import count
-from actboost.project.goals.claim import Claim
-from actboost.project.ledger import State
 from actboost.project.reading import Progress, notify
+from actboost.project.state import State
+from actboost.project.team.picking import TeamPicker
 
 if TYPE_CHECKING:
     from actboost.project.project import Project
@@ -18,6 +20,7 @@ _SPARE_DRAWS = 20
 # An audit's rows count against it until they are answered, so no screen holds many.
 _AUDIT_ROWS_AHEAD = 2
 _AUDIT_PATIENCE = 3  # later draws, for each row that screens hold, before one is asked elsewhere
+_TRIES = 3  # to find rows for a screen that no other process has taken meanwhile
 
 
 class Pick(NamedTuple):
@@ -29,128 +32,153 @@ class Pick(NamedTuple):
 
 
 class Picker:
-    """Proposes rows. `session` is the one that asks, and `held` its rows."""
+    """Chooses rows and reserves them. The goal decides which, or without a goal the model.
+
+    In every method, `session` is the screen that asks, or None for a batch file, and `held` has
+    the rows that are on that screen already.
+    """
 
     def __init__(self, project: "Project") -> None:
-        self._project, self._goals = project, project.goals
+        self._project, self._team = project, TeamPicker(project)
+        self._turn = threading.Lock()  # so that two screens are not given one row
 
-    def propose(
-        self,
-        n: int,
-        who: str,
-        *,
-        session: str | None = None,
-        held: Sequence[int] = (),
-        progress: Progress | None = None,
-    ) -> list[Pick]:
-        """Return up to `n` rows worth labelling.
+    def for_file(self, n: int, who: str, progress: Progress | None = None) -> tuple[list[int], int]:
+        """Reserve up to `n` rows until they are answered. Return them and the id of their batch."""
+        project = self._project
+        while picks := self._choose(n, who, None, (), progress):
+            with project.store.write():
+                if self._are_free(picks, project.ledger.state().pending):
+                    reasons = {pick.row: pick.reason for pick in picks}
+                    usual = project.model.reason
+                    return list(reasons), project.reservations.hand_out(
+                        reasons, usual, who, reasons
+                    )
+        return [], 0
 
-        Rows that others hold come only when no other is left, since a tab may have been closed.
-        For a session, so do those of batch files, which may never come back.
-        """
-        busy, before = self._held_by_others(session), self._project.ledger.state()
-        if claim := self._goals.asking():
-            rows = self._for_goal(claim, n, busy, held, in_file=session is None)
-            return self.stamped(rows, self._project.model.reason, before)
-        rows = self._project.model.propose(n, pending=[*busy, *held], progress=progress)
-        if not rows:
-            waiting = held if session else self._project.ledger.state().pending
-            rows = self._unanswered(waiting)[:n].tolist()
-        return self.stamped(rows, self._project.model.reason, before)
-
-    def reserve(self, n: int, who: str, session: str, held: Sequence[int]) -> list[Pick]:
-        """Propose rows for a session, and reserve them with those that it holds."""
-        picks = self.propose(n, who, session=session, held=held)
-        rows = [*held, *(pick.row for pick in picks)]
-        self._project.reservations.hold(session, who, rows, self._project.model.reason)
+    def for_screen(self, n: int, who: str, session: str, held: Sequence[int]) -> list[Pick]:
+        """Return up to `n` rows, and reserve them for a few minutes with those that are `held`."""
+        reservations = self._project.reservations
+        with self._turn:
+            for _ in range(_TRIES):
+                before = self._out(session)
+                picks = self._choose(n, who, session, held)
+                own = {r.row: r.reason for r in reservations.in_sessions() if r.session == session}
+                reasons = {row: own.get(row) for row in held} | {p.row: p.reason for p in picks}
+                reservations.hold(session, who, reasons, soon=self._team.is_crowded)
+                if self._are_free(picks, self._out(session) - before):
+                    break
         return picks
 
-    def at_random(self, n: int, *, session: str, who: str, held: Sequence[int] = ()) -> list[Pick]:
-        """Return rows that can stand in while the model is busy or broken."""
-        state, free = self._project.ledger.state(), self._unanswered(held)
-        if claim := self._goals.claim():
-            out = {*held, *state.pending, *self._held_by_others(session)}
+    def propose(
+        self, n: int, session: str | None, held: Sequence[int], progress: Progress | None = None
+    ) -> list[int]:
+        """Return up to `n` rows that are worth labelling, whoever answers. None is reserved.
+
+        Rows that others hold come only when no other is left, since a tab may have been closed.
+        For a screen, so do those of batch files, which may never come back.
+        """
+        project, busy = self._project, self._on_other_screens(session)
+        if project.goals.asking():
+            return self._for_goal(n, busy, held, in_file=session is None)
+        rows = project.model.propose(n, pending=[*busy, *held], progress=progress)
+        waiting = held if session else project.ledger.state().pending
+        return rows or self._unanswered(waiting)[:n].tolist()
+
+    def at_random(self, n: int, who: str, session: str, held: Sequence[int]) -> list[Pick]:
+        """Return rows that need no model, for when there is none yet or it has failed."""
+        project, state = self._project, self._project.ledger.state()
+        key, out = [project.setting("seed"), state.revision], {*held, *self._out(session)}
+        free = self._unanswered(held)
+        if state.team:  # Each of a team's screens gets rows of its own.
+            key.append(zlib.crc32(session.encode(errors="replace")))
+            free = np.setdiff1d(free, list(state.team.opinions.answered_by(who)))
+        if claim := project.goals.claim():
             if claim.verdict != "open":
                 return []
             if (due := [row for row in claim.overdue if row not in out]) or claim.fragile:
-                return self.stamped(due[:n], self._project.model.reason, state)
+                return self.as_picks(dict.fromkeys(due[:n], project.model.reason), state)
             free = np.setdiff1d(free, claim.copies, assume_unique=True)
-        rng = np.random.default_rng(self._random_key(state, session))
-        drawn = rng.choice(free, min(len(free), _SPARE_DRAWS * n), replace=False).tolist()
-        busy = {*state.pending, *self._held_by_others(session)}
-        known = set(self._hashes([*state.answers, *held]))
-        hashes = dict(zip(drawn, self._hashes(drawn), strict=True))
-        rows = sorted(drawn, key=lambda row: row in busy or hashes[row] in known)[:n]
-        return self.stamped(rows, "random", state)
+        size = min(len(free), _SPARE_DRAWS * n)
+        drawn = np.random.default_rng(key).choice(free, size, replace=False).tolist()
+        # Rows that the model cannot tell from an answered one come last.
+        rows = np.array([*drawn, *state.answers, *held], np.int64)
+        hashes = project.rows.features()[rows].hash_rows().to_list()
+        known, hash_of = set(hashes[size:]), dict(zip(drawn, hashes, strict=False))
+        drawn.sort(key=lambda row: row in out or hash_of[row] in known)
+        return self.as_picks(dict.fromkeys(drawn[:n], "random"), state)
 
-    def stamped(
-        self, rows: Sequence[int], reason: str | None, chosen_in: State | None = None
+    def as_picks(
+        self, reasons: Mapping[int, str | None], chosen_in: State | None = None
     ) -> list[Pick]:
-        """Return rows as picks.
+        """Return rows with their reasons and versions.
 
-        An answer that has come since the state in which they were chosen has not been seen, and so
-        its version is not given.
+        If a row's answer has changed since the state in which it was chosen, nobody has seen that
+        answer, and so the version is 0.
         """
+        ledger = self._project.ledger
         with self._project.store.read():
-            versions, now = (
-                self._project.ledger.versions(rows),
-                self._project.ledger.state().answers,
-            )
+            versions, now = ledger.versions(reasons), ledger.state().answers
         then = chosen_in.answers if chosen_in else now
-        return [Pick(r, reason, versions[r] if now.get(r) == then.get(r) else 0) for r in rows]
+        return [
+            Pick(row, reason, versions[row] if now.get(row) == then.get(row) else 0)
+            for row, reason in reasons.items()
+        ]
 
-    def is_free(self, picks: Sequence[Pick], who: str) -> bool:
-        """Tell whether none of these rows has been answered or handed out since it was proposed."""
-        versions = self._project.ledger.versions(pick.row for pick in picks)
-        unchanged = all(versions[pick.row] == pick.version for pick in picks)
-        return unchanged and set(self._project.ledger.state().pending).isdisjoint(versions)
+    def _choose(
+        self,
+        n: int,
+        who: str,
+        session: str | None,
+        held: Sequence[int],
+        progress: Progress | None = None,
+    ) -> list[Pick]:
+        state = self._project.ledger.state()
+        if state.team:
+            return self.as_picks(self._team.choose(n, who, session, held, progress), state)
+        rows = self.propose(n, session, held, progress)
+        return self.as_picks(dict.fromkeys(rows, self._project.model.reason), state)
 
     def _for_goal(
-        self, claim: Claim, n: int, busy: list[int], held: Sequence[int], *, in_file: bool
+        self, n: int, busy: list[int], held: Sequence[int], *, in_file: bool
     ) -> list[int]:
         """Return the goal's next rows.
 
         A row of a batch file is asked again if the proof needs it and the batch came back without
         it, or if the goal waits for nothing but rows that are out: they may never come back.
         """
-        if claim.verdict != "open":
+        goals, reservations = self._project.goals, self._project.reservations
+        if (claim := goals.claim()) is None or claim.verdict != "open":
             return []
         state, overdue = self._project.ledger.state(), set(claim.overdue)
         due = [reserved for reserved in state.reserved if reserved.row in overdue]
-        returned = self._project.reservations.returned({reserved.batch for reserved in due})
+        returned = reservations.returned({reserved.batch for reserved in due})
         blank = {reserved.row for reserved in due if reserved.batch in returned}
         out = [row for row in [*state.pending, *busy] if row not in blank]
         if claim.fragile and not in_file:
             # An audit counts in order, so it waits neither for a file nor for an idle screen.
             recent = set(claim.drawn[-_AUDIT_PATIENCE * (1 + len(busy)) :].tolist())
             n, out = min(n, _AUDIT_ROWS_AHEAD), [row for row in busy if row in recent]
-        rows = self._goals.propose(n, [*out, *held])
-        if not rows and (now := self._goals.claim()) and now.verdict == "open":
+        rows = goals.propose(n, [*out, *held])
+        if not rows and (now := goals.claim()) and now.verdict == "open":
             waiting = dict.fromkeys(row for row in out if row not in held)
             rows = sorted(waiting, key=lambda row: row not in overdue)[:n]
         if in_file and (again := set(state.pending).intersection(rows)):
-            self._project.reservations.release(again)
-            notify(
-                [
-                    f"The goal still needs {count(len(again), 'row')} of earlier batches. "
-                    "Answer them in either file, or pass over them with `skip()`."
-                ]
-            )
+            reservations.release(again)
+            needs = f"The goal still needs {count(len(again), 'row')} of earlier batches."
+            notify([f"{needs} Answer them in either file, or pass over them with `skip()`."])
         return rows
 
-    def _random_key(self, state: State, session: str) -> list[int]:
-        return [self._project.store.setting("seed"), state.revision]
+    def _are_free(self, picks: Sequence[Pick], taken: Collection[int]) -> bool:
+        """Tell whether no other process has answered or `taken` a row while it was being chosen."""
+        versions = self._project.ledger.versions(pick.row for pick in picks)
+        return all(versions[p.row] == p.version for p in picks) and not versions.keys() & taken
 
-    def _held_by_others(self, session: str | None) -> list[int]:
-        held = self._project.reservations.in_sessions()
-        return [r.row for r in held if r.session != session]
+    def _on_other_screens(self, session: str | None) -> list[int]:
+        return [r.row for r in self._project.reservations.in_sessions() if r.session != session]
+
+    def _out(self, session: str) -> set[int]:
+        return {*self._project.ledger.state().pending, *self._on_other_screens(session)}
 
     def _unanswered(self, besides: Sequence[int]) -> np.ndarray:
         answered = self._project.ledger.state().answers
-        free = np.ones(len(self._project.rows), dtype=bool)
-        free[[*answered, *besides]] = False
-        return np.flatnonzero(free)
-
-    def _hashes(self, rows: Sequence[int]) -> list[int]:
-        """Return numbers that are equal for rows that the model cannot tell apart."""
-        return self._project.rows.features()[np.asarray(rows, dtype=np.int64)].hash_rows().to_list()
+        return np.delete(np.arange(len(self._project.rows)), [*answered, *besides])

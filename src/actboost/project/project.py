@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from actboost.project import (
+    advice,
     asking,
     batches,
     explaining,
     exporting,
     importing,
     predicting,
-    settling,
     status,
     teaching,
 )
+from actboost.project.classes import describe_classes, rename_class, set_classes
 from actboost.project.goals import audit, choosing
 from actboost.project.goals import service as following
 from actboost.project.guesses import adding, quality
@@ -25,13 +26,12 @@ from actboost.project.guesses.stored import StoredGuesses
 from actboost.project.ledger import Ledger
 from actboost.project.model import ProjectModel
 from actboost.project.outputs import Outputs
+from actboost.project.picking import Picker
 from actboost.project.reading import FilePath
 from actboost.project.rows import Rows
-from actboost.project.storage.group_commit import GroupCommit
 from actboost.project.storage.reservations import Reservations
 from actboost.project.storage.store import Store
-from actboost.project.team import service as teams
-from actboost.project.team.picking import TeamPicker
+from actboost.project.team import managing
 from actboost.tasks.base import Task
 
 
@@ -53,13 +53,12 @@ class Project:
         self.store: Store = path if isinstance(path, Store) else Store.open(path)
         self.rows: Rows = Rows(self.store)
         self.reservations: Reservations = Reservations(self.store)
-        self.ledger: Ledger = Ledger(self.store, self.rows, self.reservations)
-        self.sources: StoredGuesses = StoredGuesses(self.store, self.rows, self.ledger)
+        self.ledger: Ledger = Ledger(self)
+        self.sources: StoredGuesses = StoredGuesses(self)
         self.model: ProjectModel = ProjectModel(self)
         self.goals: following.Goals = following.Goals(self)
-        self.picker: TeamPicker = TeamPicker(self)
+        self.picker: Picker = Picker(self)
         self.outputs: Outputs = Outputs(self)
-        self.commits: GroupCommit = GroupCommit(self.store)
 
     @property
     def path(self) -> Path:
@@ -70,10 +69,6 @@ class Project:
     def name(self) -> str:
         """The project file, as it was named when it was opened."""
         return self.store.name
-
-    @property
-    def services(self) -> "Project":
-        return self
 
     def setting(self, key: str) -> Any:
         """Return one of the settings in the project file, or None if it has no such setting."""
@@ -133,15 +128,15 @@ class Project:
     undo = teaching.undo
     history = teaching.history
 
-    team = teams.team
-    invited = teams.invited
-    answers = teams.all_answers
+    team = managing.team
+    invited = managing.invited
+    answers = managing.all_answers
 
     # Classes and guesses
 
-    set_classes = adding.set_classes
-    describe_classes = adding.describe_classes
-    rename_class = adding.rename_class
+    set_classes = set_classes
+    describe_classes = describe_classes
+    rename_class = rename_class
 
     guess = adding.guess
     remove_guesses = adding.remove_guesses
@@ -165,9 +160,9 @@ class Project:
     # Progress
 
     counts = status.counts
-    advice = status.advice
     status = status.status
-    settling = settling.settling
+    settling = advice.settling
+    advice = advice.advice
 
     # Predictions
 

@@ -6,18 +6,18 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from actboost.errors import ActboostError
-from actboost.project import batches
 from actboost.project.guesses.stored import Guess
-from actboost.project.ledger import Recorded, StaleAnswer, State
+from actboost.project.ledger import Recorded, StaleAnswer
 from actboost.project.picking import Pick
 from actboost.project.project import Project
-from actboost.project.storage.answers import LATE, RULING, Answer, Author
-from actboost.project.team.picking import DOUBTED, OVERLAP
+from actboost.project.state import State
+from actboost.project.storage.answers import LATE, RULING, SECOND_OPINIONS, Answer, Author, login
 from actboost.tasks.base import Review
 
 if TYPE_CHECKING:
     from actboost.learner import ActiveLearner
 
+T = TypeVar("T")
 _MATCHES_QUEUED = 20
 
 
@@ -55,71 +55,68 @@ class Session:
     """
 
     def __init__(
-        self,
-        project: Project,
-        who: str | None = None,
-        *,
-        name: str | None = None,
+        self, project: Project, who: str | None = None, *, name: str | None = None
     ) -> None:
-        self.project = project
-        self.who = Author(who and project.ledger.spelling(who)).name
-        self._name = name or uuid.uuid4().hex
+        self.project, self._ledger, self._picker = project, project.ledger, project.picker
+        self.who, self._name = (
+            (who and self._ledger.spelling(who)) or login(),
+            name or uuid.uuid4().hex,
+        )
         self._queue: list[Pick] = []  # rows to show before any that the model picks
         self._done: list[tuple[int, str | None, int | None]] = []  # row, reason and step
 
     def next(self, n: int = 1, *, held: Sequence[int] = ()) -> list[Pick]:
         """Return the next `n` rows to label, to follow the rows `held`; none if none is left."""
-        project = self.project
-        project.rows.check(held)
+        self.project.rows.check(held)
         if self._queue:
             return self._queue[:n]
-        if (claim := project.goals.claim()) and claim.holds_rows:
+        if (claim := self.project.goals.claim()) and claim.holds_rows:
             if not self._under_way() and not held:
                 self.hand_out(1)
             return [pick for pick in self._under_way() if pick.row not in held][:n]
-        return project.picker.reserve(n, self.who, self._name, held)
+        return self._picker.for_screen(n, self.who, self._name, held)
 
     def hand_out(self, n: int) -> int:
         """Hand this person up to `n` more rows, which are theirs until answered. Count them."""
-        return len(batches.hand_out(self.project, n, self.who, None)[0])
+        return len(self._picker.for_file(n, self.who)[0])
 
     def _under_way(self) -> list[Pick]:
         """Return the rows that this person was handed and has not answered, oldest first."""
-        state = self.project.ledger.state()
+        state = self._ledger.state()
         own = {r.row: r.reason for r in state.reserved if not state.team or r.who == self.who}
-        return [Pick(row, own[row], version) for row, version in self.versions(own).items()]
+        return self._picker.as_picks(own)
 
     def answered_since(self, picks: Sequence[Pick]) -> list[int]:
         """Return the rows that were answered after they were picked, and so need no answer now."""
         versions = self.versions(pick.row for pick in picks)
-        own, anyones = self.own_state().answers, self.project.ledger.state().answers
+        own, anyones = self.own_state().answers, self._ledger.state().answers
         return [
             row
             for row, reason, version in picks
-            if versions[row] > version and row in (own if reason in (OVERLAP, DOUBTED) else anyones)
+            if versions[row] > version and row in (own if reason in SECOND_OPINIONS else anyones)
         ]
 
     def next_drawn(self, n: int = 1, *, held: Sequence[int] = ()) -> list[Pick]:
         """Return an audit's next rows, even after its verdict; none if no audit is under way."""
         self.project.rows.check(held)
-        return self.project.picker.stamped(self.project.goals.draw(n, held), None)
+        return self._picker.as_picks(dict.fromkeys(self.project.goals.draw(n, held)))
 
     def next_at_random(self, n: int, *, held: Sequence[int] = ()) -> list[Pick]:
         """Return rows that need no model, for when there is none yet or it has failed."""
         self.project.rows.check(held)
-        return self.project.picker.at_random(n, session=self._name, who=self.who, held=held)
+        return self._picker.at_random(n, self.who, self._name, held)
 
     def queue_matches(self, text: str) -> int:
         """Put unanswered rows that hold the words next, until one is labelled. Count them."""
         answered = self.state().answers
         found = self.project.rows.search(text, len(answered) + _MATCHES_QUEUED)
         rows = [row for row in found if row not in answered][:_MATCHES_QUEUED]
-        self._queue = self.project.picker.stamped(rows, "searched") or self._queue
+        self._queue = self._picker.as_picks(dict.fromkeys(rows, "searched")) or self._queue
         return len(rows)
 
     def queue_skipped(self) -> int:
         """Put the skipped rows next, and count them."""
-        self._queue = self.project.picker.stamped(self.state().skipped, None)
+        self._queue = self._picker.as_picks(dict.fromkeys(self.state().skipped))
         return len(self._queue)
 
     @property
@@ -149,12 +146,11 @@ class Session:
         key
             Names the answer, for `undo`. A retry with the same key changes nothing.
         """
-        project, author = self.project, Author(self.who, self._name, key)
-        versions = None if seen is None else {row: seen}
+        author, versions = self._author(key, reason), None if seen is None else {row: seen}
         # The ledger makes either reason "drawn" if the row was.
         why = LATE if self._is_late(reason) else reason
         try:
-            recorded = project.ledger.record([row], [label], author, reason=why, seen=versions)
+            recorded = self._ledger.record([row], [label], author, reason=why, seen=versions)
         except StaleAnswer:
             self._queue = [pick for pick in self._queue if pick.row != row]
             raise
@@ -175,8 +171,8 @@ class Session:
 
         In a team that is one's own, unless the `reason` is "ruling".
         """
-        author, versions = Author(self.who, self._name, key), None if seen is None else {row: seen}
-        return self.project.ledger.clear([row], author, seen=versions, everyones=reason == RULING)
+        author, versions = self._author(key, reason), None if seen is None else {row: seen}
+        return self._ledger.clear([row], author, seen=versions, everyones=reason == RULING)
 
     @property
     def can_undo(self) -> bool:
@@ -191,18 +187,18 @@ class Session:
     def undo(self, key: str | None = None) -> Undone:
         """Take back the answer of this key, or else the latest, whose row is then asked again."""
         if key is not None:
-            return self._undo(self.project.ledger.step_of(key))
+            return self._undo(self._ledger.step_of(self._author(key).key))
         if not self._done:
             return Undone(False, "Nothing to undo.")
         row, reason, step = self._done.pop()
         undone = self._undo(step)
         rest = [pick for pick in self._queue if pick.row != row]
-        self._queue = [*self.project.picker.stamped([row], reason), *rest]
+        self._queue = [*self._picker.as_picks({row: reason}), *rest]
         return undone
 
     def close(self) -> None:
         """Free the rows that this session holds, and keep the fit for the next process."""
-        self.project.reservations.hold(self._name, self.who, [], "queried")
+        self.project.reservations.hold(self._name, self.who, {})
         self.project.model.save_fit()
 
     def is_blind(self, row: int) -> bool:
@@ -215,7 +211,7 @@ class Session:
 
     def drawn(self) -> set[int]:
         """Return the rows that a proof has drawn. Nothing may suggest another answer to them."""
-        return self.project.ledger.drawn()
+        return self._ledger.drawn()
 
     def guesses(self, row: int) -> list[Guess]:
         """Return the guesses to offer with a row, the likeliest first; none if it `is_blind`."""
@@ -234,24 +230,23 @@ class Session:
 
     def state(self) -> State:
         """Return the labels, skips and classes as they stand."""
-        return self.project.ledger.state()
+        return self._ledger.state()
 
     def own_state(self) -> State:
         """Return `state`, but in a team with only this person's answers."""
-        ledger = self.project.ledger
-        return ledger.state_of(self.who) if ledger.is_team else ledger.state()
+        return self._ledger.state_of(self.who) if self.project.is_team else self._ledger.state()
 
     def versions(self, rows: Iterable[int]) -> dict[int, int]:
         """Return each row's version, to give as `seen` with its answer."""
-        return self.project.ledger.versions(rows)
+        return self._ledger.versions(rows)
 
     def history(self, row: int, limit: int = -1) -> list[Answer]:
         """Return a row's answers, newest first."""
-        return self.project.ledger.history(row, limit=limit)
+        return self._ledger.history(row, limit=limit)
 
     def class_named(self, class_id: int) -> str:
         """Return today's name of the class with this id, or of the one it was merged into."""
-        name = self.project.ledger.class_names().get(class_id)
+        name = self._ledger.class_names().get(class_id)
         if name is None:
             raise ActboostError(f"There is no class with the id {class_id}.")
         return name
@@ -268,15 +263,18 @@ class Session:
 
     def unasked(self, tag: str | None = None) -> list[int]:
         """Return the rows that were answered before this tag, or any tag, was added."""
-        return self.project.ledger.unasked(tag)
+        return self._ledger.unasked(tag)
 
     def doubtful(self, tag: str | None = None) -> list[Review]:
         """Return the labels that await a second look, the least believable first."""
-        return self.project.model.doubtful(len(self.state().labels), tag)
+        return self.project.model.doubtful(tag)
 
     def learner(self) -> AbstractContextManager["ActiveLearner"]:
         """Lend the project's learner, taught the labels in force. Do not teach it."""
         return self.project.model.learner()
+
+    def _author(self, key: str | None, reason: str | None = None) -> Author:
+        return Author(self.who, self._name, key)
 
     def _is_late(self, reason: str | None) -> bool:
         """Tell whether this may be a row that was waiting on the screen when an audit began."""
@@ -286,22 +284,18 @@ class Session:
     def _undo(self, step: int | None) -> Undone:
         if step is None:
             return Undone(False, "That choice had changed nothing, so there was nothing to undo.")
-        project = self.project
-        with project.store.write():
+        with self.project.store.write():
             before = self.own_state().answers
-            answers = project.ledger.undo(step)
+            answers = self._ledger.undo(step)
             if any(answer.who != self.who for answer in answers):
                 raise ActboostError(f"That answer is {answers[0].who}'s, so it was not undone.")
             row = answers[0].row
             now = self.own_state().answers.get(row)
-        row_id = project.rows.row_ids([row])[0]
+        row_id = self.project.rows.row_ids([row])[0]
         if now is not None and now == before.get(row) and now.id > answers[0].id:
             stands = "skipped" if now.label is None else f"labelled {now.label!r}"
             return Undone(False, f"Row {row_id} was answered again since, and stays {stands}.")
         return Undone(True, f"Took back the answer for row {row_id}.")
-
-
-T = TypeVar("T")
 
 
 class LabellerSession(Session):
@@ -317,7 +311,7 @@ class LabellerSession(Session):
 
     def commit(self, work: Callable[[], T]) -> T:
         """Run `work`, all or none, in a transaction that other people's answers may share."""
-        return self.project.commits.run(work)
+        return self.project.store.write_together(work)
 
     def reading(self) -> AbstractContextManager[object]:
         """Return a block within which the project file stays as it is. Keep it short."""
@@ -342,38 +336,13 @@ class LabellerSession(Session):
         claim = self.project.goals.claim()
         return [] if claim and claim.verdict == "met" else super().next(n, held=held)
 
-    def answer(
-        self,
-        row: int,
-        label: object,
-        *,
-        seen: int | None = None,
-        reason: str | None = None,
-        key: str | None = None,
-    ) -> Recorded:
-        key = self._own(key, reason)
-        return super().answer(row, label, seen=seen, reason=reason, key=key)
-
-    def clear(
-        self,
-        row: int,
-        *,
-        seen: int | None = None,
-        key: str | None = None,
-        reason: str | None = None,
-    ) -> Recorded:
-        return super().clear(row, seen=seen, key=self._own(key, reason))
-
-    def undo(self, key: str | None = None) -> Undone:
-        return super().undo(self._own(key))
-
     def _is_late(self, reason: str | None) -> bool:
         claim = self.project.goals.claim()
         protected = claim is not None and claim.fragile and claim.verdict != "missed"
-        return protected and reason not in (OVERLAP, DOUBTED)
+        return protected and reason not in SECOND_OPINIONS
 
-    def _own(self, key: str | None, reason: str | None = None) -> str | None:
-        """Return a key that cannot be anyone else's, and refuse a ruling."""
+    def _author(self, key: str | None, reason: str | None = None) -> Author:
+        """Make a key that cannot be anyone else's, and refuse a ruling."""
         if reason == RULING:
             raise ActboostError("Only the project's owner can settle a row.")
-        return key and f"{self.who}\n{key}"
+        return super()._author(key and f"{self.who}\n{key}")

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -15,22 +15,19 @@ from actboost.io.cells import MISSING, Table, fold, quote, quote_some
 from actboost.io.guesses import guess_texts, reader_for, stray_note
 from actboost.io.labels import find_class, not_a_class
 from actboost.io.read import find_column
-from actboost.io.rules import KEYWORD_COLUMNS, first_column, read_pairs, read_rules
+from actboost.io.rules import KEYWORD_COLUMNS, first_column, read_rules
 from actboost.io.typed import text_cells
 from actboost.project import reading
 from actboost.project.guesses.sources import (
     ColumnSource,
-    Context,
     DescriptionSource,
     FileSource,
     PortableSources,
     RuleSource,
     Source,
     read_guesses,
-    with_names,
 )
-from actboost.project.reading import FileOptions, notify, several
-from actboost.project.storage.classes import Classes
+from actboost.project.reading import FileOptions, notify
 from actboost.project.storage.store import default_path
 
 if TYPE_CHECKING:
@@ -75,42 +72,47 @@ def guess(
     >>> project.guess({1: "spam", 2: "ham"}, source="llm")["guesses"]  # doctest: +SKIP
     2
     """
-    name = add(project, guesses, source, **options)
+    if isinstance(guesses, Mapping):
+        texts = guess_texts(guesses.values())
+        guesses = pl.DataFrame({"row_id": [str(key) for key in guesses], "label": texts})
+    is_file = isinstance(guesses, str | os.PathLike) and str(guesses) != "-"
+    known = _portable(project, [])
+    table = reading.read_rows(guesses, ("row_id", "label", "keyword"), **options)
+    ids = first_column(table, ("row_id", "row id", project.rows.id_column or "row_id"))
+    is_rules = not ids and first_column(table, KEYWORD_COLUMNS)
+    name = (source or "").strip() or (default_path(guesses).stem if is_file else "")
+    old = project.sources.named(name := name or ("rules" if is_rules else "guess"))
+    fits = old is None or (isinstance(old, RuleSource) if is_rules else old.takes_files)
+    if fold(name) == _DESCRIPTIONS.name or not fits:
+        raise ActboostError(
+            f"{quote(name)} names a source of another kind. Choose another with `source=`."
+        )
+    with project.store.write():
+        if is_rules:
+            keywords, labels = zip(*read_rules(table), strict=True)
+            rules = list(zip(keywords, declare_classes(project, labels), strict=True))
+            made = RuleSource(name, {"rules": rules})
+            parts = [made.guess(Table(cells), cells, known) for _, cells in project.rows.chunks()]
+            project.sources.put(made, pl.concat(parts).with_row_index("row"))
+        else:
+            entries = known.with_new_names(old or FileSource(name), _by_id(project, table, ids))
+            if (is_file or not old) and (entries["text"] == "").all():
+                raise ActboostError(f"{table.name} holds no guess. Fill in its label column.")
+            project.sources.put(old or FileSource(name), entries)
+            _adopt_classes(project)
+    if old and is_file:
+        notify([f"Updated the source {quote(old.name)}. To add another, give `source=`."])
+    _note_strays(project, [name := old.name if old else name])
     return next(found for found in project.guesses(opinions=False) if found["name"] == name)
 
 
 def remove_guesses(project: "Project", source: str) -> None:
     """Delete the guesses of the source of this name. No answer is lost."""
-    project.sources.remove(source)
-
-
-def set_classes(
-    project: "Project", add: Iterable[object] = (), *, closed: bool | None = None
-) -> None:
-    """Add classes, and close or open their list.
-
-    Parameters
-    ----------
-    add
-        Classes to offer, though no row has them yet.
-    closed
-        True refuses any label that is not a class by then. False takes new ones again.
-
-    Examples
-    --------
-    >>> import actboost, tempfile
-    >>> folder = tempfile.TemporaryDirectory()
-    >>> project = actboost.Project.create([[0.1], [0.5], [0.9]], f"{folder.name}/p.actboost")
-    >>> project.set_classes(["spam", "ham"], closed=True)
-    >>> project.classes
-    ['spam', 'ham']
-    >>> folder.cleanup()
-    """
-    with project.store.write():
-        project.ledger.add_classes(several(add))
-        if closed is not None:
-            project.ledger.close_classes(closed)
-    follow_classes(project)
+    with project.store.write() as db:
+        if not (record := project.sources.named(source)):
+            known = quote_some(each.name for each in project.sources.records()) or "none"
+            raise ActboostError(f"There is no source {quote(source)}. The sources are: {known}.")
+        db.execute("DELETE FROM guess_sources WHERE name = ?", (record.name,))
 
 
 def start_guesses(project: "Project", columns: Mapping[str, str | None], table: Table) -> None:
@@ -121,124 +123,52 @@ def start_guesses(project: "Project", columns: Mapping[str, str | None], table: 
     if columns:
         _adopt_classes(project)
         _note_strays(project, list(columns))
-    _guess_from_descriptions(project)
+    follow_classes(project, describe=True)
 
 
 def extend_guesses(project: "Project", start: int, table: Table) -> None:
     """Carry the sources on to the rows of `table`, which were stored from position `start`."""
     if sources := project.sources.records():
-        portable = PortableSources(sources, _context(project))
-        for source, guesses in portable.guess(table, text_cells(table.cells)):
+        for source, guesses in _portable(project, sources).guess(table, text_cells(table.cells)):
             project.sources.put(source, guesses.with_row_index("row", start), revised=False)
             _note_strays(project, [source.name], start)
     follow_classes(project)
 
 
-def follow_classes(project: "Project") -> None:
-    """Renew the guesses of any source that depends on the list of classes."""
-    for source in project.sources.records():
-        _renew(project, source)
+def follow_classes(project: "Project", *, describe: bool = False) -> None:
+    """Renew the guesses of any source that depends on the list of classes.
+
+    With `describe`, a project that embeds its text gains the classes' descriptions as a source.
+    """
+    sources = {source.name: source for source in project.sources.records()}
+    if describe and project.rows.reader.embedding_model and project.task.single_class:
+        sources.setdefault(_DESCRIPTIONS.name, _DESCRIPTIONS)
+    for source in sources.values():
+        guesses = source.guess_afresh(project.rows, project.ledger.state().class_info)
+        if guesses is not None:
+            project.sources.put(source, guesses.with_row_index("row"))
 
 
 def portable_sources(project: "Project") -> PortableSources | None:
     """Return the sources that can guess about new rows, apart from the project, or None."""
     sources = [s.record for s in project.sources.in_use() if s.record.guesses_new_rows]
-    return PortableSources(sources, _context(project)) if sources else None
+    return _portable(project, sources) if sources else None
 
 
-def add(project: "Project", data: Any, name: str | None, **options: Unpack[FileOptions]) -> str:
-    """Take guesses by `row_id`, or keyword rules, and return the name of their source."""
-    context = _context(project)
-    if isinstance(data, Mapping):
-        texts = guess_texts(data.values())
-        data = pl.DataFrame({"row_id": [str(key) for key in data], "label": texts})
-    is_file = isinstance(data, str | os.PathLike) and str(data) != "-"
-    table = reading.read_rows(data, ("row_id", "label", "keyword"), **options)
-    ids = first_column(table, ("row_id", "row id", project.rows.id_column or "row_id"))
-    is_rules = not ids and first_column(table, KEYWORD_COLUMNS)
-    default = "rules" if is_rules else "guess"
-    name = (name or "").strip() or (default_path(data).stem if is_file else "") or default
-    old = project.sources.named(name)
-    fits = old is None or (isinstance(old, RuleSource) if is_rules else old.takes_files)
-    if fold(name) == _DESCRIPTIONS.name or not fits:
-        raise ActboostError(
-            f"{quote(name)} names a source of another kind. Choose another with `source=`."
-        )
-    with project.store.write():
-        if is_rules:
-            _add_rules(project, table, name, context)
-        else:
-            source = old or FileSource(name)
-            entries = source.with_new_names(_by_id(project, table, ids), context)
-            if (is_file or not old) and (entries["text"] == "").all():
-                raise ActboostError(f"{table.name} holds no guess. Fill in its label column.")
-            project.sources.put(source, entries)
-            _adopt_classes(project)
-    if old and is_file:
-        notify([f"Updated the source {quote(old.name)}. To add another, give `source=`."])
-    name = old.name if old else name
-    _note_strays(project, [name])
-    return name
+def declare_classes(project: "Project", names: Sequence[str]) -> list[str]:
+    """Make classes of names that the user wrote, and return their spellings."""
+    known = project.ledger.state().classes
+    new = [name for name in dict.fromkeys(names) if not find_class(name, known)]
+    if new and project.ledger.closed:
+        raise not_a_class(new[0], known)
+    if new and known:
+        notify([f"These classes are new: {quote_some(new)}."])
+    return project.ledger.add_classes(names)
 
 
-def describe_classes(
-    project: "Project", descriptions: Any, **options: Unpack[FileOptions]
-) -> dict[str, str | None]:
-    """Say what classes mean, and return every class's description.
-
-    With `embed`, the names and descriptions are also a source of guesses.
-
-    Parameters
-    ----------
-    descriptions
-        `{class: text}`, or a table with `label` and `description`. A new name adds a class.
-
-    Examples
-    --------
-    >>> project.describe_classes({"billing": "Charges and refunds"})  # doctest: +SKIP
-    """
-    data = descriptions
-    if not isinstance(data, Mapping):
-        table = reading.read_rows(data, ("label", "description"), **options)
-        data = {name: text for _, text, name in read_pairs(table, ["description"])}
-    if not project.ledger.task.has_classes:
-        raise ActboostError("This project's labels are numbers, so it has no class to describe.")
-    with project.store.write() as db:
-        names = _declare(project, [str(name) for name in data])
-        classes = Classes(db)
-        for name, text in zip(names, guess_texts(data.values()), strict=True):
-            classes.describe(name, text)
-    if names:
-        _guess_from_descriptions(project)
-    return {info.name: info.description for info in project.ledger.state().class_info}
-
-
-def rename_class(project: "Project", old: object, new: object, *, merge: bool = False) -> None:
-    """Rename a class. If `new` is a class too, `merge` makes the two one, for good."""
-    with project.goals.renaming():
-        before, classes = project.sources.sources(), project.ledger.state().classes
-        was = find_class(str(old), classes) or str(old)
-        name = project.ledger.rename_class(old, new, merge=merge)
-        for source in before:
-            reader = reader_for(project.ledger.task)
-            entries = with_names(source.entries, reader, classes, {was: name})
-            project.sources.put(source.record.after_rename(was, name), entries, revised=False)
-
-
-def _context(project: "Project") -> Context:
+def _portable(project: "Project", sources: list[Source]) -> PortableSources:
     texts = [c["name"] for c in project.rows.columns if c["type"] in ("text", "category")]
-    return Context(reader_for(project.ledger.task), project.ledger.state().classes, texts)
-
-
-def _guess_from_descriptions(project: "Project") -> None:
-    if project.rows.reader.embedding_model and project.ledger.task.single_class:
-        _renew(project, _DESCRIPTIONS)
-
-
-def _renew(project: "Project", source: Source) -> None:
-    guesses = source.guess_afresh(project.rows, project.ledger.state().class_info)
-    if guesses is not None:
-        project.sources.put(source, guesses.with_row_index("row"))
+    return PortableSources(sources, reader_for(project.task), project.classes, texts)
 
 
 def _by_id(project: "Project", table: Table, ids: str | None) -> pl.DataFrame:
@@ -274,29 +204,10 @@ def _by_id(project: "Project", table: Table, ids: str | None) -> pl.DataFrame:
     return entries
 
 
-def _add_rules(project: "Project", table: Table, name: str, context: Context) -> None:
-    keywords, labels = zip(*read_rules(table), strict=True)
-    rules = list(zip(keywords, _declare(project, list(labels)), strict=True))
-    source = RuleSource(name, {"rules": rules})
-    parts = [source.guess(Table(cells), cells, context) for _, cells in project.rows.chunks()]
-    project.sources.put(source, pl.concat(parts).with_row_index("row"))
-
-
-def _declare(project: "Project", names: list[str]) -> list[str]:
-    """Make classes of names that the user wrote, and return their spellings."""
-    known = project.ledger.state().classes
-    new = [name for name in dict.fromkeys(names) if not find_class(name, known)]
-    if new and project.store.setting("closed_classes"):
-        raise not_a_class(new[0], known)
-    if new and known:
-        notify([f"These classes are new: {quote_some(new)}."])
-    return project.ledger.add_classes(names)
-
-
 def _adopt_classes(project: "Project") -> None:
     """Take the classes from the guesses, if the project has no others to go by."""
     reader, known = reader_for(project.ledger.task), project.ledger.state().classes
-    if len(known) > 1 or project.store.setting("closed_classes"):
+    if len(known) > 1 or project.ledger.closed:
         return
     sources = [source for source in project.sources.sources() if source.record.takes_files]
     names = [n for s in sources for n in reader.likely_classes(Counter(s.entries["text"]))]

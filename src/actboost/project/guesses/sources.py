@@ -24,15 +24,6 @@ _SHORTEST_WORD = 3
 
 
 @dataclass(frozen=True)
-class Context:
-    """What a source needs to know of its project, in order to guess about new rows."""
-
-    reader: GuessReader
-    classes: list[str]
-    text_columns: list[str]
-
-
-@dataclass(frozen=True)
 class Source:
     """A named origin of guesses. Its guesses are frames of `text` and `confidence`.
 
@@ -64,7 +55,9 @@ class Source:
     guesses_new_rows: ClassVar[bool] = False
     is_evidence: ClassVar[bool] = True
 
-    def guess(self, table: Table, cells: pl.DataFrame, context: Context) -> pl.DataFrame | None:
+    def guess(
+        self, table: Table, cells: pl.DataFrame, known: "PortableSources"
+    ) -> pl.DataFrame | None:
         """Return a guess for each row of a new table, or None if it cannot guess by itself.
 
         `cells` is the same table as text, with the project's columns.
@@ -85,12 +78,6 @@ class Source:
         renamed = {class_key(old): new} | {k: new if v == old else v for k, v in earlier.items()}
         return replace(self, definition=self.definition | {"renamed": renamed})
 
-    def with_new_names(self, guesses: pl.DataFrame, context: Context) -> pl.DataFrame:
-        """Return new guesses with today's name for any class that has been renamed."""
-        current = set(map(class_key, context.classes))
-        former = {k: v for k, v in self.definition.get("renamed", {}).items() if k not in current}
-        return with_names(guesses, context.reader, [*context.classes, *former], former)
-
 
 class FileSource(Source):
     """Guesses by `row_id`, from a file or from Python."""
@@ -103,12 +90,13 @@ class ColumnSource(Source):
 
     kind, takes_files, guesses_new_rows = "column", True, True
 
-    def guess(self, table: Table, cells: pl.DataFrame, context: Context) -> pl.DataFrame | None:
+    def guess(
+        self, table: Table, cells: pl.DataFrame, known: "PortableSources"
+    ) -> pl.DataFrame | None:
         if not (column := first_column(table, [self.definition["column"]])):
             return None
-        return read_guesses(
-            table, column, first_column(table, [self.definition["confidence"] or ""])
-        )
+        confidence = first_column(table, [self.definition["confidence"] or ""])
+        return read_guesses(table, column, confidence)
 
 
 class RuleSource(Source):
@@ -116,13 +104,13 @@ class RuleSource(Source):
 
     kind, guesses_new_rows = "rules", True
 
-    def guess(self, table: Table, cells: pl.DataFrame, context: Context) -> pl.DataFrame:
-        if not context.text_columns:
+    def guess(self, table: Table, cells: pl.DataFrame, known: "PortableSources") -> pl.DataFrame:
+        if not known.text_columns:
             raise ActboostError("Keyword rules need a column of text or categories to look in.")
         # The separator is no space, so that a phrase cannot run from one cell into the next.
-        columns = pl.col(context.text_columns).cast(pl.String).fill_null("")
+        columns = pl.col(known.text_columns).cast(pl.String).fill_null("")
         texts = cells.select(pl.concat_str(columns, separator="\0")).to_series()
-        return apply_rules(self.definition["rules"], texts, several=context.reader.several)
+        return apply_rules(self.definition["rules"], texts, several=known.reader.several)
 
 
 class DescriptionSource(Source):
@@ -169,25 +157,18 @@ class ModelAnswers(ModelSource):
     kind, is_evidence = "model answers", False
 
 
-KINDS: dict[str, type[Source]] = {
-    source.kind: source
-    for source in (
-        FileSource,
-        ColumnSource,
-        RuleSource,
-        DescriptionSource,
-        ModelSource,
-        ModelAnswers,
-    )
-}
+_ALL = FileSource, ColumnSource, RuleSource, DescriptionSource, ModelSource, ModelAnswers
+KINDS: dict[str, type[Source]] = {source.kind: source for source in _ALL}
 
 
 @dataclass(frozen=True)
 class PortableSources:
-    """A project's sources apart from the project, so that they can be saved with a model."""
+    """Sources with all that they need of their project, so that they can be saved with a model."""
 
     sources: list[Source]
-    context: Context
+    reader: GuessReader
+    classes: list[str]
+    text_columns: list[str]
 
     def __call__(self, table: Table, cells: pl.DataFrame) -> dict[str, Any]:
         """Return a learner's `guesses` and `guess_confidence` for new rows, as `Source.guess`."""
@@ -198,8 +179,14 @@ class PortableSources:
 
     def guess(self, table: Table, cells: pl.DataFrame) -> list[tuple[Source, pl.DataFrame]]:
         """Return each source that can guess about these rows, with its guesses."""
-        found = ((source, source.guess(table, cells, self.context)) for source in self.sources)
-        return [(s, s.with_new_names(made, self.context)) for s, made in found if made is not None]
+        found = ((source, source.guess(table, cells, self)) for source in self.sources)
+        return [(s, self.with_new_names(s, made)) for s, made in found if made is not None]
+
+    def with_new_names(self, source: Source, guesses: pl.DataFrame) -> pl.DataFrame:
+        """Return a source's new guesses with today's name for any class that has been renamed."""
+        current, renamed = set(map(class_key, self.classes)), source.definition.get("renamed", {})
+        former = {old: new for old, new in renamed.items() if old not in current}
+        return with_names(guesses, self.reader, [*self.classes, *former], former)
 
 
 def read_guesses(table: Table, column: str, confidence: str | None) -> pl.DataFrame:

@@ -8,20 +8,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io import limits
-from actboost.io.cells import fold, quote, quote_some
+from actboost.io.cells import fold
 from actboost.io.guesses import reader_for
 from actboost.project.guesses.sources import KINDS, Source
-from actboost.project.ledger import Ledger
-from actboost.project.rows import Rows
 from actboost.project.storage.answers import last_id
-from actboost.project.storage.store import Store, now
+from actboost.project.storage.store import now
+
+if TYPE_CHECKING:
+    from actboost.project.project import Project
 
 MAX_SOURCES, MAX_NAME_LENGTH = 100, 200
 ENTRY_TYPES = pl.Schema({"row": pl.Int64, "text": pl.String, "confidence": pl.Float32})
@@ -79,8 +80,8 @@ class SourceGuesses:
 class StoredGuesses:
     """Reads and writes the tables `guess_sources` and `new_guesses`."""
 
-    def __init__(self, store: Store, rows: Rows, ledger: Ledger) -> None:
-        self._store, self._rows, self._ledger = store, rows, ledger
+    def __init__(self, project: "Project") -> None:
+        self._store, self._rows, self._ledger = project.store, project.rows, project.ledger
         self._cached: dict[str, tuple[object, SourceGuesses]] = {}
 
     def records(self) -> list[Source]:
@@ -134,12 +135,11 @@ class StoredGuesses:
 
     def of_row(self, row: int) -> list[Guess]:
         """Return each source's guess about a row. Those that more sources share come first."""
-        found = []
-        for source in reversed(self.in_use()):
-            place = int(np.searchsorted(source.guesses["row"].to_numpy(), row))
-            for entry in source.guesses.slice(place, 1).iter_rows(named=True):
-                if entry["row"] == row:
-                    found.append(Guess(source.record.name, entry["label"], entry["confidence"]))
+        found = [
+            Guess(source.record.name, *entry)
+            for source in reversed(self.in_use())
+            for entry in source.guesses.filter(row=row)["label", "confidence"].rows()
+        ]
         votes = Counter(guess.label for guess in found)
         return sorted(found, key=lambda guess: -votes[guess.label])
 
@@ -192,21 +192,11 @@ class StoredGuesses:
                 (last_id(db), tokens, source.name),
             )
 
-    def remove(self, name: str) -> None:
-        """Delete a source."""
-        with self._store.write() as db:
-            if not (record := self.named(name)):
-                known = quote_some(r.name for r in self.records()) or "none"
-                raise ActboostError(f"There is no source {quote(name)}. The sources are: {known}.")
-            db.execute("DELETE FROM guess_sources WHERE name = ?", (record.name,))
-
     def _read(self, db: sqlite3.Connection, record: Source, classes: list[str]) -> SourceGuesses:
         task, entries = self._ledger.task, self._entries(db, record.name)
         texts = entries["text"].unique().to_list()
         labels = reader_for(task).labels(texts, classes)
-        standard = pl.Series(
-            [None if y is None else task.format(y) for y in labels], dtype=pl.String
-        )
+        standard = pl.Series([None if y is None else task.format(y) for y in labels], dtype=str)
         values = {text: y for text, y in zip(standard, labels, strict=True) if text is not None}
         label = entries["text"].replace_strict(pl.Series(texts, dtype=pl.String), standard)
         return SourceGuesses(record, entries.with_columns(label=label.cast(pl.String)), values)

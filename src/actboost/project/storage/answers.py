@@ -8,24 +8,28 @@ rewrites no answer.
 import getpass
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
+from actboost.io.cells import fold
 from actboost.project.storage.classes import Classes
 from actboost.project.storage.store import now
 from actboost.tasks import Task, get_task
 
-# The reason of an answer by which a team's owner settles a row, or clears everyone's answers to it.
-RULING = "ruling"
-# The reason of an invited person's answer to a row that an audit has not drawn.
-LATE = "late"
+# Some of the reasons for which a row is shown. The manual's page on the history lists them all.
+RULING = "ruling"  # A team's owner settles the row, or clears everyone's answers to it.
+LATE = "late"  # An invited person answers a row that the audit has not drawn.
+SECOND_OPINIONS = OVERLAP, DOUBTED = "overlap", "doubted"
 
-_COLUMNS = """a.id, step, row, action, class, given, reason, who, time, undone IS NOT NULL, value,
-    by_model"""
-_FROM = "FROM answers AS a JOIN steps ON steps.id = step "
-_SELECT = f"SELECT {_COLUMNS} {_FROM}"
+# One step of SQLite returns all the answers. Each step gives up Python's lock, and on a busy server
+# getting that back for every row would keep the file locked against writers for long.
+_SELECT = """SELECT '[' || coalesce(group_concat(answer), '') || ']' FROM (
+    SELECT json_array(
+        a.id, step, row, action, class, value, given, reason, who, time, undone IS NOT NULL,
+        by_model, from_file IS 0
+    ) AS answer FROM answers AS a JOIN steps ON steps.id = step {})"""
 
 
 class Answer(NamedTuple):
@@ -33,7 +37,7 @@ class Answer(NamedTuple):
 
     `action` is "label", "skip", "clear", or "confirm" for a label that the row already had.
     For tags, `offered` is the highest id that a tag had then: later tags are unknown here.
-    With `by_model`, `who` is a language model.
+    With `by_model`, `who` is a language model. A `direct` answer came in no file.
     """
 
     id: int
@@ -48,6 +52,7 @@ class Answer(NamedTuple):
     undone: bool
     offered: int | None = None
     by_model: bool = False
+    direct: bool = False
 
 
 class Entry(NamedTuple):
@@ -105,35 +110,23 @@ def login() -> str:
         return "unknown"
 
 
+def is_owner(name: str) -> bool:
+    """Tell whether this is the name under which the owner's answers are saved."""
+    return fold(name) == fold(login())
+
+
 def select(
     db: sqlite3.Connection, names: Mapping[int, str], clause: str, *values: object
 ) -> list[Answer]:
     """Return the answers that an SQL clause picks, given today's name for each class id."""
-    return _decoded(db, db.execute(_SELECT + clause, values), names)
-
-
-def select_at_once(
-    db: sqlite3.Connection, names: Mapping[int, str], clause: str, *values: object
-) -> list[Answer]:
-    """Return what `select` would, oldest first, in one step of SQLite.
-
-    Each step gives up Python's lock. On a busy server, getting it back for every row would keep
-    the file locked against writers for long.
-    """
-    query = f"SELECT json_group_array(json_array({_COLUMNS})) {_FROM}{clause}"
-    return _decoded(db, sorted(json.loads(db.execute(query, values).fetchone()[0])), names)
-
-
-def _decoded(
-    db: sqlite3.Connection, records: Iterable[Any], names: Mapping[int, str]
-) -> list[Answer]:
     (setting,) = db.execute("SELECT value FROM settings WHERE key = 'task'").fetchone()
     task, found = get_task(json.loads(setting)), []
     decode = cache(lambda value: task.from_stored(json.loads(value), names))
-    for *first, class_, given, reason, who, time, undone, value, by_model in records:
+    for record in json.loads(db.execute(_SELECT.format(clause), values).fetchone()[0]):
+        *first, class_, value, given, reason, who, time, undone, by_model, direct = record
         label, offered = (names.get(class_), None) if value is None else decode(value)
-        rest = label, given, reason, who, time, bool(undone), offered, bool(by_model)
-        found.append(Answer._make((*first, *rest)))
+        flags = bool(undone), offered, bool(by_model), bool(direct)
+        found.append(Answer._make((*first, label, given, reason, who, time, *flags)))
     return found
 
 
@@ -183,22 +176,8 @@ def last_id(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM answers").fetchone()[0])
 
 
-def people(db: sqlite3.Connection) -> list[str]:
-    """Return everyone who has answered or is invited."""
-    query = "SELECT DISTINCT who FROM steps WHERE NOT by_model UNION SELECT name FROM invitations"
-    return [name for (name,) in db.execute(query)]
-
-
-def step_of(db: sqlite3.Connection, key: str | None) -> int | None:
-    """Return the step that was saved under `key`, if any."""
-    found = db.execute("SELECT id FROM steps WHERE key = ?", (key,)).fetchone()
-    return found[0] if found else None
-
-
-def append(db: sqlite3.Connection, entries: Iterable[Entry], author: Author) -> int | None:
-    """Write one step and return its id, or None if there is nothing to write."""
-    if not (entries := list(entries)):
-        return None
+def append(db: sqlite3.Connection, entries: Sequence[Entry], author: Author) -> int:
+    """Write one step, and return its id."""
     step = db.execute(
         "INSERT INTO steps (time, who, undoable, key, login, session, from_file, part_of, "
         "by_model) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -220,4 +199,4 @@ def append(db: sqlite3.Connection, entries: Iterable[Entry], author: Author) -> 
         "VALUES (?, ?, ?, ?, ?, ?, ?)",
         [(step, *entry) for entry in entries],
     )
-    return step
+    return int(step or 0)

@@ -38,6 +38,13 @@ class MergeNeeded(ActboostError):
         self.old, self.new = old, new
 
 
+def class_names(db: sqlite3.Connection) -> dict[int, str]:
+    """Return today's name for every id that was ever given out."""
+    query = """SELECT c.id, home.name FROM classes AS c
+        JOIN classes AS home ON home.id = coalesce(c.merged_into, c.id) ORDER BY c.id"""
+    return dict(db.execute(query).fetchall())
+
+
 class Classes:
     """The classes as one transaction sees them.
 
@@ -47,9 +54,13 @@ class Classes:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        records = db.execute("SELECT id, name, merged_into FROM classes").fetchall()
-        self._name = {id_: name for id_, name, merged_into in records if merged_into is None}
-        self._home = {id_: merged_into or id_ for id_, _, merged_into in records}
+        records = db.execute(
+            "SELECT id, name, merged_into, key, description FROM classes"
+        ).fetchall()
+        self._name = {id_: name for id_, name, merged_into, *_ in records if merged_into is None}
+        self._home = {id_: merged_into or id_ for id_, _, merged_into, *_ in records}
+        self._saved_keys = {id_: key for id_, *_, key, _ in records if key is not None}
+        self._descriptions = {id_: description for id_, *_, description in records}
         self._ids = {name: id_ for id_, name in self._name.items()}
         self._live = {self._home[id_] for (id_,) in db.execute(_USED)}
 
@@ -62,17 +73,11 @@ class Classes:
         declared = self._db.execute("SELECT id FROM classes WHERE declared")
         return {self._name[self._home[id_]] for (id_,) in declared}
 
-    def closed(self) -> bool:
-        """Tell whether only the declared classes may be given."""
-        setting = self._db.execute("SELECT value FROM settings WHERE key = 'closed_classes'")
-        return setting.fetchone() == ("true",)
-
     def shown(self) -> list[ClassInfo]:
         """Return the live classes with their keys, oldest first."""
         keys = self._keys()
-        descriptions = dict(self._db.execute("SELECT id, description FROM classes").fetchall())
         return [
-            ClassInfo(id_, self._name[id_], keys[id_] or None, descriptions[id_])
+            ClassInfo(id_, self._name[id_], keys[id_] or None, self._descriptions.get(id_))
             for id_ in sorted(self._live)
         ]
 
@@ -96,7 +101,8 @@ class Classes:
         """Return the id and spelling of the class that `label` names, making it if need be."""
         id_, name = self._look_up(str(label))
         if id_ is None or id_ not in self._live:
-            if not declare and self.closed():
+            closed = "SELECT 1 FROM settings WHERE key = 'closed_classes' AND value = 'true'"
+            if not declare and self._db.execute(closed).fetchone():
                 raise not_a_class(name, self.live())
             if len(self._live) >= limits.MAX_CLASSES:
                 raise ActboostError(
@@ -111,9 +117,8 @@ class Classes:
             self._set_name(id_, name)
             self._live.add(id_)
         if declare:
-            self._db.execute(
-                "UPDATE classes SET declared = 1 WHERE id = ? AND NOT declared", (id_,)
-            )
+            query = "UPDATE classes SET declared = 1 WHERE id = ? AND NOT declared"
+            self._db.execute(query, (id_,))
         return id_, self._name[id_]
 
     def describe(self, label: object, description: str | None) -> None:
@@ -146,7 +151,7 @@ class Classes:
 
     def _keys(self) -> dict[int, str]:
         """Return the saved keys, and one for each live class that lacks one; "" if none is left."""
-        keys = dict(self._db.execute("SELECT id, key FROM classes WHERE key NOT NULL").fetchall())
+        keys = dict(self._saved_keys)
         waiting = {id_: self._name[id_].lower() for id_ in sorted(self._live - keys.keys())}
         for id_, name in waiting.items():
             if len(name) == 1 and name in _DIGITS and name not in keys.values():

@@ -5,7 +5,6 @@ does not say when it is closed.
 """
 
 import json
-import sqlite3
 import threading
 import time
 from collections import defaultdict
@@ -50,11 +49,20 @@ class Reservations:
         rows: Iterable[int],
         reason: str,
         who: str | None = None,
-        others: Mapping[int, str] | None = None,
+        own_reasons: Mapping[int, str | None] | None = None,
+        session: str | None = None,
     ) -> int:
-        """Reserve the rows of a batch file, and return its id. `others` has some rows' reasons."""
+        """Reserve a batch of rows, and return its id. Some rows may have `own_reasons`."""
+        expires = time.time() + _SESSION_SECONDS if session else None
         with self._store.write() as db:
-            return _insert(db, rows, reason, others, who, None, None)
+            batch = db.execute(
+                "INSERT INTO batches (time, reason, after_answer, who, session, expires) "
+                "VALUES (?, ?, ?, ?, ?, ?)",
+                (now(), reason, answers.last_id(db), who, session, expires),
+            ).lastrowid
+            handouts = [(batch, int(row), (own_reasons or {}).get(row)) for row in rows]
+            db.executemany("INSERT INTO handouts VALUES (NULL, ?, ?, ?)", handouts)
+        return int(batch or 0)
 
     def withdraw(self, batch: int) -> None:
         """Forget a batch that never reached anyone."""
@@ -78,40 +86,29 @@ class Reservations:
         return {found.batch for found in self._select(clause, json.dumps(list(batches)))}
 
     def hold(
-        self,
-        session: str,
-        who: str,
-        rows: Iterable[int],
-        reason: str,
-        others: Mapping[int, str] | None = None,
+        self, session: str, who: str, reasons: Mapping[int, str | None], *, soon: bool = False
     ) -> None:
-        """Reserve rows for a session, in place of those that it held. `others` is as above.
+        """Reserve rows for a session, in place of those that it held.
 
-        If the file cannot be written, nothing is reserved: the rows can still be looked at.
+        With `soon`, reservations are written only every few seconds, so that answers have the disk.
+        Until then only this process knows, and at worst a row goes to two people. If the file
+        cannot be written, nothing is reserved: the rows can still be looked at.
         """
         with self._lock:
-            self._unwritten.pop(session, None)
-        with suppress(ActboostError), self._store.write(counted=False) as db:
-            moment = time.time()
-            db.execute("DELETE FROM batches WHERE session = ? OR expires < ?", (session, moment))
-            if rows := list(rows):
-                _insert(db, rows, reason, others, who, session, moment + _SESSION_SECONDS)
-
-    def hold_soon(self, session: str, who: str, reasons: Mapping[int, str]) -> None:
-        """Do as `hold`, but write only every few seconds, so that answers have the disk.
-
-        Until then only this process knows. At worst a row goes to two people.
-        """
-        with self._lock:
-            held = [Reservation(0, row, why, who, session, 0) for row, why in reasons.items()]
-            self._unwritten[session] = held
-            if time.monotonic() < self._next_flush:
+            self._unwritten[session] = [
+                Reservation(0, row, why or "queried", who, session, 0)
+                for row, why in reasons.items()
+            ]
+            if soon and time.monotonic() < self._next_flush:
                 return
-            self._next_flush, due = time.monotonic() + _FLUSH_SECONDS, dict(self._unwritten)
-        with suppress(ActboostError), self._store.write(counted=False):
+            self._next_flush = time.monotonic() + _FLUSH_SECONDS
+            due, self._unwritten = self._unwritten, {}
+        with suppress(ActboostError), self._store.write(counted=False) as db:
             for name, held in due.items():
-                each = {reservation.row: reservation.reason for reservation in held}
-                self.hold(name, str(held[0].who) if held else who, each, "queried", each)
+                query = "DELETE FROM batches WHERE session = ? OR expires < ?"
+                db.execute(query, (name, time.time()))
+                if rows := {each.row: each.reason for each in held}:
+                    self.hand_out(rows, "queried", held[0].who, rows, name)
 
     def in_files(self) -> list[Reservation]:
         """Return the rows of batch files that have had no answer since, oldest first."""
@@ -148,22 +145,3 @@ class Reservations:
     def _select(self, clause: str, *values: object) -> list[Reservation]:
         with self._store.read() as db:
             return [Reservation(*found) for found in db.execute(_SELECT.format(clause), values)]
-
-
-def _insert(
-    db: sqlite3.Connection,
-    rows: Iterable[int],
-    reason: str,
-    others: Mapping[int, str] | None,
-    who: str | None,
-    session: str | None,
-    expires: float | None,
-) -> int:
-    batch = db.execute(
-        "INSERT INTO batches (time, reason, after_answer, who, session, expires) "
-        "VALUES (?, ?, ?, ?, ?, ?)",
-        (now(), reason, answers.last_id(db), who, session, expires),
-    ).lastrowid
-    handouts = [(batch, int(row), (others or {}).get(row)) for row in rows]
-    db.executemany("INSERT INTO handouts VALUES (NULL, ?, ?, ?)", handouts)
-    return int(batch or 0)

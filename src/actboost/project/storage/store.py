@@ -9,12 +9,14 @@ import sqlite3
 import tempfile
 import threading
 import uuid
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, TypeVar
 
 from actboost.errors import ActboostError
 from actboost.project.storage import schema
@@ -22,6 +24,8 @@ from actboost.project.storage import schema
 SUFFIX = ".actboost"
 # Seconds to wait for another writer. The longest write is `add` of millions of rows.
 _LOCK_TIMEOUT = 120.0
+
+T = TypeVar("T")
 
 
 def now() -> str:
@@ -63,7 +67,8 @@ class Store:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.name = os.fspath(path)
         self.path = Path(path).absolute()
-        self._local = threading.local()
+        self._local, self._committing = threading.local(), threading.Lock()
+        self._waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         # Holds the up-to-date copy through which a read-only file of an older format is read.
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
@@ -125,6 +130,26 @@ class Store:
         A block within another joins it. The revision rises unless `counted` is false.
         """
         return self._transaction(write=True, counted=counted)
+
+    def write_together(self, work: Callable[[], T]) -> T:
+        """Run `work`, all or none, in one transaction with that of any other waiting threads.
+
+        They then share one wait for the disk.
+        """
+        result: Future[T] = Future()
+        self._waiting.append((work, result))
+        with self._committing:
+            if result.done():
+                return result.result()
+            group = [self._waiting.popleft() for _ in range(len(self._waiting))]
+            try:
+                with self.write() as db:
+                    outcomes = [_attempt(db, each) for each, _ in group]
+            except BaseException as error:  # Nothing was saved, and everyone must hear of it.
+                outcomes = [(Future.set_exception, error)] * len(group)
+            for (_, future), (settle, value) in zip(group, outcomes, strict=True):
+                settle(future, value)
+        return result.result()
 
     @property
     def writing(self) -> bool:
@@ -271,6 +296,18 @@ def refuse_existing(path: Path) -> None:
             f"{path} already exists, and is left as it is. Carry on with it, or name a new "
             "project with `path=`."
         )
+
+
+def _attempt(db: sqlite3.Connection, work: Callable[[], Any]) -> tuple[Callable[..., None], Any]:
+    """Run `work`, or roll back what it did. Return how to settle its future, and with what."""
+    db.execute("SAVEPOINT work")
+    try:
+        return Future.set_result, work()
+    except sqlite3.Error:  # It may have ended the whole transaction.
+        raise
+    except Exception as error:
+        db.execute("ROLLBACK TO work")
+        return Future.set_exception, error
 
 
 def _is_read_only(error: Exception) -> bool:

@@ -5,12 +5,12 @@ in its folder that must not import the ledger.
 """
 
 import json
+import math
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,15 +22,20 @@ from actboost.project.storage.classes import Classes
 from actboost.project.storage.store import Store
 from actboost.tasks.base import Task
 
+# The weights are fitted to all but the last few answers: fewer than one in this many. So most
+# reads of a large project need no EM, and yet the result does not depend on who read it when.
+_REFIT_EVERY = 64
 
-@dataclass(frozen=True)
+
 class Opinions:
-    """Each mapping is by row, in the order of the rows' first answers.
+    """What everyone says, gathered from the answers that are not undone, oldest first.
+
+    Up to the answer `since` the project was no team, and to clear a row was to clear it whole.
 
     Attributes
     ----------
     latest
-        Each person's latest label or skip, by name, those set aside too.
+        Each person's latest label or skip, by row in the order of the rows' first answers.
     counted
         The labels among them that count, for the rows that have any.
     rulings
@@ -39,36 +44,33 @@ class Opinions:
         The people whose answers do not count.
     """
 
-    latest: dict[int, dict[str, Answer]]
-    counted: dict[int, list[Answer]]
-    rulings: dict[int, Answer]
-    set_aside: Collection[str]
-
-    @classmethod
-    def of(cls, answers: Iterable[Answer], set_aside: Collection[str], since: int) -> "Opinions":
-        """Gather answers that are not undone, oldest first.
-
-        Up to the answer `since` the project was no team, and to clear a row was to clear it whole.
-        """
-        latest: dict[int, dict[str, Answer]] = {}
-        rulings: dict[int, Answer] = {}
+    def __init__(
+        self, answers: Iterable[Answer], set_aside: Collection[str] = (), since: float = math.inf
+    ) -> None:
+        self.set_aside, self.since = set_aside, since
+        self.latest: dict[int, dict[str, Answer]] = {}
+        self.rulings: dict[int, Answer] = {}
         for answer in answers:
-            said = latest.setdefault(answer.row, {})
-            if answer.action != "clear":
-                if answer.reason == RULING:
-                    rulings[answer.row] = answer
-                else:
-                    said[answer.who] = answer
-            elif answer.reason == RULING or answer.id <= since:
-                del latest[answer.row]
-                rulings.pop(answer.row, None)
-            else:
+            said = self.latest.setdefault(answer.row, {})
+            if answer.action == "clear" and (answer.reason == RULING or answer.id <= since):
+                del self.latest[answer.row]
+                self.rulings.pop(answer.row, None)
+            elif answer.action == "clear":
                 said.pop(answer.who, None)
-        counted = {}
-        for row, said in latest.items():
-            if labels := [a for a in said.values() if a.label and a.who not in set_aside]:
-                counted[row] = labels
-        return cls(latest, counted, rulings, set_aside)
+            elif answer.reason == RULING:
+                self.rulings[answer.row] = answer
+            else:
+                said[answer.who] = answer
+        self.counted = {
+            row: labels
+            for row, said in self.latest.items()
+            if (labels := [a for a in said.values() if a.label and a.who not in set_aside])
+        }
+
+    @property
+    def given(self) -> list[Answer]:
+        """All the answers in `latest`."""
+        return [answer for said in self.latest.values() for answer in said.values()]
 
     def answered_by(self, who: str) -> set[int]:
         """Return the rows that a person has labelled or skipped."""
@@ -111,102 +113,78 @@ def save_votes(db: sqlite3.Connection, votes: Votes | None) -> None:
     """Store votes in place of the earlier ones."""
     db.execute("DELETE FROM model_votes")
     if votes is not None:
-        db.execute(
-            "INSERT INTO model_votes VALUES (?, ?, ?, ?, ?)",
-            (
-                votes.after_answer,
-                votes.rows.astype("<i8").tobytes(),
-                json.dumps(votes.class_ids),
-                votes.probabilities.astype("<f4").tobytes(),
-                json.dumps(votes.outvoted),
-            ),
-        )
+        rows, p = votes.rows.astype("<i8").tobytes(), votes.probabilities.astype("<f4").tobytes()
+        ids, outvoted = json.dumps(votes.class_ids), json.dumps(votes.outvoted)
+        query = "INSERT INTO model_votes VALUES (?, ?, ?, ?, ?)"
+        db.execute(query, (votes.after_answer, rows, ids, p, outvoted))
 
 
-@dataclass(frozen=True)
 class Weighed:
-    """`beliefs` has each of `rows`' probability of each of `classes`; `weights` is by `people`."""
+    """Answers that are classes, weighed by how often each person seems right.
 
-    rows: list[int]
-    people: list[str]
-    classes: list[str]
-    ballots: Ballots
-    weights: Weights
-    beliefs: np.ndarray
+    `weights` is by `people`, and `beliefs` has each of `rows`' probability of each of `classes`.
+    The `earlier` weights are kept if they were fitted to the same answers.
+    """
 
-    def verdicts(self) -> dict[int, tuple[str, float | None]]:
+    def __init__(
+        self,
+        answers: Sequence[Answer],
+        opinions: Opinions,
+        votes: Votes | None,
+        names: Mapping[int, str],
+        earlier: "Weighed | None",
+    ) -> None:
+        given = [answer for labels in opinions.counted.values() for answer in labels]
+        named = {answer.label for answer in (*given, *opinions.rulings.values())}
+        self.rows, self.people = list(opinions.counted), sorted({a.who for a in given})
+        self.classes = [name for name in dict.fromkeys(names.values()) if name in named]
+        self._names = names
+        step = 1 << (len(answers) // (2 * _REFIT_EVERY)).bit_length()
+        early = answers[: len(answers) - len(answers) % step]
+        vote = votes and (votes.after_answer, votes.probabilities.tobytes())
+        self.fitted_to: object = early, self.people, self.classes, opinions.set_aside, vote
+        if earlier and earlier.fitted_to == self.fitted_to:
+            self.weights: Weights = earlier.weights
+        else:
+            then = Opinions(early, opinions.set_aside, opinions.since)
+            self.weights = dawid_skene.fit(self.ballots(then, votes))
+        ballots = self.ballots(opinions, votes)
+        self.beliefs, self._given = dawid_skene.posterior(ballots, self.weights), ballots.counts()
+
+    def verdicts(self) -> Iterable[tuple[str, float | None]]:
         """Return each row's likeliest class among those that someone gave, and its probability."""
-        if not self.rows:
-            return {}
-        best = np.where(self.ballots.counts() > 0, self.beliefs, -1).argmax(axis=1)
-        sure = self.beliefs[np.arange(len(best)), best].tolist()
-        return {
-            r: (self.classes[c], p) for r, c, p in zip(self.rows, best.tolist(), sure, strict=True)
-        }
+        best = np.where(self._given > 0, self.beliefs, -1).argmax(axis=1)
+        sure = self.beliefs[np.arange(len(best)), best]
+        return zip((self.classes[code] for code in best.tolist()), sure.tolist(), strict=True)
 
-
-def voters(opinions: Opinions, declared: list[str]) -> tuple[list[str], list[str]]:
-    """Return the people and the classes, each in an order that later answers rarely change."""
-    given = [answer for labels in opinions.counted.values() for answer in labels]
-    named = {str(answer.label) for answer in (*given, *opinions.rulings.values()) if answer.label}
-    return sorted({answer.who for answer in given}), [name for name in declared if name in named]
-
-
-def ballots_of(
-    opinions: Opinions,
-    people: list[str],
-    classes: list[str],
-    votes: Votes | None,
-    names: Mapping[int, str],
-) -> Ballots:
-    """Number the answers. One from outside `people` and `classes` is left out."""
-    person = {name: i for i, name in enumerate(people)}
-    code: dict[str | None, int] = {name: i for i, name in enumerate(classes)}
-    triples = [
-        (i, person[answer.who], code[answer.label])
-        for i, given in enumerate(opinions.counted.values())
-        for answer in given
-        if answer.who in person and answer.label in code
-    ]
-    place = {row: i for i, row in enumerate(opinions.counted)}
-    known = {
-        place[row]: code[ruling.label]
-        for row, ruling in opinions.rulings.items()
-        if row in place and ruling.label in code
-    }
-    model = None
-    if votes is not None:
-        model = np.full((len(place), len(classes)), np.nan)
-        kept = [
-            (i, place[row])
-            for i, row in enumerate(votes.rows.tolist())
-            if row in place and all(a.id <= votes.after_answer for a in opinions.counted[row])
+    def ballots(self, opinions: Opinions, votes: Votes | None) -> Ballots:
+        """Number the answers and the votes. One from outside `people` and `classes` is left out."""
+        person = {name: i for i, name in enumerate(self.people)}
+        code: dict[str | None, int] = {name: i for i, name in enumerate(self.classes)}
+        place = {row: i for i, row in enumerate(opinions.counted)}
+        triples = [
+            (place[row], person[answer.who], code[answer.label])
+            for row, given in opinions.counted.items()
+            for answer in given
+            if answer.who in person and answer.label in code
         ]
-        # Classes may have been merged since the votes were cast.
-        merge = np.array([[names.get(id_) == name for name in classes] for id_ in votes.class_ids])
-        if kept:
-            sources, targets = np.array(kept).T
-            model[targets] = votes.probabilities[sources] @ merge
-    rows, who, labels = np.array(triples, dtype=np.int64).reshape(-1, 3).T
-    return Ballots(rows, who, labels, (len(place), len(people), len(classes)), known, model)
+        ruled = (a for row, a in opinions.rulings.items() if row in place and a.label in code)
+        known, model = {place[ruling.row]: code[ruling.label] for ruling in ruled}, None
+        if votes is not None:
+            model = np.full((len(place), len(code)), np.nan)
+            kept = [
+                row in place and max(opinions.counted[row]).id <= votes.after_answer
+                for row in votes.rows.tolist()
+            ]
+            # Classes may have been merged since the votes were cast.
+            merge = np.equal.outer([self._names[id_] for id_ in votes.class_ids], self.classes)
+            model[[place[row] for row in votes.rows[kept]]] = votes.probabilities[kept] @ merge
+        rows, who, labels = np.array(triples, dtype=np.int64).reshape(-1, 3).T
+        return Ballots(rows, who, labels, (len(place), len(person), len(code)), known, model)
 
 
-def weigh(
-    opinions: Opinions, people: list[str], classes: list[str], ballots: Ballots, weights: Weights
-) -> Weighed:
-    """Apply weights to the answers."""
-    beliefs = dawid_skene.posterior(ballots, weights)
-    return Weighed(list(opinions.counted), people, classes, ballots, weights, beliefs)
-
-
-# The weights are fitted to all but the last few answers: fewer than one in this many. So most
-# reads of a large project need no EM, and yet the result does not depend on who read it when.
-_REFIT_EVERY = 64
-
-
-@dataclass(frozen=True)
 class Consensus:
-    """A team's labels, and what they rest on.
+    """A team's labels. Each person's latest answer is a vote, and the owner's ruling is final.
 
     Attributes
     ----------
@@ -218,21 +196,55 @@ class Consensus:
         Rows whose only answer the model outweighs. They have no label until someone answers again.
     weighed
         The weights and probabilities, if labels are classes and there are any.
-    value, same
-        An answer's label as a learner takes it, and whether two such labels agree.
+    value
+        Gives an answer's label as a learner takes it.
     """
 
-    in_force: dict[int, Answer]
-    opinions: Opinions
-    confidence: dict[int, float]
-    outvoted: set[int]
-    weighed: Weighed | None
-    value: Callable[[Answer], Any]
-    same: Callable[[Any, Any], bool]
+    def __init__(
+        self,
+        store: Store,
+        task: Task,
+        classes: Classes,
+        answers: Sequence[Answer],
+        earlier: "Consensus | None",
+    ) -> None:
+        with store.read() as db:
+            aside, since = store.setting("set_aside") or (), store.setting("team_since") or 0
+            votes = load_votes(db)
+        self.opinions = opinions = Opinions(answers, frozenset(aside), since)
+        self.value, counted = value_reader(task, classes.first_ids()), opinions.counted
+        self.weighed: Weighed | None = None
+        if task.single_class and counted:
+            last = earlier.weighed if earlier else None
+            self.weighed = Weighed(answers, opinions, votes, classes.names(), last)
+            values, verdicts = [], self.weighed.verdicts()
+        else:
+            values = [[self.value(answer) for answer in given] for given in counted.values()]
+            verdicts = ((task.format(label), sure) for label, sure in task.combine(values))
+        self._same, by_row = task.agreement(values), dict(zip(counted, verdicts, strict=True))
+        alone = {given[0].id: row for row, given in counted.items() if len(given) == 1}
+        outvoted = {alone[id_] for id_ in (votes.outvoted if votes else ()) if id_ in alone}
+        self.outvoted = outvoted - opinions.rulings.keys()
+
+        self.in_force: dict[int, Answer] = {}
+        self.confidence: dict[int, float] = {}
+        for row, said in opinions.latest.items():
+            if row in opinions.rulings:
+                self.in_force[row], self.confidence[row] = opinions.rulings[row], 1.0
+            elif row in counted and row not in self.outvoted:
+                # It bears the id of the row's latest answer, which is when it last could change.
+                (label, sure), answer = by_row[row], max(counted[row])
+                self.in_force[row] = (
+                    answer if answer.label == label else answer._replace(label=label)
+                )
+                if sure is not None:
+                    self.confidence[row] = sure
+            elif skips := [a for a in said.values() if not a.label and a.who not in aside]:
+                self.in_force[row] = max(skips)
 
     def agree(self, a: Answer, b: Answer) -> bool:
         """Tell whether two answers give the same label, or nearly the same number."""
-        return a.label == b.label or self.same(self.value(a), self.value(b))
+        return a.label == b.label or self._same(self.value(a), self.value(b))
 
     @cached_property
     def disputed(self) -> list[int]:
@@ -250,6 +262,19 @@ class Consensus:
         rows = [row for row in self.disputed if row not in self.opinions.rulings]
         return sorted(rows, key=lambda row: self.confidence.get(row, 0.0))
 
+    def disagreement(self) -> str:
+        """Say how often people disagree."""
+        if not (compared := len(self.opinions.compared())):
+            return "No row has two answers yet, so how often people disagree is unknown."
+        return (
+            f"People disagree on {len(self.disputed):,} of the {count(compared, 'row')} that more "
+            f"than one of them answered ({len(self.disputed) / compared:.0%})."
+        )
+
+    def said(self, row: int) -> str:
+        """List the labels that count on a row, each with its person."""
+        return "; ".join(f"{a.who}: {a.label}" for a in self.opinions.counted[row])
+
     def is_split(self, row: int, task: Task) -> bool:
         """Tell whether a row's label is right by `task` for no majority, and has had no ruling.
 
@@ -263,98 +288,9 @@ class Consensus:
         return bool(2 * task.loss(*zip(*pairs, strict=True)).sum() >= len(given))
 
 
-class TeamResolver:
-    """Each person's latest answer is a vote, and the owner's ruling is final."""
-
-    def __init__(self, store: Store, task: Task) -> None:
-        self._store, self._task = store, task
-        self._fitted: tuple[object, dawid_skene.Weights] | None = None
-
-    def replaced_by(
-        self, who: str, reason: str | None, answers: Sequence[Answer], *, clearing: bool = False
-    ) -> list[Answer]:
-        """Return those of one row's answers that a new one from `who` would replace."""
-        opinions = Opinions.of(answers, (), self._since)
-        given = [answer for said in opinions.latest.values() for answer in said.values()]
-        if reason == RULING:
-            return [*(given if clearing else ()), *opinions.rulings.values()]
-        return [answer for answer in given if answer.who == who]
-
-    def resolve(self, answers: Sequence[Answer], classes: Classes) -> Consensus:
-        """Resolve the answers that are not undone, oldest first."""
-        set_aside = frozenset(self._store.setting("set_aside") or ())
-        opinions, weighed, outvoted = Opinions.of(answers, set_aside, self._since), None, set()
-        verdicts: dict[int, tuple[str, float | None]] = {}
-        task, values = self._task, []
-        value = value_reader(task, classes.first_ids())
-        if not task.single_class:
-            values = [[value(answer) for answer in given] for given in opinions.counted.values()]
-            for row, (combined, sure) in zip(opinions.counted, task.combine(values), strict=True):
-                verdicts[row] = task.format(combined), sure
-        elif opinions.counted:
-            with self._store.read() as db:
-                cast = load_votes(db)
-            weighed = self._weigh(answers, opinions, cast, classes.names())
-            verdicts, outvoted = weighed.verdicts(), _outvoted(opinions, cast)
-
-        in_force, confidence = {}, {}
-        for row, said in opinions.latest.items():
-            if row in opinions.rulings:
-                in_force[row], confidence[row] = opinions.rulings[row], 1.0
-            elif row not in verdicts or row in outvoted:
-                if skips := [a for a in said.values() if not a.label and a.who not in set_aside]:
-                    in_force[row] = max(skips)
-            else:
-                label, sure = verdicts[row]
-                # It bears the id of the row's latest answer, which is when it last could change.
-                last = max(opinions.counted[row])
-                in_force[row] = last if last.label == label else last._replace(label=label)
-                if sure is not None:
-                    confidence[row] = sure
-        return Consensus(
-            in_force, opinions, confidence, outvoted, weighed, value, task.agreement(values)
-        )
-
-    @cached_property
-    def _since(self) -> int:
-        return int(self._store.setting("team_since") or 0)
-
-    def _weigh(
-        self,
-        answers: Sequence[Answer],
-        opinions: Opinions,
-        cast: Votes | None,
-        names: Mapping[int, str],
-    ) -> Weighed:
-        people, classes = voters(opinions, list(dict.fromkeys(names.values())))
-        ballots = ballots_of(opinions, people, classes, cast, names)
-        step = 1 << (len(answers) // (2 * _REFIT_EVERY)).bit_length()
-        early = answers[: len(answers) - len(answers) % step]
-        vote = cast and (cast.after_answer, cast.probabilities.tobytes())
-        key, fitted = (early, people, classes, opinions.set_aside, vote), self._fitted
-        if fitted is None or fitted[0] != key:
-            then = Opinions.of(early, opinions.set_aside, self._since)
-            weights = dawid_skene.fit(ballots_of(then, people, classes, cast, names))
-            self._fitted = fitted = key, weights
-        return weigh(opinions, people, classes, ballots, fitted[1])
-
-
-def _outvoted(opinions: Opinions, cast: Votes | None) -> set[int]:
-    ids = set(cast.outvoted if cast else ())
-    alone = (given[0] for given in opinions.counted.values() if len(given) == 1)
-    return {answer.row for answer in alone if answer.id in ids} - opinions.rulings.keys()
-
-
 def beside_claim(team: Consensus) -> str:
     """Say how often the team disagrees with itself, and whether that leaves labels undecided."""
-    compared, disputed = len(team.opinions.compared()), len(team.disputed)
-    text = "The claim counts the team's labels as right. "
-    if not compared:
-        return text + "No row has two answers yet, so how often people disagree is unknown."
-    text += (
-        f"People disagree on {disputed:,} of the {count(compared, 'row')} that more than one of "
-        f"them answered ({disputed / compared:.0%})."
-    )
+    text = f"The claim counts the team's labels as right. {team.disagreement()}"
     if team.conflicts:
         text += f" Settling {count(len(team.conflicts), 'conflict')} may change the claim."
     return text

@@ -1,24 +1,16 @@
-"""What a team's work looks like from outside: its figures, its tables and its export columns."""
+"""A team's figures, and its columns in an export."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from actboost.crowd.agreement import alpha
-from actboost.io.cells import count
-from actboost.project.batch_files import batch_frame
-from actboost.project.ledger import State
-from actboost.project.rows import Rows
-from actboost.project.storage.answers import RULING
-from actboost.project.team.consensus import Consensus, Opinions
-from actboost.project.team.invitations import is_owner
+from actboost.project.storage.answers import is_owner
+from actboost.project.team.consensus import Consensus
 from actboost.tasks.base import Task
-
-if TYPE_CHECKING:
-    from actboost.project.project import Project
 
 _MOST_CONFUSED = 10
 
@@ -26,12 +18,14 @@ _MOST_CONFUSED = 10
 def report(team: Consensus, task: Task, invited: Collection[str]) -> dict[str, Any]:
     """Return the team's figures, ready for JSON."""
     opinions = team.opinions
-    units = (
-        task.comparable([team.value(answer) for answer in opinions.counted[row]])
-        for row in opinions.compared()
-    )
-    agreement = alpha(units, task.distance)
-    found = {
+    values = {row: list(map(team.value, opinions.counted[row])) for row in opinions.compared()}
+    agreement, text = alpha(map(task.comparable, values.values()), task.distance), ""
+    if agreement.alpha is not None:
+        span = " (probably between {:.2f} and {:.2f})" if agreement.interval else ""
+        text = " On a scale where guessing scores 0 and full agreement 1, they score "
+        text += f"{agreement.alpha:.2f}{span.format(*agreement.interval or ())}."
+    confused = Counter(names for row in team.disputed for names in task.confusions(values[row]))
+    return {
         "answers": sum(map(len, opinions.counted.values())),
         "rows": len(opinions.counted),
         "compared": agreement.rows,
@@ -42,24 +36,33 @@ def report(team: Consensus, task: Task, invited: Collection[str]) -> dict[str, A
         "rulings": len(opinions.rulings),
         "outvoted": len(team.outvoted),
         "people": _people(team, invited),
-        "confused": _confused(team, task),
+        "confused": [
+            {"classes": list(names), "rows": n} for names, n in confused.most_common(_MOST_CONFUSED)
+        ],
+        "text": team.disagreement() + text,
     }
-    return found | {"text": _text(found)}
 
 
 def _people(team: Consensus, invited: Collection[str]) -> list[dict[str, Any]]:
-    opinions = team.opinions
-    labelled, skipped, pairs, agreeing = (Counter[str]() for _ in range(4))
-    for row, said in opinions.latest.items():
-        for who, answer in said.items():
-            if answer.label is None:
-                skipped[who] += 1
-                continue
-            labelled[who] += 1
-            others = [other for other in opinions.counted.get(row, ()) if other.who != who]
-            pairs[who] += len(others)
-            agreeing[who] += sum(team.agree(answer, other) for other in others)
-    right, compared = _expected_right(team)
+    """Return each person's figures.
+
+    An answer is compared if its row has another one or a ruling. It is right if nobody differs, and
+    otherwise as likely to be right as its class. Only classes have such a probability.
+    """
+    opinions, weighed = team.opinions, team.weighed
+    labelled, skipped, compared = Counter[str](), Counter[str](), Counter[str]()
+    agreeing, right = defaultdict(list), defaultdict(list)
+    for answer in opinions.given:
+        (skipped if answer.label is None else labelled)[answer.who] += 1
+        others = [a for a in opinions.counted.get(answer.row, ()) if a.who != answer.who]
+        agreeing[answer.who] += [team.agree(answer, other) for other in others if answer.label]
+    for i, (row, given) in enumerate(opinions.counted.items()):
+        labels = [a.label for a in (*given, opinions.rulings.get(row)) if a and a.label]
+        for answer in given if len(labels) > 1 else ():
+            compared[answer.who] += 1
+            if weighed:
+                belief = weighed.beliefs[i, weighed.classes.index(str(answer.label))]
+                right[answer.who].append(belief if len(set(labels)) > 1 else 1)
     names = {*labelled, *skipped, *invited, *opinions.set_aside}
     return [
         {
@@ -68,92 +71,13 @@ def _people(team: Consensus, invited: Collection[str]) -> list[dict[str, Any]]:
             "answers": labelled[who],
             "skipped": skipped[who],
             "compared": compared[who],
-            "accuracy": right[who] / compared[who] if who in right else None,
-            "agreement": agreeing[who] / pairs[who] if pairs[who] else None,
+            "accuracy": float(np.mean(right[who])) if right[who] else None,
+            "agreement": float(np.mean(agreeing[who])) if agreeing[who] else None,
             "set_aside": who in opinions.set_aside,
             "invited": who in invited,
         }
         for who in sorted(names, key=lambda who: (-labelled[who], who))
     ]
-
-
-def _expected_right(team: Consensus) -> tuple[dict[str, float], Counter[str]]:
-    """Return how many of each person's answers seem right, and of how many that can be compared.
-
-    An answer can be compared if its row has another one or a ruling. It is right if nobody differs,
-    and otherwise as likely to be right as its class. Only classes have such a probability.
-    """
-    right: dict[str, float] = defaultdict(float)
-    compared, weighed = Counter[str](), team.weighed
-    column = {name: j for j, name in enumerate(weighed.classes if weighed else ())}
-    for i, (row, given) in enumerate(team.opinions.counted.items()):
-        ruling = team.opinions.rulings.get(row)
-        everyone = [*given, ruling] if ruling and ruling.label else given
-        if len(everyone) < 2:
-            continue
-        compared.update(answer.who for answer in given)
-        differ = len({answer.label for answer in everyone}) > 1
-        if weighed is not None:
-            for answer in given:
-                belief = float(weighed.beliefs[i, column[str(answer.label)]])
-                right[answer.who] += belief if differ else 1
-    return right, compared
-
-
-def _confused(team: Consensus, task: Task) -> list[dict[str, Any]]:
-    """Count the rows that got both of two classes or, with tags, on which people differ on one."""
-    rows: Counter[tuple[str, ...]] = Counter()
-    for row in team.disputed:
-        rows.update(task.confusions([team.value(a) for a in team.opinions.counted[row]]))
-    return [{"classes": list(names), "rows": n} for names, n in rows.most_common(_MOST_CONFUSED)]
-
-
-def _text(found: dict[str, Any]) -> str:
-    if not found["compared"]:
-        return "No row has been answered by two people yet, so their agreement is unknown."
-    text = (
-        f"People disagree on {found['disputed']:,} of the {count(found['compared'], 'row')} that "
-        "more than one of them answered."
-    )
-    if found["alpha"] is None:
-        return text
-    text += " On a scale where guessing scores 0 and full agreement 1, "
-    text += f"they score {found['alpha']:.2f}"
-    if found["alpha_interval"]:
-        text += " (probably between {:.2f} and {:.2f})".format(*found["alpha_interval"])
-    return text + "."
-
-
-def answers_table(rows: Rows, state: State, opinions: Opinions) -> pl.DataFrame:
-    """Return each person's latest label for each row, and the rulings, beside the one in force."""
-    given = [a for said in opinions.latest.values() for a in said.values() if a.label is not None]
-    given += [ruling for ruling in opinions.rulings.values() if ruling.label is not None]
-    given.sort(key=lambda answer: (answer.row, answer.id))
-    counted = [a.reason == RULING or a.who not in opinions.set_aside for a in given]
-    return pl.DataFrame(
-        [
-            rows.row_ids([answer.row for answer in given]),
-            pl.Series("who", [answer.who for answer in given], pl.String),
-            pl.Series("label", [answer.label for answer in given], pl.String),
-            pl.Series("resolved", [state.labels.get(answer.row) for answer in given], pl.String),
-            pl.Series("counted", counted, pl.Boolean),
-            pl.Series("reason", [answer.reason for answer in given], pl.String),
-            pl.Series("time", [answer.time for answer in given], pl.String),
-        ]
-    )
-
-
-def conflicts_table(project: "Project", team: Consensus) -> pl.DataFrame:
-    """Return the conflicts as a batch, with everyone's answers and an empty `label`."""
-    rows = team.conflicts
-    said = ["; ".join(f"{a.who}: {a.label}" for a in team.opinions.counted[row]) for row in rows]
-    return batch_frame(
-        project,
-        rows,
-        pl.Series("team_answers", said, pl.String),
-        pl.Series("resolved", [team.in_force[row].label for row in rows], pl.String),
-        pl.Series("label", [""] * len(rows), pl.String),
-    )
 
 
 class TeamColumns:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
@@ -126,23 +126,6 @@ class Predictor:
         return GuessedRows(features, *guesses) if guesses else features
 
 
-class FolderOptions(TypedDict, total=False):
-    """The options of `Project.predict_folder`."""
-
-    probabilities: bool
-    tag_columns: bool
-    force: bool
-    progress: Progress | None
-
-
-class PredictOptions(FolderOptions, TableOptions, total=False):
-    """The options of `Project.predict`."""
-
-    unsure: FilePath | None
-    least_safe: int | None
-    raw: bool
-
-
 class Predicted(NamedTuple):
     """The numbers of `rows` and of `unsure` rows written, any `drift`, and a file's `table`."""
 
@@ -184,9 +167,7 @@ class Model:
         """Write a model file. It holds no unlabelled row, nobody's name and no pickle."""
         write_model((self._predictor, self._profile), Path(path))
 
-    def predict(
-        self, data: Any, output: FilePath | None = None, **options: Unpack[PredictOptions]
-    ) -> pl.DataFrame:
+    def predict(self, data: Any, output: FilePath | None = None, **options: Any) -> pl.DataFrame:
         """Predict the rows of a table. The options are those of `Project.predict`."""
         return self.write_predictions(data, output, **options).table
 
@@ -296,22 +277,33 @@ def predict(
     data: Any,
     output: FilePath | None = None,
     *,
+    probabilities: bool = False,
+    tag_columns: bool = False,
+    unsure: FilePath | None = None,
+    least_safe: int | None = None,
+    force: bool = False,
     model: Any = None,
-    **options: Unpack[PredictOptions],
+    raw: bool = False,
+    progress: Progress | None = None,
+    **options: Unpack[TableOptions],
 ) -> pl.DataFrame:
     """Predict the rows of another table, laid out as by `export`. The project gains no rows.
 
     Parameters
     ----------
-    model
+    probabilities, tag_columns, model
         As for `export`.
-    options
-        `probabilities`, `tag_columns`, `raw` and `progress` as for `export`, and those for reading
-        a table. `unsure` names a file for the least sure rows, which people fill in for `add`.
-        `least_safe` is their number, by default a tenth of the rows. `force=True` predicts
-        although a column seems to be in another unit.
+    unsure, least_safe
+        A file for the least sure rows, which people fill in for `add`, and the number of those
+        rows. By default it is a tenth of the table.
+    force
+        Predict although a column seems to be in another unit than the project's.
     """
-    return to_model(project, model).predict(data, output, **options)
+    wanted = {"probabilities": probabilities, "tag_columns": tag_columns, "raw": raw}
+    unsure_rows = {"unsure": unsure, "least_safe": least_safe}
+    return to_model(project, model).predict(
+        data, output, force=force, progress=progress, **wanted, **unsure_rows, **options
+    )
 
 
 def predict_folder(
@@ -319,14 +311,16 @@ def predict_folder(
     folder: Partitioned,
     output: FilePath,
     *,
+    probabilities: bool = False,
+    tag_columns: bool = False,
+    force: bool = False,
     model: Any = None,
-    **options: Unpack[FolderOptions],
+    progress: Progress | None = None,
 ) -> int:
-    """Predict a `Folder` part by part into a new folder, and return the number of rows.
-
-    The options are `probabilities`, `tag_columns`, `force` and `progress`, as for `predict`.
-    """
-    return to_model(project, model).write_folder(folder, output, **options).rows
+    """Predict a `Folder` part by part into a new folder, and return the number of rows."""
+    wanted = {"probabilities": probabilities, "tag_columns": tag_columns}
+    fitted = to_model(project, model)
+    return fitted.write_folder(folder, output, force=force, progress=progress, **wanted).rows
 
 
 def to_estimator(project: "Project", model: Any = None) -> Any:

@@ -154,8 +154,9 @@ def test_late_and_disputed_answers_show_in_an_audit(team, truth):
     bob.answer(late, truth([late + 1])[str(late + 1)], reason="queried")
     checked = []
     while picks := bob.next():
-        checked.append(str(picks[0].row + 1))
-        bob.answer(picks[0].row, truth(checked)[checked[-1]], reason=picks[0].reason)
+        row_id = str(picks[0].row + 1)
+        checked += [] if picks[0].reason == "overlap" else [row_id]
+        bob.answer(picks[0].row, truth([row_id])[row_id], reason=picks[0].reason)
     assert (audit.verdict, team.claim()["covers"]) == ("met", True)
     assert "a late answer" in team.claim()["text"]
     team.teach({row: OTHER[y] for row, y in truth(checked[:4]).items()}, who="cy")

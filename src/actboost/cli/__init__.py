@@ -27,8 +27,7 @@ from actboost.cli import (
 from actboost.cli.goal import goal
 from actboost.cli.goal_flags import with_goal_flags
 from actboost.cli.guess import ask, describe, guess
-from actboost.cli.output import err, plain, warn
-from actboost.cli.remedies import for_shell
+from actboost.cli.output import err, for_shell, plain, warn
 from actboost.errors import ActboostError, ActboostWarning
 
 
@@ -143,9 +142,8 @@ def _actboost(
 def main(args: Sequence[str] | None = None) -> None:
     """Run a command and exit. This is the one place where errors and warnings become messages."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # Its encoding may lack a class's letters.
+        # Its encoding may lack the letters of a class.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("always", ActboostWarning)
         show_other, shown = warnings.showwarning, set()

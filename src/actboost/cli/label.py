@@ -11,8 +11,7 @@ from actboost.cli import terminal
 from actboost.cli.create import describe
 from actboost.cli.goal import export_step, goal_header, steps_when_met
 from actboost.cli.options import SHARING, PublicUrl, Who, reads_table
-from actboost.cli.output import command, count, err, progress, say, suggest, warn
-from actboost.cli.remedies import for_shell
+from actboost.cli.output import command, count, err, for_shell, progress, say, suggest, warn
 from actboost.errors import ActboostError
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from actboost.cli.remedies import for_shell
+from actboost.errors import reword
 
 # Work shorter than this shows no progress bar.
 _QUIET_SECONDS = 0.5
@@ -22,6 +22,20 @@ _LOG_SECONDS = 5.0
 _LINES_SHOWN = 5
 # The console of each bar in use. A message must go through it to stay clear of the bar.
 _under_bar: list[Console] = []
+# In a remedy, any other setting becomes a flag of its own name, and any other method a command.
+_FLAGS = {
+    "column_types": "--type COLUMN=TYPE",
+    "output": "-o",
+    "path": "-p",
+    "n": "-n",
+    "source": "--from",
+}
+_COMMANDS = {
+    "create": "init",
+    "set_goal": "goal",
+    "rename_class": "rename",
+    "set_classes": "classes",
+}
 
 
 def out() -> Console:
@@ -57,6 +71,16 @@ def say_some(lines: Sequence[str]) -> None:
         say(f"  {line}")
     if len(lines) > _LINES_SHOWN:
         say(f"  and {len(lines) - _LINES_SHOWN:,} more")
+
+
+def for_shell(message: str) -> str:
+    """Return a message from the library with flags and commands in its remedy."""
+    return reword(message, _flag, lambda name: f"`actboost {_COMMANDS.get(name, name)}`")
+
+
+def _flag(name: str, value: str | None) -> str:
+    flag = _FLAGS.get(name) or f"--{name.replace('_', '-')}"
+    return flag if value is None else f"{flag} {value}"
 
 
 def warn(text: str) -> None:

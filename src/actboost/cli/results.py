@@ -30,6 +30,7 @@ from actboost.cli.output import (
     command,
     count,
     destination,
+    for_shell,
     out,
     plain,
     print_json,
@@ -38,7 +39,6 @@ from actboost.cli.output import (
     suggest,
     ways_to_label,
 )
-from actboost.cli.remedies import for_shell
 from actboost.errors import ActboostError
 from actboost.models.named import NAMES
 

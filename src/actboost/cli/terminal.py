@@ -20,8 +20,7 @@ from rich.screen import Screen
 from rich.text import Text
 
 from actboost.cli import keyboard, row_view
-from actboost.cli.output import err, notes_last, plain
-from actboost.cli.remedies import for_shell
+from actboost.cli.output import err, for_shell, notes_last, plain
 from actboost.errors import ActboostError
 
 if TYPE_CHECKING:

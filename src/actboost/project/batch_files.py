@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import polars as pl
 
@@ -21,12 +21,11 @@ from actboost.project import reading
 from actboost.project.layout import OutputLayout
 from actboost.project.reading import FileOptions, FilePath
 from actboost.project.storage import written
-from actboost.tasks.predictions import Predictions
 
 if TYPE_CHECKING:
     from actboost.project.project import Project
 
-_ANSWER = ("row_id", "label")
+Kind = Literal["batch", "cut batch", "export", "review", "conflicts", "history", "foreign"]
 
 
 class _Typed(Table):
@@ -64,11 +63,30 @@ def read_returned(project: "Project", source: Any, **options: Unpack[FileOptions
 
 
 def answers_in(project: "Project", table: Table) -> Answers:
-    """Return the answers in a table that has come back, its changed predictions among them."""
-    layout = project.ledger.task.layout
+    """Return the answers in a table that has come back, its changed predictions among them.
+
+    Each class has its present name.
+    """
+    task, classes = project.task, project.classes
     if has(table, "row_id", "label", "source"):
-        layout.check_returned(table, partial(_labels_of, project))
-    return _answers(project, _with_edits_given(project, layout, table))
+        task.layout.check_returned(table, partial(_labels_of, project))
+        table = _with_edits_given(project, table)
+    found = _read(project, table, classes)
+    if names := _outdated_names(project, found):
+        found = _read(project, table, [*classes, *names])
+        found.labels[:] = [task.format(task.renamed(task.restore(y), names)) for y in found.labels]
+        found.notes.extend(
+            f"{table.name}: took {quote(old)} for {quote(new)}, as it is now called. To have "
+            "both, add it with `set_classes()` and teach the file again."
+            for old, new in names.items()
+        )
+    is_plain = kind_of(project, table) in ("batch", "cut batch", "foreign")
+    if is_plain and not label_studio.is_export(table.cells.columns):
+        known = set(map(fold, project.rows.reader.names))
+        added = [name for name in added_columns(project, table) if fold(name) not in known]
+        if unread := [name for name in added if not names_people(name)]:
+            found.notes.append(f"{table.name}: passed over the columns {quote_some(unread)}.")
+    return found
 
 
 def _labels_of(project: "Project", row_ids: pl.Series) -> list[Collection[str] | None]:
@@ -83,77 +101,52 @@ def _labels_of(project: "Project", row_ids: pl.Series) -> list[Collection[str] |
     return [None if row is None else known.get(row, [""]) for row in positions]
 
 
-def _with_edits_given(project: "Project", layout: type[Predictions], table: Table) -> Table:
+def _with_edits_given(project: "Project", table: Table) -> Table:
     """Return an export with the source "given" on each row whose prediction was changed.
 
     The model's predictions of today cannot tell, because they may have moved since. So the file is
     compared with the exports that the project remembers, and known by its confidences or intervals.
     """
-    names = ("row_id", "label", "source", layout.mark)
-    if not has(table, *names):
+    layout = project.task.layout
+    if not has(table, layout.mark):
         return table
-    found = {name: find_column(table.cells.columns, name) for name in names}
+    found = {
+        n: find_column(table.cells.columns, n) for n in ("row_id", "label", "source", layout.mark)
+    }
     if any(table.cells[column].dtype != pl.String for column in found.values()):
         return table
     cells = pl.DataFrame({n: unguard(table.cells[c].str.strip_chars()) for n, c in found.items()})
     returned = cells.with_row_index("line").filter(predicted_rows(cells), pl.col("label") != "")
     returned = returned.with_columns(row=sure_positions(returned["row_id"], project.rows.row_ids()))
-    returned = returned.drop_nulls("row")
-    lines = (
-        layout.edited_lines(returned, written.predictions(project.store)) if returned.height else []
-    )
-    if not lines:
+    returned, sent = returned.drop_nulls("row"), written.predictions(project.store)
+    if returned.is_empty() or not (lines := layout.edited_lines(returned, sent)):
         return table
     source = table.cells[found["source"]].clone().scatter(lines, "given")
     note = f"{table.name}: took {count(len(lines), 'changed prediction')} as given labels."
     return replace(table, cells=table.cells.with_columns(source), notes=[*table.notes, note])
 
 
-def _answers(project: "Project", table: Table) -> Answers:
-    """Return the rows and labels in a filled-in batch, with each class by its present name."""
-    classes, task = project.ledger.state().classes, project.ledger.task
-    found = _read(project, table, classes)
-    if names := _outdated_names(project, found):
-        found = _read(project, table, [*classes, *names])
-        found.labels[:] = [task.format(task.renamed(task.restore(y), names)) for y in found.labels]
-        found.notes.extend(
-            f"{table.name}: took {quote(old)} for {quote(new)}, as it is now called. To have "
-            "both, add it with `set_classes()` and teach the file again."
-            for old, new in names.items()
-        )
-    ours = has(table, "source") or is_review(table) or is_conflicts(table)
-    if not (ours or has(table, "action", "undone") or label_studio.is_export(table.cells.columns)):
-        known = set(map(fold, project.rows.reader.names))
-        added = [name for name in added_columns(project, table) if fold(name) not in known]
-        if unread := [name for name in added if not names_people(name)]:
-            found.notes.append(f"{table.name}: passed over the columns {quote_some(unread)}.")
-    return found
-
-
 def read_typed(project: "Project", labels: Mapping[Any, Any]) -> tuple[list[Any], list[str]]:
     """Return the labels given by `row_id`, each text read as a batch's would be, and notes."""
-    task, classes = project.ledger.task, project.ledger.state().classes
+    task, classes = project.task, project.classes
     texts = {k: str(y) for k, y in labels.items() if task.single_class or isinstance(y, str)}
     cells = pl.DataFrame({"label": texts.values()}, {"label": pl.String})
     table = _Typed(cells, "Your answers", pl.Series(map(str, texts), dtype=pl.String))
-    rows, read, _, notes = task.read_labels(
-        table, "label", classes, earlier=earlier_labels(project)
-    )
-    ids = list(texts)
+    earlier, ids = earlier_labels(project), list(texts)
+    rows, read, _, notes = task.read_labels(table, "label", classes, earlier=earlier)
     found = {ids[row]: label for row, label in zip(rows, read, strict=True)}
     for row_id, label in labels.items():
-        try:
-            if row_id not in texts:
+        if row_id not in texts:
+            try:
                 found[row_id] = task.check(label)
-            elif row_id not in found:
-                raise ActboostError(
-                    f"{quote(str(label))} spells a missing value, and is no label. To leave "
-                    "the row without one, use `skip()`."
-                    + f" If it is a {task.nouns[0]}, add it with `set_classes()`."
-                    * task.has_classes
-                )
-        except ActboostError as error:
-            raise ActboostError(f"Row {row_id}: {error}") from None
+            except ActboostError as error:
+                raise ActboostError(f"Row {row_id}: {error}") from None
+        elif row_id not in found:
+            remedy = f" If it is a {task.nouns[0]}, add it with `set_classes()`."
+            raise ActboostError(
+                f"Row {row_id}: {quote(str(label))} spells a missing value, and is no label. To "
+                f"leave the row without one, use `skip()`.{remedy if task.has_classes else ''}"
+            )
     return [found[row_id] for row_id in labels], notes
 
 
@@ -166,7 +159,7 @@ def earlier_labels(project: "Project", without: Collection[int] = ()) -> Iterato
 
 
 def _read(project: "Project", table: Table, classes: Sequence[str]) -> Answers:
-    task = project.ledger.task
+    task = project.task
     return read_answers(
         table,
         project.rows.row_ids(),
@@ -202,9 +195,19 @@ def _outdated_names(project: "Project", found: Answers) -> dict[str, str]:
     return outdated
 
 
-def shows_rows(project: "Project", table: Table) -> bool:
-    """Tell whether a table has any of the rows' own columns, as all that we write do."""
-    return any(has(table, name) for name in batch_frame(project, []).columns if name not in _ANSWER)
+def kind_of(project: "Project", table: Table) -> Kind:
+    """Tell by its columns which of our tables this is. A "cut batch" has lost some of them."""
+    cells = batch_frame(project, []).drop(pl.selectors.list()).columns
+    marks: dict[Kind, list[str]] = {
+        "export": ["source"],
+        "review": ["suggested", "belief"],
+        "conflicts": ["team_answers", "resolved"],
+        "batch": cells,
+        "history": ["action", "undone"],
+    }
+    is_cut = any(has(table, name) for name in cells if name not in ("row_id", "label"))
+    found = (kind for kind, names in marks.items() if has(table, *names))
+    return next(found, "cut batch" if is_cut else "foreign")
 
 
 def added_columns(project: "Project", table: Table) -> list[str]:
@@ -214,22 +217,6 @@ def added_columns(project: "Project", table: Table) -> list[str]:
     return [c.name for c in texts if fold(c.name) not in ours and (c != "").any()]
 
 
-def is_batch(project: "Project", table: Table) -> bool:
-    """Tell whether a table has the columns that `next` writes, and none of an export's."""
-    cells = batch_frame(project, []).drop(pl.selectors.list())
-    return has(table, *cells.columns) and not has(table, "source") and not is_review(table)
-
-
 def has(table: Table, *names: str) -> bool:
     """Tell whether a table has all these columns, however their names were respelled."""
     return all(find_column(table.cells.columns, name, required=False) for name in names)
-
-
-def is_review(table: Table) -> bool:
-    """Tell whether a table has the columns that `review` adds."""
-    return has(table, "suggested", "belief")
-
-
-def is_conflicts(table: Table) -> bool:
-    """Tell whether a table has the columns that a team's `conflicts` adds."""
-    return has(table, "team_answers", "resolved")

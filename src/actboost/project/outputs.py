@@ -16,16 +16,7 @@ from actboost.io.batches.answers import Answers
 from actboost.io.cells import Table, count, fold, quote
 from actboost.io.read import find_column, read_table
 from actboost.io.write import check_destination, write_table
-from actboost.project.batch_files import (
-    added_columns,
-    answers_in,
-    has,
-    is_batch,
-    is_conflicts,
-    is_review,
-    read_returned,
-    shows_rows,
-)
+from actboost.project.batch_files import added_columns, answers_in, has, kind_of, read_returned
 from actboost.project.reading import FilePath
 from actboost.project.storage import written
 from actboost.project.storage.store import Store
@@ -104,9 +95,13 @@ class Outputs:
         self, table: Table, name: str, before: written.WrittenFile, how: str = ""
     ) -> None:
         """Raise if a table holds answers that the project lacks. `how` is how `teach` finds it."""
+        kind = kind_of(self._project, table)
+        if kind == "history":
+            return
         with _unchecked(name):
-            found = self._answers_in(table)
-        unread = before.digest and not (found and found.rows) and self._was_batch(table)
+            may_hold = has(table, "row_id") or has(table, "label")
+            found = answers_in(self._project, table) if may_hold else None
+        unread = before.digest and not (found and found.rows) and kind in ("batch", "cut batch")
         if unread and (added := added_columns(self._project, table)):
             raise ActboostError(
                 f"{name} has a new column, {quote(added[-1])}, which may hold answers. Move them "
@@ -122,19 +117,6 @@ class Outputs:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ActboostWarning)
             return read_returned(self._project, file, sheet=sheet)
-
-    def _was_batch(self, table: Table) -> bool:
-        ours = has(table, "source") or is_review(table) or is_conflicts(table)
-        return shows_rows(self._project, table) and not ours and not self._is_history(table)
-
-    def _is_history(self, table: Table) -> bool:
-        return has(table, "action", "undone") and not is_batch(self._project, table)
-
-    def _answers_in(self, table: Table) -> Answers | None:
-        """Return the answers in a table; None if it is not of a kind that holds any."""
-        if self._is_history(table) or not (has(table, "row_id") or has(table, "label")):
-            return None
-        return answers_in(self._project, table)
 
     def _count_lacking(self, found: Answers, written_after: int) -> int:
         """Count the labels that a row neither had when the file was written, nor got since."""

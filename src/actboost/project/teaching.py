@@ -158,19 +158,21 @@ def _record(
     else:
         spelt, nameless = ledger.spellings(named), who or login()
         people = [spelt[name] if name else nameless for name in found.who]
-    reason = "review" if files.is_review(table) else None
+    kind = files.kind_of(project, table)
+    reason = "review" if kind == "review" else None
     # These tables show the label in force, so what the owner writes there is no blind vote.
-    informed = files.is_review(table) or files.has(table, "source", "answers")
-    if is_team and (files.is_conflicts(table) or (informed and not who and not named)):
+    informed = kind == "review" or files.has(table, "source", "answers")
+    if is_team and (kind == "conflicts" or (informed and not who and not named)):
         reason = RULING
-    seen = _seen(project, table, path, zip(found.rows, people, strict=True), reason) if path else {}
+    answers = list(zip(found.rows, people, strict=True))
+    seen = _seen(project, kind, path, answers, reason) if path else {}
     known = _already_known(project, table, found, people)
     if is_studio:
         known, seen = known | _old_annotations(project, table, found, people, seen), {}
 
     # Outside a team the last answer to a row wins, so a row's second one goes in a later step.
     steps, turns = defaultdict(list), Counter[int]()
-    for i, (row, person) in enumerate(zip(found.rows, people, strict=True)):
+    for i, (row, person) in enumerate(answers):
         if i not in known:
             steps[0 if is_team else turns[row], person].append(i)
             turns[row] += 1
@@ -200,8 +202,7 @@ def _record(
 
 def _holder(project: "Project", table: Table, found: Answers) -> str | None:
     """Return the one other member of a team to whom this batch went, if it names nobody."""
-    is_plain = files.is_batch(project, table) and not files.is_conflicts(table)
-    if not project.is_team or any(found.who) or not is_plain:
+    if not project.is_team or any(found.who) or files.kind_of(project, table) != "batch":
         return None
     people = project.reservations.holders(found.rows, table.cells.height)
     if people & {None, login()}:
@@ -215,11 +216,7 @@ def _holder(project: "Project", table: Table, found: Answers) -> str | None:
 
 
 def _seen(
-    project: "Project",
-    table: Table,
-    path: Path,
-    rows_and_people: Iterable[tuple[int, str]],
-    reason: str | None,
+    project: "Project", kind: str, path: Path, answers: list[tuple[int, str]], reason: str | None
 ) -> dict[int, int]:
     """Return the versions of a file's rows when we wrote it; none if it is not one of ours.
 
@@ -227,15 +224,15 @@ def _seen(
     usually the same one, mended.
     """
     state, file = project.ledger.state(), written.file_named(project.store, written.name_of(path))
-    is_batch = files.is_batch(project, table)
-    if not is_batch and not (file.digest and files.shows_rows(project, table)):
+    is_batch = kind in ("batch", "conflicts")
+    if not is_batch and (kind == "foreign" or not file.digest):
         return {}
     if state.team and reason != RULING:  # Only a person's own answer can be replaced.
         said = state.team.opinions.latest
-        replaced = [said.get(row, {}).get(who) for row, who in rows_and_people]
+        replaced = [said.get(row, {}).get(who) for row, who in answers]
     else:
         in_force = state.team.opinions.rulings if state.team else state.answers
-        replaced = [in_force.get(row) for row, _ in rows_and_people]
+        replaced = [in_force.get(row) for row, _ in answers]
     guarded = [old.row for old in replaced if old and old.direct and old.label is not None]
     if is_batch or not file.after_answer:  # Batches share names, so the reservations tell.
         return project.reservations.last_handed_out(guarded)
@@ -299,7 +296,7 @@ def _questions(
 
     `scores` are what the model expected of the rows beforehand.
     """
-    task, state = project.ledger.task, project.ledger.state()
+    task, state = project.task, project.ledger.state()
     if task.single_class:
         return [note] if (note := project.ledger.measurements_note()) else []
     if scores is not None:

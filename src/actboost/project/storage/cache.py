@@ -48,11 +48,3 @@ class Memo:
         for name, value in self._unsaved.copy().items():
             keep(self._store, name, value)
             self._unsaved.pop(name, None)
-
-
-def prune(store: Store, prefix: str, wanted: list[str]) -> None:
-    """Drop the values whose keys start with `prefix` and are not `wanted`."""
-    with suppress(ActboostError, sqlite3.Error), store.write(counted=False) as db:
-        keys = [key for (key,) in db.execute("SELECT key FROM cache")]
-        stale = [(key,) for key in keys if key.startswith(prefix) and key not in wanted]
-        db.executemany("DELETE FROM cache WHERE key = ?", stale)

@@ -3,16 +3,12 @@
 python benchmarks/team.py crowds FOLDER     # files with row_id, who, label and truth
 python benchmarks/team.py simulated FOLDER --results team.jsonl   # tables with a column `label`
 python benchmarks/team.py slips FOLDER      # tables whose `label` is a number
-python benchmarks/team.py status
 
 `simulated` needs cleanlab, and carries on from what `--results` already holds.
 """
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -152,31 +148,10 @@ def slips(folder):
     )
 
 
-def status(scratch):
-    """Time `actboost status` on 50 people's answers in 100 classes, and on their labels alone."""
-    rng, rows = np.random.default_rng(0), np.repeat(np.arange(3000), 3)
-    y = rng.integers(100, size=10_000)
-    X = 2 * rng.normal(size=(100, 10))[y] + rng.normal(size=(len(y), 10))
-    who = (rng.integers(50, size=(3000, 1)) + np.array([0, 7, 19])).ravel() % 50
-    said = np.where(rng.random(len(rows)) < 0.7, y[rows], rng.integers(100, size=len(rows)))
-    team = Project.create(X, scratch / "team.actboost", team=True)
-    answers = {"row_id": rows + 1, "who": [f"p{i}" for i in who], "label": [f"c{c}" for c in said]}
-    team.teach(pl.DataFrame(answers))
-    Project.create(X, scratch / "plain.actboost").teach(team.labels)
-    for name in ("plain", "team"):
-        command = [sys.executable, "-m", "actboost", "status", scratch / f"{name}.actboost"]
-        seconds = []
-        for _ in range(4):  # The first fits the model.
-            before = sum(os.times()[2:4])
-            subprocess.run(command, check=True, capture_output=True)
-            seconds.append(sum(os.times()[2:4]) - before)
-        print(f"{name}: {min(seconds):.2f} s of CPU time")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("kind", choices=["crowds", "simulated", "slips", "status"])
-    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("kind", choices=["crowds", "simulated", "slips"])
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--results", type=Path, default=Path("team.jsonl"))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -185,7 +160,5 @@ if __name__ == "__main__":
             crowds(arguments.folder, Path(temporary))
         elif arguments.kind == "slips":
             slips(arguments.folder)
-        elif arguments.kind == "status":
-            status(Path(temporary))
         else:
             simulated(arguments.folder, Path(temporary), arguments.results)

@@ -63,7 +63,9 @@ def on_copy(project, command, src=None):
     """Return a function that runs a command on a copy of a project, or with None on a new one."""
 
     def run():
-        Path(COPY).unlink(missing_ok=True)
+        # An export left by another copy would be searched for answers before it was replaced.
+        for name in (COPY, "result.csv"):
+            Path(name).unlink(missing_ok=True)
         if project:
             shutil.copyfile(f"{project}.actboost", COPY)
         return actboost(command.replace("PROJECT", COPY), src)

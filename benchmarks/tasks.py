@@ -1,6 +1,6 @@
 """Numbers, tags and the best row, each beside a stock model that asks where it is unsure.
 
-    python benchmarks/tasks.py numbers|best|tags --data FOLDER [--seeds 2]
+    python benchmarks/tasks.py numbers|wild|best|tags --data FOLDER [--seeds 2]
 
 FOLDER holds .csv.gz tables whose truth is in `label`; tags are separated by |. Every learner starts
 from the same ten random labels. Figures are percentages, averaged along the curve.
@@ -69,6 +69,19 @@ def numbers(X, y, seed):
         asked += highest(spread[:cut], asked, 5)
 
 
+def wild(X, y, seed):
+    """Held-out R² from 150 random labels, of which three are 10, 100 and 1,000 times too large."""
+    y, n, slips = y.astype(float), 150, [0, 1, 2]
+    spoiled, figures = y[:n].copy(), {}
+    spoiled[slips] *= [10, 100, 1000]
+    for name, answers in (("clean", y[:n]), ("with slips", spoiled)):
+        learner = ActiveLearner(X[:MOST_ROWS], random_state=seed, task="number")
+        learner.teach(range(n), answers)
+        figures[name] = r2_score(y[n:], learner.predict(X[n:]))
+    wrong = learner.task.label_error_probability(spoiled, learner.label_beliefs(), [])
+    yield figures | {"in the first 5 to review": np.isin(slips, np.argsort(-wrong)[:5]).mean()}
+
+
 def best(X, y, seed):
     """The share found of the 20 largest numbers, at 15, 20 … 60 labels."""
     X, y = X[:MOST_ROWS], y[:MOST_ROWS].astype(float)
@@ -120,7 +133,7 @@ def read_folder(folder):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (numbers, best, tags)}
+    jobs = {job.__name__: job for job in (numbers, wild, best, tags)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--data", type=Path, required=True)

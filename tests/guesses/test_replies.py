@@ -60,6 +60,10 @@ PACKAGED = [
     "$\\boxed{{\\text{{{}}}}}$",
     "{}<|im_end|>",
     "\x1b[1m{}\x1b[0m",
+    "**Category** - {}",
+    '[{{"label": "{}", "score": 0.9}}, {{"label": "other", "score": 0.1}}]',
+    '{{"labels": ["{}", "other"], "scores": [0.9, 0.1]}}',
+    '{{"other": 0.2, "{}": 0.8}}',
 ]
 IN_SENTENCES = [
     "{} - the customer was charged twice",
@@ -69,6 +73,14 @@ IN_SENTENCES = [
     "The customer was charged twice.\n\n{}",
     "This ticket is about **{}**, I think.",
     "I would classify this as {}.",
+    "It should be labeled '{}'.",
+    "Department: {}",
+    "Label: {} | Confidence: 85%",
+    "1. {}",
+    "('{}', 0.9)",
+    "{},0.9",
+    "{} ✅",
+    "__label__{}",
 ]
 
 
@@ -100,6 +112,8 @@ def test_packaged_replies_name_the_classes_when_none_is_declared(form):
         '{"error": "billing"}',
         "I cannot tell whether it is billing or login.",
         "refund",
+        "non-billing",
+        "Error: billing",
         "[" * 5000,
         "* " * 9000,
     ],
@@ -175,6 +189,8 @@ def test_a_rare_class_is_told_from_a_slip():
         "Tags: **billing**, **login**",
         "Tags:\n- billing\n- login\n\nBoth apply.",
         "1. billing\n2. login",
+        "billing#login",
+        '{"billing": 0.9, "login": 0.6, "card_lost": 0.1}',
         ("login", "billing"),
     ],
 )
@@ -209,6 +225,9 @@ def test_no_tags_differs_from_no_guess():
         ([1, 8, "4/5"], [0.1, 0.8, 0.8]),
         ([0, -0.6931], [1, 0.5]),
         ([0.9, -1, 0.4], [0.9, np.nan, 0.4]),
+        ([1, 1, 1, 55, 60], [1, 1, 1, 0.55, 0.6]),
+        ([0.99, 8, 9], [0.99, np.nan, np.nan]),
+        (["0.95 (high)", "~0.8", "4 out of 5", ">90%", "H"], [0.95, 0.8, 0.8, 0.9, 0.9]),
         ([0.9, 0.8, 7], [0.9, 0.8, np.nan]),
         (["High", "medium", "LOW", "very_high", "**low**", "0.7"], [0.9, 0.6, 0.3, 0.97, 0.3, 0.7]),
         (["0,5", "90 %", "NA", ""], [0.5, 0.9, np.nan, np.nan]),

@@ -59,6 +59,11 @@ def tags(cells, classes=()):
         ("bug, very late", "bug", "none"),
         ("bug,very late,", "bug", "(none)"),
         ("very late; bug", "bug;", "none"),
+        ("bug#very late", "bug", "none"),
+        ("bug;#very late", "bug", "none"),
+        ("bug、very late", "bug", "none"),
+        ("bug\r\nvery late", "bug", "none"),
+        ("bug\tvery late", "__label__bug", "none"),
     ],
 )
 def test_tags_as_other_tools_write_them(two, one, none):
@@ -75,6 +80,20 @@ def test_a_comma_may_be_part_of_a_tag():
         tags(["print", "Photo, colour"])
     with pytest.raises(ActboostError, match="a flag for each tag"):
         tags(["[0 1 0]"])
+
+
+@pytest.mark.parametrize("joiner", ["/", " + ", " & ", " and ", "::", " "])
+def test_tags_joined_by_what_could_be_part_of_a_name(joiner):
+    ab, bc = f"bug{joiner}late", f"late{joiner}paid"
+    assert tags([ab, bc, "bug"], ["late", "paid"]) == ["bug|late", "late|paid", "bug"]
+    assert tags([ab, bc, "bug"]) == [ab, bc, "bug"]
+    assert tags([ab, "bug|late"])[0] == tags([ab], [ab, "bug", "late"])[0] == ab
+    with pytest.raises(ActboostError, match=r"row 1: .* could be one tag or several"):
+        tags([ab, "bug", "late"])
+
+
+def test_a_hash_may_be_part_of_a_tag():
+    assert tags(["C##bug", "issue#12", "F#"]) == ["C#|bug", "issue#12", "F#"]
 
 
 def test_typed_tags_may_have_commas(make):
@@ -123,6 +142,12 @@ def test_numbers_on_a_doubtful_scale_are_refused(make, teach):
     assert teach(project, batch("45 62 38", 7), overrule=True).labelled == 3
 
 
+def test_shares_after_percentages_are_refused_though_they_are_the_best_so_far(make, teach):
+    teach(project := make(task="number"), batch("45 62 38 70 55 12"))
+    with pytest.raises(ActboostError, match="another unit"):
+        teach(project, batch("0.91 0.88 0.47", 7))
+
+
 def test_a_number_may_be_skipped(make, teach):
     with pytest.raises(ActboostError, match=r"line 3.* 'failed' is not a number.* write skip"):
         teach(project := make(task="number"), batch("4 failed"))
@@ -140,7 +165,8 @@ def test_a_missing_value_corrects_nothing(make):
 
 
 @pytest.mark.parametrize(
-    "column", ["annotator", "Rater ID", "coder_name", "WorkerId", "Labelled by"]
+    "column",
+    ["annotator", "Rater ID", "coder_name", "WorkerId", "Labelled by", "name", "Email Address"],
 )
 def test_a_column_of_people(make, teach, column):
     teach(project := make(), f"row_id,{column},label\n1,ann,a\n1,bob,b\n")
@@ -208,3 +234,63 @@ def test_label_studio_serves_every_task(make, teach, tmp_path, task, value, labe
     flat = {"row_id": tasks[1]["data"]["row_id"], "annotator": 1, "annotation_id": 2}
     teach(project, json.dumps([{**flat, "label": [value]}]), "flat.json")
     assert labels_of(project) == [label, label]
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def prodigy(row_id, answer, **fields):
+    return {"meta": {"row_id": row_id}, "answer": answer, "_task_hash": 7, **fields}
+
+
+EXPORTS = {
+    "prodigy-choice.jsonl": lines(
+        prodigy(1, "accept", label="", accept=["a"], _annotator_id="ann"),
+        prodigy(2, "accept", label="", accept=["b"], _annotator_id="bob"),
+        prodigy(3, "reject", label="", accept=["a"], _annotator_id="ann"),
+    ),
+    "prodigy-binary.jsonl": lines(
+        prodigy(1, "accept", label="a", _annotator_id="ann"),
+        prodigy(2, "reject", label="a", _annotator_id="bob"),
+        prodigy(3, "ignore", label="a", _annotator_id="ann"),
+    ),
+    "argilla.csv": "row_id,topic.responses,topic.responses.users,topic.responses.status\n"
+    "1,['a' 'b'],['ann' 'bob'],['submitted' 'discarded']\n2,['b'],['bob'],['submitted']\n3,,,\n",
+    "mturk.csv": "Title,WorkerId,AssignmentStatus,Input.row_id,Input.label,Answer.topic.label\n"
+    "T,ann,Approved,1,,a\nT,bob,Submitted,2,,b\nT,cy,Rejected,3,,b\n",
+    "answers.md": "| row_id | who | label |\n|---|:---:|---|\n| 1 | ann | a |\n| 2 | bob | b |\n",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_a_labelling_tools_export(make, teach, name):
+    teach(project := make(classes=["a", "b"]), EXPORTS[name], name)
+    assert sorted(project.history()["row_id", "label", "who"].rows()) == [
+        ("1", "a", "ann"),
+        ("2", "b", "bob"),
+    ]
+
+
+def test_a_rejection_names_none_of_three_classes(make, teach):
+    with pytest.warns(ActboostWarning, match="2 rejected or unanswered rows"):
+        teach(project := make(classes=[*"abc"]), EXPORTS["prodigy-binary.jsonl"], "p.jsonl")
+    assert labels_of(project) == ["a"]
+
+
+def test_doccanos_empty_list_is_a_row_that_nobody_saw(make, teach):
+    rows = [{"id": i, "row_id": i, "label": y, "Comments": []} for i, y in [(1, ["a"]), (2, [])]]
+    teach(project := make(task="tags"), lines(*rows), "admin.jsonl")
+    assert labels_of(project) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("row_id,label,label\n1,a,b\n", "a second column of labels"),
+        ("WorkerId,Input.row_id,Answer.Q1,Answer.Q2\nW,1,a,b\n", "'Answer.Q1', 'Answer.Q2'"),
+    ],
+)
+def test_two_columns_of_answers_are_refused(make, teach, content, message):
+    with pytest.raises(ActboostError, match=message):
+        teach(make(), content)

@@ -99,6 +99,9 @@ def test_a_survey_export_has_three_header_lines(read):
     table = read(f"ResponseId,Q1,Q2\nResponse ID,Your age?,Your town?\n{ids}\nR_1,31,Oslo\n")
     assert table.cells.rows(named=True) == [{"ResponseId": "R_1", "Q1": "31", "Q2": "Oslo"}]
     assert "passed over 2 lines" in table.notes[0]
+    # Its workbooks lack the third line.
+    rows = [["ResponseId", "Q1"], ["Response ID", "Why?"], ["R_1", "Good"]]
+    assert read(sheet(rows), "t.xlsx").cells.rows() == [("R_1", "Good")]
     units = read("name,mass,length\n,kg,m\na,1,2\nb,3,5\nc,7,11\n")
     assert "line 2: the row 'kg' looks like a second line of the header" in units.notes[0]
 
@@ -212,6 +215,12 @@ ENCRYPTED = (
         ("@article{a,\n  title = {One},\n}\n", "t.txt", "is a BibTeX file"),
         ("RT Journal Article\nT1 One\n", "t.txt", "is a RefWorks file"),
         ("<1>\nUI  - 123\nTI  - One\n", "t.txt", "is an Ovid file"),
+        ("1. Sleep. 2020.\n\nTea.\n\nPMID: 123\n", "t.txt", "is a PubMed abstract or summary"),
+        ("1: Ng A. Tea. Sleep. 2020. PMID: 123.\n", "t.txt", "is a PubMed abstract or summary"),
+        ("Record #1 of 2\nID: CN-01\nTI: Tea\n", "t.txt", "is a Cochrane text file"),
+        ("RECORD 1\nTITLE\n  Tea\n", "t.txt", "is an Embase list"),
+        ('"TITLE","Tea"\n"ABSTRACT","Hot"\n\n"TITLE","Milk"\n', "t.csv", "is an Embase list"),
+        ("_" * 60 + "\n\nTea\n\nAuthor: Ng, A\n", "t.txt", "is a ProQuest text file"),
         ("a\tb\n1\tx\t5\n2\ty\t6\n", "t.tsv", "R's row names"),
         (b"$FL2\0\xff", "t.sav", "is an SPSS file.* as CSV"),
         ("@article{a,\n  title = {One},\n}\n", "t.bib", "is a BibTeX file.* as RIS"),
@@ -222,7 +231,7 @@ ENCRYPTED = (
         (zipped({"a.csv": CSV, "b.csv": CSV}), "t.zip", "holds 'a.csv', 'b.csv'"),
         (CSV, "t.zip", "the archive is damaged"),
     ],
-    ids=range(15),
+    ids=range(21),
 )
 def test_what_is_not_read_is_named(read, content, name, message):
     with pytest.raises(ActboostError, match=message):

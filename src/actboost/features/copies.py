@@ -21,15 +21,17 @@ _PLACEHOLDER = (
     r"(?i)\b(?:no|not|without)\b(?: \w+){0,2} (?:abstract|summary|description)"
     r"|(?:abstract|summary|description)(?: \w+){0,2} (?:not|unavailable)\b"
 )
-_DOI = r"(10\.\d{4,9}(?:\.\d+)*(?:/|%2f)\S+)"
+_DOI = r"(10\.\d{4,9}(?:\.\d+)*(?:/|%2f) ?[^\s?]+)"
 # Where each identifier stands, in lower case. A note may cite another work, so in notes and other
 # fields only the start of a line counts.
 _DOI_IN = {
     "doi": _DOI,
-    "url": r"(?:doi\.org|/doi(?:/[a-z]+)?)/(10\.\d{4,9}(?:/|%2f)[^\s?#]+)",
-    OTHER: r"(?m)^(?:di|l2|l3|lk|m3|n1)  - (?:doi:? ?|https?://(?:dx\.)?doi\.org/)?" + _DOI,
+    OTHER: r"(?m)^(?:d[io]|id|l[1-4k]|m[13]|n1)  - (?:doi:? ?|https?://\S*doi\.org/)*" + _DOI,
     "notes": r"(?m)^doi: ?" + _DOI,
+    "url": r"[/=](10\.\d{4,9}(?:/|%2f)[^\s?#&]+)",
 }
+# What follows a DOI: another DOI, a page of the publisher's site, or punctuation.
+_AFTER_DOI = r"""[;,]10\.\d{4,9}/.*|(?:/(?:full|abstract|meta|html)|[./]e?pdf)?[.,;/)\]}>'"]*$"""
 _PMID_IN = {
     "pmid": r"^\D*?0*([1-9]\d{0,8})(?:\.0|/)?\s*$",
     "url": r"(?:pubmed\.ncbi\.nlm\.nih\.gov|nih\.gov/pubmed)/([1-9]\d{0,8})\b",
@@ -38,6 +40,7 @@ _PMID_IN = {
 }
 # Under these tags a bare number is a PubMed id only if the reference is from such a database.
 _PMID_TAGS = {"an": "pubmed$|nlm$|(?:ovid )?medline", "c2": "scopus", "c5": "embase"}
+_PMID_TAGS["id"] = "ovid medline"  # A short ID is only the number of a record in a library.
 
 
 def reference_columns(names: list[str]) -> list[str]:
@@ -166,7 +169,7 @@ def _dois(cells: Mapping[str, pl.Series], blank: pl.Series) -> pl.Series:
     dois = pl.select(pl.coalesce(*_found(cells, _DOI_IN), blank.replace("", None))).to_series()
     escaped = dois.str.contains("%", literal=True).arg_true()
     dois.scatter(escaped, pl.Series(map(unquote, dois.gather(escaped)), dtype=pl.String))
-    return dois.str.replace_all(r"\p{Pd}", "-").str.replace_all(r"\\|[.,;)\]>'\"]+$", "")
+    return dois.str.replace_all(r"\p{Pd}", "-").str.replace_all(r"[\\ ]|" + _AFTER_DOI, "")
 
 
 def _pmids(cells: Mapping[str, pl.Series], blank: pl.Series) -> pl.Series:
@@ -174,7 +177,7 @@ def _pmids(cells: Mapping[str, pl.Series], blank: pl.Series) -> pl.Series:
     other = cells.get(OTHER, blank).str.to_lowercase()
     bare = [
         pl.when(other.str.contains(f"(?m)^d[bp]  - (?:{databases})")).then(
-            other.str.extract(rf"(?m)^{tag}  - ([1-9]\d{{0,7}})$")
+            other.str.extract(rf"(?m)^{tag}  - ([1-9]\d{{{6 if tag == 'id' else 0},7}})$")
         )
         for tag, databases in _PMID_TAGS.items()
     ]

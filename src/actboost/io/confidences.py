@@ -11,15 +11,16 @@ from actboost.io.cells import MISSING, count, quote_some
 from actboost.io.guesses import guess_texts
 from actboost.io.numerals import parse_numbers
 
-_CONFIDENCE_WORDS = {
-    **dict.fromkeys(("very low", "very unsure"), "10%"),
-    **dict.fromkeys(("low", "unsure", "uncertain", "not sure"), "30%"),
-    **dict.fromkeys(("medium low", "low medium"), "45%"),
-    **dict.fromkeys(("medium", "med", "mid", "moderate"), "60%"),
-    **dict.fromkeys(("medium high", "fairly sure"), "75%"),
-    **dict.fromkeys(("high", "sure", "confident"), "90%"),
-    **dict.fromkeys(("very high", "very sure", "very confident", "certain"), "97%"),
+_LEVELS = {
+    "10%": ("very low", "very unsure"),
+    "30%": ("low", "l", "unsure", "uncertain", "not sure", "not confident"),
+    "45%": ("medium low", "low medium"),
+    "60%": ("medium", "m", "med", "mid", "moderate", "somewhat confident", "somewhat sure"),
+    "75%": ("medium high", "fairly sure", "fairly confident"),
+    "90%": ("high", "h", "sure", "confident"),
+    "97%": ("very high", "very sure", "very confident", "certain"),
 }
+_CONFIDENCE_WORDS = {word: level for level, words in _LEVELS.items() for word in words}
 _STATED_CONFIDENCE = (
     r"(?i)\bconfidence\W{1,6}?((?:100|\d\d?)(?:\.\d+)?\b(?: ?%|/\d+)?"
     r"|(?:very )?(?:high|low)|medium)"
@@ -50,6 +51,7 @@ def read_confidences(values: Iterable[Any], source: str) -> tuple[np.ndarray, li
     lower = given.str.to_lowercase()
     words = lower.str.replace_all(r"[\W_]+|confidence", " ").str.strip_chars()
     text = words.replace_strict(_CONFIDENCE_WORDS, default=given, return_dtype=pl.String)
+    text = text.str.replace_all(r"^[~≈<>≥≤]=?| \(\D*\)$", "").str.replace(" out of ", "/")
     parts = text.str.replace("%$", "/100").str.splitn("/", 2).struct.unnest()
     numbers, scales = (_numbers(part.str.strip_chars()) for part in parts)
     bare = parts.to_series(1).is_null().to_numpy()
@@ -83,7 +85,13 @@ def _probabilities(numbers: np.ndarray, source: str) -> np.ndarray:
             "(0 to 1), percentages (0 to 100) or log-probabilities (0 or less), or leave them out."
         )
     small = (rounded > 1) & (rounded <= _HIGHEST_RATING)
-    # On a single scale to 10 or 100, values from 1 to 10 would outnumber those below 1.
-    if high <= 1 or np.sum((rounded > 0) & (rounded < 1)) > small.sum():
+    # On a single scale to 10 or 100, values from 1 to 10 would outnumber those up to 1. Nor do
+    # whole ratings come with fractions.
+    n_fractions, n_ones = np.sum((rounded > 0) & (rounded < 1)), np.sum(rounded == 1)
+    if high > _HIGHEST_RATING:
+        mixed = n_fractions + max(0, n_ones - 1) > small.sum()
+    else:
+        mixed = n_fractions > (0 if (rounded[small] % 1 == 0).all() else small.sum())
+    if high <= 1 or mixed:
         return np.where(small, np.nan, np.where(rounded > 1, numbers / 100, numbers))
     return numbers / next(top for top in (5, _HIGHEST_RATING, 100) if high <= top)

@@ -15,6 +15,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io.cells import MISSING, cell_text, count, quote, quote_some
 from actboost.io.labels import class_key
+from actboost.io.lists import listed
 
 # Patterns for the packaging around the class in a reply.
 _FIELD = (
@@ -23,7 +24,7 @@ _FIELD = (
     r"|output|response|verdict|decision|sentiment|topic|intent)"
 )
 _OTHER_FIELD = re.compile("confiden|reason|expla|rationale|error|refus|message", re.I)
-_MOST_LAYERS = 10
+_MOST_LAYERS, _MOST_SPANS = 10, 200
 _LONGEST_REPLY = 20_000  # characters after the thinking; a longer reply counts as no guess
 _THINKING_END = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/think\]", re.I)
 _THINKING_START = re.compile(r"<(?:think|thinking|thought|reasoning)>|\[think\]", re.I)
@@ -34,7 +35,7 @@ _ENCLOSED = (
     re.compile(r"\\boxed\{(?:\\text\w*\{)?([^{}]*)\}"),
 )
 _NAMED_LINE = re.compile(
-    rf"(?:^|(?<=[.!] ))[#>*_ -]{{0,9}}{_FIELD}[*_ ]{{0,5}}(?:[:：=]|(?<= )is\b:?)"
+    rf"(?:^|(?<=[.!] ))[#>*_ -]{{0,9}}{_FIELD}[*_ ]{{0,5}}(?:[:：=]|(?<= )(?:is\b:?|[-–—] ))"
     r"(?:[*_]{1,2}(?=\s))?\s*(.+)",
     re.I | re.M,
 )
@@ -46,9 +47,14 @@ _WRAPPED = re.compile(
 _STOP = re.compile(r"""(?<=[*_`"'”’»\])])[.!]$|[!。]$""")
 _RATING = re.compile(r"[ ,;(]{1,3}confidence\b.{0,20}$| \(0?\.\d+\)$", re.I)
 _EXPLANATION = re.compile(r" [(–—-]|[:.] |,? (?:because|since) |, (?=\d)")
-_EMPHASIS = re.compile(r'\*\*([^*]+)\*\*|`([^`]+)`|["“]([^"“”]+)["”]')
+# What sets a name off from the rest of a reply.
+_DELIMITER = re.compile(
+    r"""[*`"“”«»()\[\]|:;=\n\u2600-\u27bf]|\\n?|\B'|'\B|^b'|[,.](?!\d)|(?<!\d),| [-–—] |__label__"""
+)
 _CONCLUSION = re.compile(r"\b(?:as|is|be|under):? ([^.:,\n]{1,80})\.?$")
-_HEDGE = re.compile(r"\b(?:not|no|neither|nor|or|either|cannot|unable|unsure|if)\b|n['’]t\b", re.I)
+_HEDGE = re.compile(
+    r"\b(?:not|no|neither|nor|or|either|cannot|unable|unsure|if|error)\b|n['’]t\b", re.I
+)
 
 # Patterns for text that is no class: a sentence, leftover markup, or a script's mark of failure.
 _PROSE = re.compile(
@@ -84,7 +90,7 @@ _MANY_GUESSES = 20  # among this many guesses, a class must occur at least twice
 _RAREST_CLASS = 0.05  # as a share of the count of the class that a typical guess names
 
 _NO_TAGS = {"(none)", "none", "no tag", "no tags", "no tag applies", "no tags apply", "[]"}
-_TAG_SEPARATORS = (r"\|", r"\n", ";", ",", r"""[|\n;,]|\s(?:and|&)\s|(?<=['"])\s+(?=['"])""")
+_TAG_SEPARATORS = (r"\|", r"\n", ";", ",", r"[|\n;,，、]|(?<=\w)#|\s(?:and|&)\s")
 
 Places = tuple[int, ...]
 
@@ -233,14 +239,13 @@ class _ClassFinder:
         if guess in self._exact:
             return self._exact[guess]
         for key in map(class_key, _layers(str(guess), lists=lists)):
-            if (
-                place := self._by_key.get(key, self._by_key.get(key.replace("_", " ")))
-            ) is not None:
+            place = self._by_key.get(key, self._by_key.get(key.replace("_", " ")))
+            if place is not None:
                 return place
         return None
 
     def find_in_sentence(self, reply: str) -> int | None:
-        """Return the class that a reply begins with, emphasises or ends with, if it is clear."""
+        """Return the class that a reply begins with, sets off or ends with, if it is clear."""
         text = _unwrapped(reply)
         if not text or text.startswith("{"):
             return None
@@ -250,8 +255,8 @@ class _ClassFinder:
         if not found and not (rest and _HEDGE.match(rest[0].strip())):
             found = {self.find(lead)} - {None}
         if not found and not _HEDGE.search(text):
-            spans = ["".join(groups) for groups in _EMPHASIS.findall(text)]
-            found = set(map(self.find, [*spans, *_CONCLUSION.findall(text)])) - {None}
+            spans = {*_DELIMITER.split(text)[:_MOST_SPANS], *_CONCLUSION.findall(text)}
+            found = set(map(self.find, spans)) - {None}
         return found.pop() if len(found) == 1 else None
 
 
@@ -277,7 +282,7 @@ def _layers(text: str, *, lists: bool = False) -> Iterator[str]:
 
 def _inside(text: str, lists: bool) -> str:
     """Return the text without its outermost layer of packaging."""
-    if (value := _json_value(text)) is not None:
+    if (value := _json_value(text, lists)) is not None:
         return cell_text(value[0] if isinstance(value, list) and len(value) == 1 else value)
     for pattern in (*_ENCLOSED, _NAMED_VALUE):
         if found := list(pattern.finditer(text)):
@@ -292,14 +297,31 @@ def _inside(text: str, lists: bool) -> str:
     return _RATING.sub("", _STOP.sub("", _SPECIAL_TOKEN.sub("", text)))
 
 
-def _json_value(text: str) -> Any:
+def _json_value(text: str, lists: bool) -> Any:
     """Return the label in an object, or a list of one item, as JSON or Python writes it."""
     data = _literal(text)
+    if scores := _scores(data):
+        likely = [name for name, score in scores.items() if score >= 0.5]
+        return likely if lists else max(scores, key=scores.__getitem__)
     if isinstance(data, dict):
         named = [value for key, value in data.items() if re.fullmatch(_FIELD, str(key), re.I)]
         others = [v for key, v in data.items() if not _OTHER_FIELD.search(str(key))]
         return named[0] if named else others[0] if len(others) == 1 else None
     return data if isinstance(data, list) and len(data) == 1 else None
+
+
+def _scores(data: Any) -> dict[Any, float] | None:
+    """Return the score of each class, in the forms that classifiers' pipelines give them."""
+    with suppress(TypeError, KeyError, ValueError, AttributeError, OverflowError):
+        if isinstance(data, list):
+            return {
+                item["label"]: float(item.get("score", item.get("confidence"))) for item in data
+            }
+        if "scores" in data:
+            return dict(zip(data["labels"], map(float, data["scores"]), strict=True))
+        if len(data) > 1 and not any(re.fullmatch(_FIELD, key, re.I) for key in data):
+            return {name: score + 0.0 for name, score in data.items()}
+    return None
 
 
 def _literal(text: str) -> Any:
@@ -320,8 +342,8 @@ def _splits(guess: Any) -> Iterator[list[Any]]:
     text = list(_layers(guess, lists=True))[-1]
     if class_key(text) in _NO_TAGS:
         yield []
-    elif isinstance(items := _literal(text), list):
-        yield [cell_text(item) for item in items]
+    elif (items := listed(text, bare=True)) is not None:
+        yield items
     else:
         for separator in _TAG_SEPARATORS:
             parts = (part.strip() for part in re.split(separator, text.strip("[]")))
@@ -366,13 +388,6 @@ def _style(name: str) -> tuple[bool, bool, bool]:
     return name.isupper(), name[:1].isupper(), name[:1].isalpha()
 
 
-def is_missing(value: Any) -> bool:
-    """Tell whether a cell is None, NaN, pandas' NA or blank."""
-    if isinstance(value, str):
-        return not value.strip()
-    return value is None or (value == value) is not True
-
-
 def plain_guess(cell: Any) -> Any:
     """Return a guess as a hashable Python value, or None if it is missing."""
     if isinstance(cell, list | tuple | set | frozenset | np.ndarray | pl.Series):
@@ -380,7 +395,9 @@ def plain_guess(cell: Any) -> Any:
     if isinstance(cell, Mapping):
         return cell_text(dict(cell))
     cell = cell.item() if isinstance(cell, np.generic) else cell
-    return None if is_missing(cell) else cell
+    # NaN differs from itself, and pandas' NA answers a comparison with NA.
+    missing = not cell.strip() if isinstance(cell, str) else (cell == cell) is not True
+    return None if missing else cell
 
 
 def guess_texts(values: Iterable[Any]) -> pl.Series:

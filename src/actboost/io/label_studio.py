@@ -61,26 +61,18 @@ def task_rows(
         kept = [annotation for annotation in submitted if not _is_rejected(annotation)]
         rejected += len(submitted) - len(kept)
         kept = [annotation for annotation in kept if annotation.get("ground_truth")] or kept
-        answers = [_choices(a, tag) for a in kept if _results(a)]
-        unanswered += answers.count([])
+        given = [(label, a) for a in kept if (label := _label(a, tag))]
+        unanswered += len(kept) - len(given)
         row = task["data"]
         if "id" in task and not {"id", "row_id"} & set(row):
             row = {"id": task["id"], **row}
-        labels = [
-            cell_text(chosen[0] if len(chosen) == 1 else chosen) for chosen in answers if chosen
-        ]
-        # Submitted without a choice: no answer for a class, but for tags it says that none applies.
-        empty = "[]" if kept and not answers else ""
-        labels = labels or [cell_text(row.get("label")) or empty]
-        if not by_person:
-            rows += [(line, {**row, "label": label}) for label in dict.fromkeys(labels)]
-            continue
-        authors = [a for a in kept if _choices(a, tag)] or kept[:1] or [{}]
-        given = list(zip(labels, authors, strict=True))
-        given += [("[]", a) for a in kept if not _results(a) and a is not authors[0]]
-        for label, annotation in given:
-            person = {ANNOTATOR: _annotator(annotation), "annotation_id": annotation.get("id")}
-            rows.append((line, {**row, "label": label, **person}))
+        own, chosen = cell_text(row.get("label")), [label for label, _ in given if label != "[]"]
+        if not chosen and (own or not given):
+            given = [(own, kept[0] if kept else {})]
+        if by_person:
+            rows += [(line, {**row, "label": label, **_author(a)}) for label, a in given]
+        else:
+            rows += [(line, {**row, "label": y}) for y in dict.fromkeys(chosen or [given[0][0]])]
     if rejected:
         notes.append(f"{name}: passed over {count(rejected, 'annotation')} that a review rejected.")
     if unanswered:
@@ -117,12 +109,11 @@ def _as_task(record: Record) -> Record:
     return record if "data" in record else {"data": {}, **record["task"], "annotations": [record]}
 
 
-def _annotator(annotation: Record) -> str:
-    """Return the annotator's email address, or else their number, as a flat export has it."""
+def _author(annotation: Record) -> Record:
+    """Return the columns of a flat export that name an annotation, and who made it."""
     person = annotation.get("completed_by")
-    return cell_text(
-        person.get("email") or person.get("id") if isinstance(person, dict) else person
-    )
+    person = person.get("email") or person.get("id") if isinstance(person, dict) else person
+    return {ANNOTATOR: cell_text(person), "annotation_id": annotation.get("id")}
 
 
 def _submitted(task: Record) -> list[Record]:
@@ -162,9 +153,13 @@ def _label_tag(annotations: list[Record], name: str) -> str | None:
     return next(iter(tags), None)
 
 
-def _choices(annotation: Record, tag: str | None) -> list[str]:
-    results = (result for result in _results(annotation) if result.get("from_name") == tag)
-    return [answer for result in results for answer in answers_in(result["value"]) or ()]
+def _label(annotation: Record, tag: str | None) -> str:
+    """Return an annotation's answer as a cell, which is blank if it answers other tags only."""
+    if not (results := _results(annotation)):
+        return "[]"  # This is no answer for a class, but for tags it says that none applies.
+    values = (result["value"] for result in results if result.get("from_name") == tag)
+    chosen = [answer for value in values for answer in answers_in(value) or ()]
+    return cell_text(chosen) if len(chosen) > 1 else "".join(chosen)
 
 
 def answers_in(value: Record) -> list[str] | None:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.io import limits
-from actboost.io.cells import FLAGS, MISSING, Table, cell_text, count, fold, quote, quote_some
+from actboost.io import limits, tools
+from actboost.io.cells import FLAGS, MISSING, Table, count, fold, quote, quote_some
 from actboost.io.exports import predicted_rows
 from actboost.io.formulas import unguard
 from actboost.io.lists import listed
 from actboost.io.numerals import parse_numbers
-from actboost.io.typed import as_text
+from actboost.io.typed import all_as_text
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,15}(?:[.,][0-9]{1,15})?")
 _FULL_STOP = re.compile(r"(?<=\w)\.$")
@@ -162,6 +162,9 @@ def filled_cells(
             f"{table.name}: took no label from {count(int(predicted.sum()), 'row')} whose source "
             "is 'predicted'."
         )
+    if n := int((gone := tools.withdrawn(table.cells, text) & (text != "")).sum()):
+        text = text.set(gone, "")
+        notes.append(f"{table.name}: passed over {count(n, 'rejected or unanswered row')}.")
     # A lone minus is a class where there is a plus to go with it.
     kept = set(map(fold, classes)) | ({"-"} if "+" in classes or (text == "+").any() else set())
     absent = text.str.to_lowercase().is_in([word for word in MISSING if word not in kept])
@@ -175,10 +178,7 @@ def filled_cells(
 
 def typed_labels(table: Table, column: str, classes: Sequence[str] = ()) -> pl.Series:
     """Return a column's cells as they were typed, without padding or a guarding apostrophe."""
-    cells = as_text(table.cells[column])
-    if cells.dtype != pl.String:
-        cells = pl.Series(column, [cell_text(value) for value in cells.to_list()], pl.String)
-    text = cells.str.strip_chars()
+    text = all_as_text(table.cells[column]).str.strip_chars()
     return text.zip_with(text.is_in(list(classes)), unguard(text))
 
 
@@ -186,6 +186,7 @@ def known_labels(
     table: Table, column: str, classes: Sequence[str] = (), *, closed: bool = False
 ) -> KnownLabels:
     """Return the rows of a column that have a class. With `closed`, a new class is an error."""
+    table = tools.with_rejections_as_labels(table, column, classes)
     rows, texts, notes = filled_cells(table, column, classes)
     if notes and notes[-1].endswith("as not labelled."):
         notes[-1] += " If that is a class, name it in `classes=` when you make the project."

@@ -90,7 +90,8 @@ class EarlierNumbers:
         if len(new) < _FEWEST or len(old) < 2 * _FEWEST:
             return None
         apart = _FAR * new.max() < old.min() or new.min() > _FAR * old.max()
-        if not apart or all(_distance(new * factor, old) for factor in (1e-3, 1e-2, 1e2, 1e3)):
+        nearest = min(_distance(new * factor, old) for factor in (1e-3, 1e-2, 1e2, 1e3))
+        if not apart or nearest > np.log(2):
             return None
         return (
             f"its numbers, {new.min():g} to {new.max():g} in size, seem to be in another unit than "

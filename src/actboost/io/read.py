@@ -11,7 +11,7 @@ from typing import Any, overload
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.io import limits, references
+from actboost.io import limits, references, tools
 from actboost.io.archives import unpack
 from actboost.io.cells import Table, count, fold, quote, quote_some
 from actboost.io.formats import FORMATS, format_of
@@ -55,7 +55,7 @@ def read_table(source: Any, **settings: Any) -> Table:
     if options.sheet is not None and table.sheet is None:
         raise ActboostError(f"{name} is not a workbook, so it has no sheets. Leave out `sheet=`.")
     table.notes[:0] = file.notes
-    return _checked(table)
+    return _checked(tools.as_batch(table) if options.is_batch else table)
 
 
 @overload

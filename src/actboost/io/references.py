@@ -8,7 +8,7 @@ import polars as pl
 # Each column of a table of references, with its tags. The first tag is written, and the first
 # that is filled is read.
 TAGS = {
-    "title": ("TI", "T1", "CT", "BT"),
+    "title": ("TI", "T1", "CT", "BT", "TT", "ST"),
     "abstract": ("AB", "N2"),
     "authors": ("AU", "A1"),
     "year": ("PY", "Y1", "DA"),
@@ -21,9 +21,7 @@ TAGS = {
     "keywords": ("KW",),
     "type": ("TY",),
 }
-OTHER = (
-    "other_fields"  # It holds the remaining tags as RIS lines, so that they can be written back.
-)
+OTHER = "other_fields"  # the remaining tags as RIS lines, so that they can be written back
 COLUMNS = (*TAGS, "file", OTHER)
 
 # What Zotero, Scopus, Web of Science, PubMed, Embase, EndNote, Rayyan, Covidence, ASReview and
@@ -36,7 +34,7 @@ _NAMES = {
     "year": "year publicationyear publishedyear pubyear yearpublished yearofpublication py yr "
     "publicationdate dateofpublication datepublished pubdate coverdate date y1",
     "journal": "journal journaltitle journalname sourcetitle publicationtitle journalbook "
-    "secondarytitle pubtitle periodical publication venue booktitle so t2 jf jo jn",
+    "secondarytitle pubtitle periodical publication venue booktitle containertitle so t2 jf jo jn",
     "volume": "volume journalvolume vol vl",
     "issue": "issue journalissue issuenumber number is",
     "pages": "pages pagination pagestart startpage firstpage bp sp",

@@ -74,6 +74,14 @@ def as_text(column: pl.Series) -> pl.Series:
     return text.fill_null("")
 
 
+def all_as_text(column: pl.Series) -> pl.Series:
+    """Do as `as_text`, but write a vector as text too."""
+    cells = as_text(column)
+    if cells.dtype == pl.String:
+        return cells
+    return pl.Series(cells.name, map(cell_text, cells.to_list()), pl.String)
+
+
 def parse_vectors(cells: pl.Series) -> pl.Series | None:
     """Read cells such as "[0.5, 1]" as vectors. Return None unless they all have one length."""
     try:

@@ -12,7 +12,7 @@ from actboost.errors import ActboostError
 from actboost.io.cells import Table, fold, quote
 from actboost.io.formulas import unguard
 from actboost.io.labels import KnownLabels, filled_cells, not_a_class, read_labels
-from actboost.io.lists import listed, split_at_punctuation
+from actboost.io.lists import listed, split_tags
 from actboost.io.read import find_column
 from actboost.tasks.base import Input, Reading, Review, Task
 from actboost.tasks.classes import Classes
@@ -216,6 +216,9 @@ class Tags(Task):
         self, table: Table, column: str, classes: Sequence[str] = (), **options: Unpack[Reading]
     ) -> KnownLabels:
         rows, texts, notes = filled_cells(table, column, classes)
+        # A line break separates tags, unless it wraps a list.
+        on_lines = texts.str.replace_all(r"[,;]?\s*[\t\r\n]", SEPARATOR)
+        texts = texts.zip_with(texts.str.contains(r"^[\w.]*[\[({]"), on_lines)
         task, parsed = Tags(classes), dict[str, list[str]]()
         for row, text in zip(rows, texts, strict=True):
             try:
@@ -225,7 +228,7 @@ class Tags(Task):
                 raise ActboostError(f"{table.place(row)}: {error}") from None
         plain = {text: tags[0] for text, tags in parsed.items() if tags == [_tidy(text)]}
         known = [*classes, *(tag for text in parsed if text not in plain for tag in parsed[text])]
-        split = split_at_punctuation(plain.values(), known)
+        split = split_tags(plain.values(), known, joiners=max(map(len, [[], *parsed.values()])) < 2)
         for text, tag in plain.items():
             if tag not in split:
                 raise ActboostError(

@@ -25,9 +25,13 @@ _SKIP = ("skip", "skipped")
 # The name of a column of people, in lower case and without spaces or punctuation.
 _PEOPLE = re.compile(
     r"(?:annotator|rater|coder|label+er|tagger|reviewer|screener|assessor|evaluator|grader|judge"
-    r"|scorer|observer|worker|contributor|person|user)(?:id|name|email|initials)?"
-    r"|(?:annotated|label+ed|rated|coded|tagged|reviewed|screened|answered|completed)by"
+    r"|scorer|observer|worker|contributor|person|user|reader|expert|analyst|volunteer|assignee"
+    r"|participant|respondent|student|(?:team)?member)s?(?:id|name|email|initials)?"
+    r"|(?:annotated|label+ed|rated|coded|tagged|reviewed|screened|answered|completed|created|done)?by"
+    r"|who|(?:your)?(?:name|initials|email(?:address)?)"
 )
+# A second column called label, as we, pandas and R rename it.
+_LABEL_AGAIN = re.compile(r"label(?:_2|\.1)")
 
 
 class Answers(NamedTuple):
@@ -146,7 +150,7 @@ def read_answers(
 
 def names_people(column: str) -> bool:
     """Tell whether a column's name is one that is given to the people who answered."""
-    return fold(column) == "who" or bool(_PEOPLE.fullmatch(re.sub(r"[\W_]", "", fold(column))))
+    return bool(_PEOPLE.fullmatch(re.sub(r"[\W_]", "", fold(column))))
 
 
 def _people_column(
@@ -224,6 +228,9 @@ def _answer_columns(table: Table, known: Sequence[str]) -> tuple[str, str]:
             f"{table.name} needs the columns row_id and label, as `next()` writes them. "
             f"It has {quote_some(names, 30)}."
         )
+    for name in set(names).difference(known):
+        if _LABEL_AGAIN.fullmatch(fold(name)) and (typed_labels(table, name) != "").any():
+            raise ActboostError(f"{table.name} has a second column of labels. Delete one of them.")
     return id_column, label_column
 
 
@@ -232,11 +239,12 @@ def _without_predictions(table: Table) -> Table:
     predicted = predicted_rows(table.cells)
     if not predicted.any():
         return table
-    note = (
-        f"{table.name}: passed over {count(int(predicted.sum()), 'row')} whose source is "
-        "'predicted' or 'model-labelled'. To teach such a row, change its source to 'given'."
+    table = table.filter(~predicted)
+    table.note(
+        f"passed over {count(int(predicted.sum()), 'row')} whose source is 'predicted' or "
+        "'model-labelled'. To teach such a row, change its source to 'given'."
     )
-    return replace(table.filter(~predicted), notes=[*table.notes, note])
+    return table
 
 
 def _check_tag(table: Table, tag: str, labels: list[str], classes: Sequence[str]) -> list[str]:

@@ -30,7 +30,7 @@ _TYPES = {"conference|proceeding|meeting": "CONF", "chapter|section": "CHAP", "^
 _TYPES |= {"thesis|dissertation": "THES", "^report": "RPRT", "web ?page": "ELEC", "patent": "PAT"}
 _MORE_TAGS = {"pmid": "PM", "issn": "SN", "publisher": "PB", "language": "LA", "editors": "A2"}
 _WRITTEN = {field: tags[0] for field, tags in TAGS.items()} | _MORE_TAGS | {"notes": "N1"}
-_OPENING = re.compile(r"(?P<ris>\s{0,4}TY\s+[-–])|(?P<pubmed>PMID[-–])|PT [A-Z]$")
+_OPENING = re.compile(r"(?P<ris>\s{0,4}TY\s+[-–])|(?P<pubmed>PMID[-–])|PT [A-Z][a-z]*$")
 _END = re.compile(r"ER\s*[-–]?$|\s{0,4}ER\s\s[-–]\s*")
 _FRAME_LINE = re.compile(r"FN \w|VR \d|EF$")  # Web of Science opens and closes a file with these.
 _YEAR = re.compile(r"\d{4}")
@@ -68,11 +68,11 @@ def _pairs(text: str) -> dict[str, str]:
 # Databases differ in the spaces around the hyphen, and word processors change it to a dash.
 _RIS = _Dialect(
     re.compile(
-        r"\s{0,4}([A-Z][A-Z0-9]|PMID|PMCID|DOI|ISSN|ISBN)"
+        r"\s{0,4}([A-Z][A-Z0-9]|PMID|PMCID|DOI|[AL]ID|ISSN|ISBN)"
         r"(?:\s\s+[-–]|\s[-–](?!\S)|(?<=PMID)-)\s*(.*)"
     ),
     ("KW", "UR", "AU", "A1", "A2"),
-    _pairs("PMID>PM PMCID>C2 DOI>DO ISSN>SN ISBN>SN"),
+    _pairs("PMID>PM PMCID>C2 DOI>DO AID>DO LID>DO ISSN>SN ISBN>SN"),
 )
 _PUBMED = _Dialect(
     re.compile(r"(?=[A-Z\s]{4}[-–](?!\S))([A-Z]{2,4})\s*[-–]\s*(.*)"),
@@ -139,15 +139,14 @@ class References(Format):
                 f'{file.name} holds no reference: no line starts with "TY  -" or "PMID-". '
                 "Export the references again, in the format RIS or PubMed."
             )
-        cells, notes = pl.concat(frames), []
+        cells = pl.concat(frames)
         if stray:
             lines = count(len(stray), "line")
-            notes.append(f"passed over {lines} outside any reference, first line {min(stray)}.")
+            file.note(f"passed over {lines} outside any reference, first line {min(stray)}.")
         if unused:
-            notes.append(f"passed over fields that RIS has no tag for: {', '.join(unused)}.")
+            file.note(f"passed over fields that RIS has no tag for: {', '.join(unused)}.")
         if lacking := int((cells["abstract"] == "").sum()):
-            notes.append(f"no abstract for {lacking:,} of {count(len(cells), 'reference')}.")
-        file.notes += [f"{file.name}: {note}" for note in notes]
+            file.note(f"no abstract for {lacking:,} of {count(len(cells), 'reference')}.")
         types = {column: "text" if column in _LEARNT_FROM else "ignore" for column in COLUMNS}
         return Table(cells, file.name, pl.Series(starts), "line", types=types)
 
@@ -166,11 +165,7 @@ class References(Format):
                 )
             for row in chunk.iter_rows(named=True):
                 cells = {name: cell_text(value).strip() for name, value in row.items()}
-                cells |= {
-                    name: ""
-                    for name, cell in cells.items()
-                    if cell in ("NA", "NaN") and name != "label"
-                }
+                cells |= {n: "" for n in cells if cells[n] in ("NA", "NaN") and n != "label"}
                 lines = [_ris_line(*pair) for pair in _written_fields(cells, columns) if pair[1]]
                 out.write("\r\n".join([*lines, "ER  - ", "", ""]).encode())
                 unused |= {name: None for name, cell in cells.items() if cell}

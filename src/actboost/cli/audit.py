@@ -95,12 +95,12 @@ def audit(
         return
     with progress("Predicting") as report:
         current = opened.audit(target, confidence, new=new, tolerance=tolerance, progress=report)
+    claim = current.report()
     if last != current:
-        _announce(opened, current.report())
+        _announce(opened, claim)
     if before and before["kind"] != "audit":
         note_replaced(opened, before)
 
-    claim = current.report()
     if batch and (claim["verdict"] == "open" or keep_going):
         wanted = min(max(claim["labels_needed"] or 0, _SMALLEST_BATCH), _LARGEST_BATCH)
         rows = current.next(n or wanted, output=destination(output), raw=raw)
@@ -112,8 +112,7 @@ def audit(
         say(claim["text"])
         say("There is a verdict, so no batch was written. Add --keep-going for more rows.")
     elif not json:
-        if claim["verdict"] == "open" or keep_going:
-            _ask_rows(opened, keep_going=keep_going)
+        _ask_rows(opened, keep_going=keep_going)
         _show(opened, current.report())
     if json:
         print_json(current.report())

@@ -20,6 +20,7 @@ from actboost.cli.output import (
     warn,
     ways_to_label,
 )
+from actboost.cli.remedies import for_shell
 from actboost.errors import ActboostError
 
 if TYPE_CHECKING:
@@ -79,9 +80,10 @@ def note_replaced(project: "Project", before: dict[str, Any] | None) -> None:
     """Say that a goal has been replaced by another, if it has."""
     now = project.goal(estimates=False)
     if before and now and now["id"] != before["id"]:
+        until = ", unless other rows have been labelled by then" * (before["kind"] == "audit")
         warn(
             f'This replaces the goal "{before["title"]}". If you set that again, it goes on where '
-            "it was."
+            f"it was{until}."
         )
 
 
@@ -94,17 +96,21 @@ def exit_by_claim(claim: dict[str, Any] | None) -> None:
 
 
 def _show(project: "Project", path: Path) -> None:
+    from actboost.goals.wording import exact_percent, span
+
     console = out()
     with progress("Fitting"):
         now = project.goal()
         costs = now["details"].get("costs") if now else project.costs()
     if now is None:
         console.print("This project has no goal.")
+        if ended := project.claim():
+            console.print(plain(for_shell(ended["text"])), soft_wrap=not console.is_terminal)
     else:
         show_goal(now, console)
     if costs:
         (setting,) = costs[0].keys() - {"needed"}
-        rows = [(f"{100 * cost[setting]:g}%", _range(cost["needed"])) for cost in costs]
+        rows = [(exact_percent(cost[setting]), span(cost["needed"])) for cost in costs]
         head = setting.capitalize(), "More answers, by the model's estimate"
         console.print("", text_table([head, *rows]))
     if now is None:
@@ -191,8 +197,3 @@ def steps_when_met(project: "Project", path: object) -> list[tuple[str, str]]:
         export_step(project, path),
         (command("goal", path, "--report"), "print the claim, with its method and evidence"),
     ]
-
-
-def _range(needed: list[int]) -> str:
-    low, high = needed
-    return "none" if not high else f"{low:,}" if low == high else f"{low:,} to {high:,}"

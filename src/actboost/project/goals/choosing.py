@@ -110,10 +110,10 @@ def costs(project: "Project") -> list[dict[str, Any]] | None:
     if project.task.ordered:  # A number's cost depends on its tolerance.
         return None
     with project.model.learner() as model:
-        earlier = project.goals.records(cls.name)
-        goal = (
-            project.goals.load(earlier[0], model) if earlier else cls(GoalLearner(project, model))
-        )
+        goal: Goal = cls(GoalLearner(project, model))
+        for record in project.goals.records(cls.name):
+            goal = _taking_up(project.goals.load(record), goal, {})
+        goal.skipped = {*project.ledger.state().skipped}
         return goal.summary().details["costs"]
 
 

@@ -81,7 +81,3 @@ export function mount(slot, signal, context) {
 
 /** The fields that a mounted slot's parts add to a request. */
 export const valuesOf = (mounted) => Object.assign({}, ...mounted.items().map((item) => item.values?.()));
-
-/** Load a feature's own style sheet from `css/`. */
-export const addStyles = (file) =>
-  document.head.append(h("link", { rel: "stylesheet", href: `/static/css/${file}` }));

@@ -3,7 +3,7 @@
 import { api } from "../api.js";
 import { shortTitles } from "../card.js";
 import { labelChip } from "../classes.js";
-import { field, h, panel, toast } from "../dom.js";
+import { button, field, form, h, panel, toast } from "../dom.js";
 import { live } from "../follow.js";
 import { bringForward, queue, queued, refill } from "../queue.js";
 import { register } from "../registry.js";
@@ -13,8 +13,7 @@ import { setTally, store, tab } from "../store.js";
 const leaders = () => store.tally.goal?.details.leaders;
 
 const items = () => leaders()?.map(({ row, id, value }) =>
-  h("li", {}, h("button.ghost", { title: `Open row ${id}`, onclick: () => openRow(row) },
-    h("span.row-id", {}, `Row ${id}`), labelChip(value))));
+  h("li", {}, button([h("span.row-id", {}, `Row ${id}`), labelChip(value)], () => openRow(row), { class: "ghost", title: `Open row ${id}` })));
 
 register("progress-narrow", {
   name: "best", order: 5, when: () => leaders()?.length > 0,
@@ -30,20 +29,16 @@ function underWay() {
 
 function experiments(signal) {
   const more = h("input", { type: "number", required: true, min: 1, max: 50, value: 4 });
-  const button = h("button", {}, "Choose them");
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    button.disabled = true;
-    const reply = await api("next/hand-out", { tab, count: Number(more.value) }).finally(() => (button.disabled = false));
+  async function handOut() {
+    const reply = await api("next/hand-out", { tab, count: Number(more.value) });
     if (!reply.handed_out) toast("No other row is left to try.");
     setTally(reply);
     refill();
   }
 
   return panel("Experiments under way", "They stay yours until you give their results, even if you stop actboost.",
-    live(h("ol.recent"), underWay, signal, ["row"]),
-    h("form.row.experiments", { onsubmit }, field("More to run at once", more), button));
+    live(h("ol.recent"), underWay, signal, ["row"]), form("stack.tight", "Choose them", handOut, field("More to run at once", more)));
 }
 
 register("side", {

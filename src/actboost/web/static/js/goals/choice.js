@@ -1,9 +1,9 @@
 // The question of what the labelling is for, in the set-up and in a dialog.
 // The goals and their fields come from the server, so nothing here names a goal.
 
-import { api, report } from "../api.js";
+import { api } from "../api.js";
 import { fold } from "../classes.js";
-import { confirmed, dialog, field, h, problem, put, select } from "../dom.js";
+import { confirmed, dialog, field, form, h, note, panel, put, select } from "../dom.js";
 import { queue, refill } from "../queue.js";
 import { register } from "../registry.js";
 import { setTally, store } from "../store.js";
@@ -15,9 +15,11 @@ const isAmong = (names, wanted) => names.some((name) => fold(name) === fold(want
 
 /** For each kind of setting, `(setting, value, table)` gives its `node` and a way to `read` it. */
 const FIELDS = {
-  share({ name, label }, value) {
+  share({ name, label, advanced }, value) {
     const input = h("input", { type: "number", name, min: 0, max: 100, step: "any", required: true, value: +(100 * value).toFixed(4) });
-    return { node: field(`${label}, in %`, input), read: () => +(input.value / 100).toFixed(6) };
+    // A proof that is taken up again keeps its own confidence, unless another was asked for.
+    const read = () => (advanced && input.value === input.defaultValue ? undefined : +(input.value / 100).toFixed(6));
+    return { node: field(`${label}, in %`, input), read };
   },
   tolerance({ name, label }, value) {
     const input = h("input", {
@@ -53,7 +55,7 @@ const FIELDS = {
 /** The choices among `offers()`. `request()` gives the body for the server, and `update()` redraws. */
 function chooser(offers, table, current) {
   const list = h("div.goal-choices", { role: "radiogroup", "aria-label": "Goal" });
-  const form = h("div.stack.goal-fields");
+  const details = h("div.stack.goal-fields");
   const kind = () => list.querySelector(":checked")?.value ?? current?.kind ?? "";
   let [listed, chosen, fields] = [null, null, []];
 
@@ -73,13 +75,13 @@ function chooser(offers, table, current) {
     const values = current?.kind === shown ? current.settings : {};
     fields = settings.map((setting) => ({ setting, ...FIELDS[setting.kind](setting, values[setting.name] ?? setting.default, table) }));
     const nodes = (advanced) => fields.filter(({ setting }) => setting.advanced === advanced).map(({ node }) => node);
-    put(form, nodes(false).length > 0 && h("div.pair", {}, nodes(false)),
+    put(details, nodes(false).length > 0 && h("div.pair", {}, nodes(false)),
       nodes(true).length > 0 && h("details", {}, h("summary", {}, "More settings"), h("div.pair", {}, nodes(true))));
   }
 
   update();
   return {
-    parts: [list, form], update,
+    parts: [list, details], update,
     request: () => ({ kind: kind() || null, settings: Object.fromEntries(fields.map(({ setting, read }) => [setting.name, read()])) }),
     /** Ask before a slip in the name of a class would add one. */
     async isMeant(classes) {
@@ -106,24 +108,17 @@ const groupings = (columns) => columns.filter(({ type }) => ["category", "ignore
 const namesIn = ({ classes }) => classes.map(({ name }) => name);
 
 export async function changeGoal() {
-  const reply = await api("goal/offers").catch(report);
-  if (!reply) return;
-  const table = { classes: () => namesIn(store.tally), columns: groupings(store.project.columns), sources: reply.sources };
-  const { parts, update, request, isMeant } = chooser(() => reply.offers, table, store.tally.goal ?? { ...reply.offers[0], settings: {} });
-  const outcome = h("div", { hidden: true });
+  const { offers, sources } = await api("goal/offers");
+  const table = { classes: () => namesIn(store.tally), columns: groupings(store.project.columns), sources };
+  const { parts, update, request, isMeant } = chooser(() => offers, table, store.tally.goal ?? { ...offers[0], settings: {} });
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    try {
-      if ((await isMeant(table.classes())) && (await setGoal(request()))) node.close();
-    } catch (error) {
-      put(outcome, problem(error.message)).hidden = false;
-    }
+  async function submit() {
+    if ((await isMeant(table.classes())) && (await setGoal(request()))) node.close();
   }
 
-  const node = dialog("goal", "What do you want?", h("form.stack", { onsubmit, onchange: update }, parts,
-    h("p.note", {}, "No answer is lost, and a goal that you come back to takes up its proof."),
-    outcome, h("div.row", {}, h("button.primary", {}, "Set the goal"))));
+  const node = dialog("goal", "What do you want?",
+    form("stack", "Set the goal", submit, parts, note("No answer is lost, and a goal that you come back to takes up its proof.")));
+  node.addEventListener("change", update);
 }
 
 /** Like `actboost init`, the set-up sets no goal unless one is chosen. */
@@ -140,8 +135,8 @@ function goalQuestion(_, { preview, values, task }) {
     await api("goal", request());
   }
 
-  const note = h("p.note", {}, "With a goal, actboost asks the rows that reach it, and tells you when to stop.");
-  return { node: h("section.panel", {}, h("h2", {}, "What do you want?"), note, parts), update, afterwards };
+  const hint = "With a goal, actboost asks the rows that reach it, and tells you when to stop.";
+  return { node: panel("What do you want?", hint, parts), update, afterwards };
 }
 
 register("setup", { name: "goal", order: 30, create: goalQuestion });

@@ -2,10 +2,10 @@
 
 import { api, report } from "../api.js";
 import { intervalChart } from "../charts.js";
-import { count, figure, h, icon, number, panel, percent, problem, toast } from "../dom.js";
+import { button, count, figure, h, icon, meter, note, number, panel, percent, problem, table } from "../dom.js";
 import { live } from "../follow.js";
 import { queue, refill } from "../queue.js";
-import { addStyles, register } from "../registry.js";
+import { register } from "../registry.js";
 import { emit, on, store } from "../store.js";
 import { changeGoal, setGoal } from "./choice.js";
 
@@ -24,8 +24,7 @@ const isOpen = () => goal().verdict === "open";
 /** Whether a label on another row would end the claim, as it does an audit’s. */
 const isFragile = () => Boolean(store.tally.claim?.warning);
 const range = ([low, high]) => (!high ? "None" : low === high ? number(low) : `${number(low)} to ${number(high)}`);
-export const button = (text, onclick, kind = "") => h(`button${kind}`, { type: "button", onclick }, text);
-export const failed = (error) => toast(error.message, { stay: true });
+const capital = (name) => name[0].toUpperCase() + name.slice(1);
 
 let estimates = null;
 let estimateError = null;
@@ -62,13 +61,12 @@ export function withEstimates(node, draw, signal) {
   return live(node, () => goal() && draw(), signal, ["tally", "estimates"]);
 }
 
-function meter() {
+function progressBar() {
   const needed = isOpen() ? estimated()?.needed : goal().verdict === "met" && [0, 0];
   if (!needed) return null;
   const done = goal().details.answered ?? store.tally.labelled;
   const share = needed[1] ? done / (done + (needed[0] + needed[1]) / 2) : 1;
-  return h("div.meter", { role: "progressbar", "aria-label": "Progress to the goal", "aria-valuenow": Math.round(100 * share) },
-    h("i", { style: { width: percent(share, 1) } }));
+  return Object.assign(meter(share), { role: "progressbar", ariaLabel: "Progress to the goal", ariaValueNow: Math.round(100 * share) });
 }
 
 /** What to say first: the stage and the estimate until there is a verdict, and then the claim. */
@@ -77,7 +75,7 @@ const estimateFailure = () => estimateError && problem(`There is no estimate, be
 
 const besideTheRow = () => [
   h("div.toolbar", {}, h("h2", {}, goal().title), h("a.note", { href: "#progress" }, "Details")),
-  meter(), h("p.note", {}, lead()), estimateFailure(),
+  progressBar(), note(lead()), estimateFailure(),
 ];
 
 /** A link to more labelling, or to what can be done once no row is left to ask. */
@@ -100,20 +98,17 @@ export const afterVerdict = () => [
   h("a.button.primary", { href: "#export" }, "Go to the export"),
   button("Change the goal", changeGoal),
   isFragile() && !goal().exhausted && button("Check more rows to narrow it", keepGoing),
-  goal().details.uncovered_rows > 0 && button("Audit the added rows too", () => setGoal({}, "goal/again").catch(failed)),
+  goal().details.uncovered_rows > 0 && button("Audit the added rows too", () => setGoal({}, "goal/again")),
 ];
 
 /** What other targets would cost, each with a button to choose it. */
 export function costTable(costs, { kind, settings }) {
   const name = Object.keys(costs[0]).find((key) => key !== "needed");
-  return h("table.costs", {},
-    h("thead", {}, h("tr", {}, h("th", {}, name[0].toUpperCase() + name.slice(1)), h("th", { colspan: 2 }, "More answers, by the model’s estimate"))),
-    h("tbody", {}, costs.map(({ [name]: value, needed }) => {
-      const text = `${+(100 * value).toFixed(4)}%`;
-      const choose = () => setGoal({ kind, settings: { ...settings, [name]: value } }).catch(failed);
-      return h("tr", {}, h("th", { scope: "row" }, text), h("td", {}, range(needed)),
-        h("td", {}, value === settings[name] ? h("span.note", {}, "Your goal") : button(`Aim for ${text}`, choose)));
-    })));
+  return h("div.costs", {}, table([capital(name), "More answers, by the model’s estimate", "Choice"], costs.map(({ [name]: value, needed }) => {
+    const text = `${name === "margin" ? "±" : ""}${+(100 * value).toFixed(4)}%`;
+    const choose = () => setGoal({ kind, settings: { ...settings, [name]: value } });
+    return [text, range(needed), value === settings[name] ? h("span.note", {}, "Your goal") : button(`Aim for ${text}`, choose)];
+  })));
 }
 
 function overview() {
@@ -124,10 +119,10 @@ function overview() {
     h("div.verdict", {},
       h("div.heading", {}, h("h1", {}, isOpen() ? title : headline.replace(/\.$/, "")), h("p", {}, lead())),
       h("div.row", {}, isOpen() ? [button("Change the goal", changeGoal), labelMoreLink()] : afterVerdict())),
-    meter(),
-    lead() === claim ? opinion && h("p.note", {}, opinion) : h("p.proved", {}, confidence && h("b", {}, "Proved so far. "), claim),
+    progressBar(),
+    lead() === claim ? opinion && note(opinion) : h("p.proved", {}, confidence && h("b", {}, "Proved so far. "), claim),
     estimateFailure(),
-    (estimated()?.notes.filter((note) => !goal().confidence && !notes.includes(note)) ?? []).concat(notes).map((note) => h("p.note", {}, note)),
+    notes.map((text) => note(text)),
     h("dl.figures", {},
       figure(number(labelled), "Labelled", `of ${count(rows, "row")}${skipped ? `, with ${number(skipped)} skipped` : ""}`),
       confidence && isOpen() && figure(needed ? range(needed) : "–", "More answers", needed ? "by the model’s estimate" : "too early to estimate")),
@@ -145,26 +140,22 @@ function plot({ columns, rows }) {
   const at = (share) => percent((share - start) / (end - start), 2);
   return {
     scale: h("div.scale", {}, h("span", {}, percent(start)), h("span", {}, percent(end))),
-    bars: values.map(([estimate, low, high]) => h("div.interval", {},
+    bars: values.map(([estimate, low, high]) => h("div.interval", { "aria-hidden": "true" },
       start < 0 && h("u", { style: { left: at(0) } }),
       h("i", { style: { left: at(low), width: at(start + high - low) } }),
       estimate != null && h("b", { style: { left: at(estimate) } }))),
   };
 }
 
-function figuresTable(table) {
-  const drawn = plot(table);
-  const plotted = (tag, content) => drawn && h(`${tag}.plot`, { "aria-hidden": "true" }, content);
-  return panel(table.title, table.note || null, h("div.figures-table", { tabindex: 0, role: "region", "aria-label": table.title }, h("table", {},
-    h("thead", {}, h("tr", {}, table.columns.map((name) => h("th", { scope: "col" }, name[0].toUpperCase() + name.slice(1))),
-      plotted("th", drawn?.scale))),
-    h("tbody", {}, table.text.map(([first, ...rest], i) =>
-      h("tr", {}, h("th", { scope: "row" }, first), rest.map((cell) => h("td", {}, cell)), plotted("td", drawn?.bars[i])))))));
+function figuresTable(figures) {
+  const { scale, bars } = plot(figures) ?? {};
+  const node = table([...figures.columns.map(capital), ...(scale ? [scale] : [])], figures.text.map((row, i) => row.concat(bars?.[i] ?? [])));
+  return panel(figures.title, figures.note || null, h("div.figures-table", { tabindex: 0, role: "region", "aria-label": figures.title }, node));
 }
 
 function tables() {
   // The proved tables come with every answer. Those that need the model follow when they can.
-  const later = estimated()?.tables.filter(({ name }) => !goal().tables.some((table) => table.name === name)) ?? [];
+  const later = estimated()?.tables.filter(({ name }) => !goal().tables.some((proved) => proved.name === name)) ?? [];
   const { trace } = estimated()?.details ?? {};
   return [
     trace?.length > 1 && panel("How the interval has narrowed", null,
@@ -173,7 +164,6 @@ function tables() {
   ];
 }
 
-addStyles("goals.css");
 register("side", {
   name: "goal", order: 10, when: ({ place }) => place === "label" && Boolean(goal()),
   create: (signal) => withEstimates(h("section.panel.goal"), besideTheRow, signal),

@@ -11,6 +11,7 @@ from actboost.cli.goal_flags import METAVARS, chosen_goal, goals_by_flag
 from actboost.cli.options import Json, ProjectPath
 from actboost.cli.output import (
     command,
+    for_shell,
     out,
     plain,
     print_json,
@@ -20,7 +21,6 @@ from actboost.cli.output import (
     warn,
     ways_to_label,
 )
-from actboost.cli.remedies import for_shell
 from actboost.errors import ActboostError
 
 if TYPE_CHECKING:

@@ -27,7 +27,7 @@ _CHOICES = (0.9, 0.95, 0.99)  # the accuracies whose costs a summary lists
 # `safe` tries the rows whose error probability was at most each of these when they were frozen.
 _CUTS = (0.02, 0.05, 0.15, 1.0)
 _GROUP_SPREAD = (1.0, 0.05)  # how far a group's answers may shift and tilt its log-odds of error
-_HIDDEN = 0.05  # a class is named if its recall is this far below the target
+_HIDDEN = 0.05  # a class is named if its recall is this far below the overall accuracy
 
 
 class Finish(FrozenGoal):
@@ -347,7 +347,7 @@ class Finish(FrozenGoal):
         """
         classes_in, answers, answered = self.task.classes_in, self._answers(), self._answered()
         known, rows = ~np.isnan(self._p_wrong), []
-        if self.task.has_classes and (known | answered).all():
+        if self.task.has_classes and self.proving and (known | answered).all():
             p_wrong = self._calibrated(self._p_wrong[~answered].astype(float), planning=False)
             values, codes = encode_labels(self._predictions[~answered].tolist())
             sizes, errors = (np.bincount(codes, w, len(values)) for w in (None, p_wrong))
@@ -377,12 +377,12 @@ class Finish(FrozenGoal):
 
     def _hidden_class(self, recall: Table) -> str | None:
         """Name the class with the lowest estimated recall, if the overall figure hides it."""
-        if not recall.rows or recall.rows[0][2] >= self.accuracy - _HIDDEN:
+        overall = min(self.accuracy, self._estimate() or 0)
+        if not recall.rows or recall.rows[0][2] >= overall - _HIDDEN:
             return None
-        name, _, share = recall.rows[0]
+        (name, _, share), noun = recall.rows[0], self.task.nouns[0]
         return (
-            f"the overall figure hides the {self.task.nouns[0]} {name!r}, which only about "
-            f"{share:.0%} of its rows have been given"
+            f"the overall figure hides the {noun} {name!r}, whose recall is only about {share:.0%}"
         )
 
     def _facts(self) -> dict[str, str]:

@@ -86,13 +86,15 @@ def members(cls, listed):
         if any(hasattr(base, name) for base in others):
             continue
         is_value = isinstance(member, property | cached_property)
-        if name[0] == "_" or not (is_value or inspect.isroutine(member)) or not member.__doc__:
+        if name[0] == "_" or not (is_value or inspect.isroutine(member)):
+            continue
+        if not (doc := inspect.getdoc(member if is_value else getattr(cls, name))):
             continue
         if is_value:
-            yield f"#### `{cls.__name__}.{name}`\n\n{markdown(member.__doc__)}"
+            yield f"#### `{cls.__name__}.{name}`\n\n{markdown(doc)}"
         elif getattr(cls, name).__module__.startswith("actboost"):
             usage = f"```py\n{call(name, getattr(cls, name), is_method=True)}\n```"
-            yield f"#### `{cls.__name__}.{name}()`\n\n{usage}\n\n{markdown(member.__doc__)}"
+            yield f"#### `{cls.__name__}.{name}()`\n\n{usage}\n\n{markdown(doc)}"
 
 
 def entry(path, listed):

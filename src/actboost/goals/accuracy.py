@@ -102,7 +102,6 @@ class Accuracy(ProvedGoal):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The keyword arguments that make this goal again."""
         return super().settings | ({"number": self.number} if self.number else {})
 
     @property
@@ -498,7 +497,6 @@ class Accuracy(ProvedGoal):
         return ExportPlan(labels=labels, scored=(self._order, self._scores, self._scored_classes))
 
     def state(self) -> dict[str, Any]:
-        """Return what must survive a restart, as numeric arrays and JSON values."""
         values, codes = encode_labels(self._earlier.values())
         return super().state() | {
             "order": self._order,

@@ -189,7 +189,6 @@ class Finish(FrozenGoal):
         )
 
     def holds(self, truth: Any) -> bool:
-        """Tell whether the present claim is true, given every row's true label."""
         wrong = np.bincount(self._group_of, self._differ(self._table(), list(truth)))
         return bool((wrong <= self._allowed_at(self.accuracy))[self._met_groups()].all())
 

@@ -80,12 +80,10 @@ class FrozenGoal(ProvedGoal):
 
     @property
     def drawn(self) -> np.ndarray:
-        """The rows that were drawn at random as evidence, in the order drawn."""
         return self._proof.drawn
 
     @property
     def proving(self) -> bool:
-        """Whether answers now count as evidence, so that no prediction may be shown with a row."""
         return self._proof.exposure > 0
 
     def _is_error(self, rows: np.ndarray, labels: list[Any]) -> np.ndarray:
@@ -323,7 +321,6 @@ class FrozenGoal(ProvedGoal):
         return self.learner.task.check(stored)
 
     def state(self) -> dict[str, Any]:
-        """Return what must survive a restart, as numeric arrays and JSON values."""
         values, codes = encode_labels(self._predictions.tolist())
         frozen = {"values": values, "codes": codes, "frozen_at": self._frozen_at}
         frozen["doubts"] = np.stack([self._p_wrong, self._first_p_wrong])

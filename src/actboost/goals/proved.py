@@ -83,12 +83,10 @@ class ProvedGoal(Goal):
 
     @property
     def proving(self) -> bool:
-        """Whether answers now count as evidence, so that no prediction may be shown with a row."""
         return len(self.drawn) > 0
 
     @property
     def verdict(self) -> Verdict:
-        """Whether the goal is "met" or still "open". You may look as often as you like."""
         if not self._is_met():
             return "open"
         mostly_imported = 2 * self._n_imported() > len(self.learner.labels_)
@@ -105,13 +103,6 @@ class ProvedGoal(Goal):
         return replace(summary, claim=claim, notes=(*held_back, *summary.notes))
 
     def teach(self, rows: Any, labels: Any) -> None:
-        """Teach the learner. Rows may come in any order, and teaching a row again corrects it.
-
-        Parameters
-        ----------
-        rows, labels
-            Positions of any rows, asked or not, and an answer for each.
-        """
         super().teach(rows, labels)
         if drawn := {*self._positions(rows).tolist()} & {*self.drawn.tolist()}:
             answers = self.learner.labels_
@@ -276,7 +267,6 @@ class ProvedGoal(Goal):
         return [*super()._report_tables(), Table("drawn", "Drawn rows, in order", columns, rows)]
 
     def state(self) -> dict[str, Any]:
-        """Return what must survive a restart, as numeric arrays and JSON values."""
         values, codes = encode_labels(self._first_answers.values())
         return {
             "seed": self.seed,
@@ -286,7 +276,6 @@ class ProvedGoal(Goal):
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        """Take up a `state`. Its arrays are too short if rows have been added since."""
         rows, values, codes = state.get("first_answers", ([], [], []))
         labels = decode_labels(values, codes, self.learner.task.check)
         self.seed, self._first_answers = state["seed"], dict(zip(rows, labels, strict=True))

@@ -2,23 +2,21 @@
 
 import math
 import operator
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from actboost.engine.numerics import without_repeats
-from actboost.goals.base import NO_ROWS
 from actboost.goals.checks import check_count, check_share
-from actboost.goals.find import wanted as wanted_class
 from actboost.goals.find import wording
 from actboost.goals.find.distinct import DistinctRows, export_plan
 from actboost.goals.find.hit_rate import Depths
 from actboost.goals.find.precision import FindUnread
+from actboost.goals.find.wanted import OneClassGoal, guess_signals, leads, table_with_texts
 from actboost.goals.proof.recall import RecallProof
 from actboost.goals.proof.recall_planner import RecallPlan, plan_recall
-from actboost.goals.proved import ProvedGoal
 from actboost.goals.records import ExportPlan, Summary
 from actboost.goals.wording import opinion, span
 
@@ -26,7 +24,7 @@ _CURVE_POINTS = 200
 _SURE_FINDS = 0.5  # the share of the expected finds that a plan counts on
 
 
-class Find(ProvedGoal):
+class Find(OneClassGoal):
     """Find nearly every row of one class, and prove that few were missed.
 
     It asks for the likeliest rows of the whole pool, and then for a weighted random sample of the
@@ -73,7 +71,6 @@ class Find(ProvedGoal):
     (100, True)
     """
 
-    name, question, SETTINGS = FindUnread.name, FindUnread.question, FindUnread.SETTINGS
     exports = "the rows found, then the unread by rank, then those that you excluded"
     precision = 1.0
     method = (
@@ -101,7 +98,7 @@ class Find(ProvedGoal):
     ) -> None:
         super().__init__(learner, confidence, random_state)
         self.recall = check_share(recall, "recall", allow_one=True)
-        self.wanted = wanted_class.check_wanted(learner, wanted)
+        self.wanted = self._check_wanted(wanted)
         self.texts: Any = None
         self.identifiers: Any = None
         self._distinct, self._depths = DistinctRows(self._n_rows), Depths(self._n_rows)
@@ -113,19 +110,12 @@ class Find(ProvedGoal):
     def _reset(self) -> None:
         self._proof = RecallProof(self._n_rows, self.seed)
 
-    @classmethod
-    def suits(cls, task: Any) -> bool:
-        """Tell whether the labels have classes or tags to find."""
-        return task.has_classes
-
     @property
     def drawn(self) -> np.ndarray:
-        """The rows that were drawn at random as evidence, in the order drawn."""
         return self._proof.drawn
 
     @property
     def proving(self) -> bool:
-        """Whether answers now count as evidence, so that no prediction may be shown with a row."""
         return self._proof.exposure > 0
 
     @property
@@ -167,7 +157,6 @@ class Find(ProvedGoal):
 
     @property
     def copies(self) -> np.ndarray:
-        """The rows that are known to repeat another, and so are never asked."""
         return np.flatnonzero(self._distinct.is_copy)
 
     @property
@@ -207,17 +196,6 @@ class Find(ProvedGoal):
         return search(self._table()[0], text, self._askable()).rows[: check_count(n)]
 
     def query(self, n: int = 1, *, exclude: Any = (), pending: Any = ()) -> np.ndarray:
-        """Return the positions of up to `n` rows to read next; none once the goal is met.
-
-        Parameters
-        ----------
-        n
-            The most rows to return.
-        exclude
-            Rows not to ask this time.
-        pending
-            Rows already handed out. They are not asked, and their answers are expected.
-        """
         self.find_copies()
         originals = self._distinct.originals
         barred, waiting = (originals[self._positions(rows)] for rows in (exclude, pending))
@@ -233,7 +211,7 @@ class Find(ProvedGoal):
         """
         super().teach(rows, labels)
         if not len(self.found):
-            wanted_class.check_wanted(self.learner, self.wanted)
+            self._check_wanted(self.wanted)
 
     def find_copies(self) -> bool:
         """Find the copies among rows that are new, and tell whether any rows were.
@@ -254,8 +232,7 @@ class Find(ProvedGoal):
         return True
 
     def holds(self, truth: Any) -> bool:
-        """Tell whether the present claim is true, given every row's true label."""
-        distinct = np.unique(self._distinct.originals[self._is_error(NO_ROWS, list(truth))])
+        distinct = np.unique(self._distinct.originals[self._is_wanted(truth)])
         return self.verdict != "met" or len(self.found) >= self.recall * len(distinct) - 1e-9
 
     def _is_met(self) -> bool:
@@ -267,7 +244,7 @@ class Find(ProvedGoal):
         shown = np.linspace(0, len(found_at) - 1, min(len(found_at), _CURVE_POINTS)).astype(int)
         curve = [[int(found_at[i]), int(i) + 1] for i in shown] + [[counts.read, counts.found]]
         return Summary(
-            title=wording.title(self.wanted, self.recall),
+            title=self._title(),
             verdict=verdict,
             stage="done" if verdict != "open" else "sampling" if self.proving else "searching",
             claim=wording.claim(counts, self.wanted, self.proved, self.confidence, self.proving),
@@ -314,16 +291,8 @@ class Find(ProvedGoal):
         plan = export_plan(self.ranking, *self._read(), self._askable(), self.originals)
         return replace(plan, note=wording.export_note(self._counts()))
 
-    def _rename(self, names: Mapping[Any, Any]) -> None:
-        if wanted_class.is_widened(self.wanted, names, self._classes()):
-            self.restart(wanted_class.MERGED)
-        self.wanted = names.get(self.wanted, self.wanted)
-
     def _is_error(self, rows: np.ndarray, labels: list[Any]) -> np.ndarray:
-        return wanted_class.is_wanted(self.learner.task, self.wanted, labels)
-
-    def _needs(self, tags: Set[Any]) -> bool:
-        return self.wanted in tags
+        return self._is_wanted(labels)
 
     def _disputed(self) -> set[int]:
         # Any row that a team is split on may be a miss, whether or not it was drawn.
@@ -331,10 +300,10 @@ class Find(ProvedGoal):
 
     def _guesses(self) -> list[np.ndarray]:
         """Return for each source of guesses how strongly it calls each row wanted."""
-        return wanted_class.guess_signals(self.learner.fit_.context.guesses, self.wanted)
+        return guess_signals(self.learner.fit_.context.guesses, self.wanted)
 
     def _table(self) -> tuple[Any, dict[str, str]]:
-        return wanted_class.table_with_texts(self.learner, self.texts)
+        return table_with_texts(self.learner, self.texts)
 
     @property
     def _ranker(self) -> Any:
@@ -352,7 +321,7 @@ class Find(ProvedGoal):
         if len(inputs) != len(self._inputs) or not all(map(operator.is_, inputs, self._inputs)):
             labels = self._answers()
             rows = np.fromiter(labels, np.int64, len(labels))
-            self._merged = self._distinct.merge(rows, self._is_error(rows, [*labels.values()]))
+            self._merged = self._distinct.merge(rows, self._is_wanted(labels.values()))
             self._inputs = inputs
         return self._merged
 
@@ -375,8 +344,8 @@ class Find(ProvedGoal):
         wanted = self._read()[1]
         (ranking, depths), self._ranked_by = self._ranked(), self._ranker.method
         if not wanted.any() and not any((guess > 0).any() for guess in self._guesses()):
-            leads = wanted_class.leads(self.learner, *self._table(), self.wanted, n, free, pending)
-            rows = np.concatenate([self._drawn_among(free), leads, ranking[free[ranking]][:n]])
+            likely = leads(self.learner, *self._table(), self.wanted, n, free, pending)
+            rows = np.concatenate([self._drawn_among(free), likely, ranking[free[ranking]][:n]])
             return without_repeats(rows)[:n]
         picks, ranked = self._drawn_among(free)[:n], ranking[free[ranking]]
         if len(picks) < n:
@@ -464,7 +433,6 @@ class Find(ProvedGoal):
         return {"Rows": facts["Rows"]} | counts | facts
 
     def state(self) -> dict[str, Any]:
-        """Return what must survive a restart, as numeric arrays and JSON values."""
         ranked = {"depths": self._depths.asked, "method": self._ranked_by}
         return super().state() | self._proof.state() | ranked | {"offsets": self._distinct.offsets}
 

@@ -1,15 +1,13 @@
 """`Find` with a precision below 1, which includes rows that nobody has read."""
 
 import math
-from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from actboost.goals.checks import check_share
-from actboost.goals.find import wanted as wanted_class
-from actboost.goals.find import wording
+from actboost.goals.find.wanted import OneClassGoal
 from actboost.goals.frozen import FrozenGoal
 from actboost.goals.records import ExportPlan, Summary
 from actboost.goals.wording import exact_percent, opinion, percent
@@ -20,7 +18,7 @@ _FIRST_FOUND = 10  # wanted rows to find before the model's probabilities are pl
 _LONGEST_SEARCH = 400  # answers after which a plan is made however few were found
 
 
-class FindUnread(FrozenGoal):
+class FindUnread(OneClassGoal, FrozenGoal):
     """Freezes whether each unread row is included, and bounds the mistakes of both kinds.
 
     `Find` returns one of these, and has the parameters. The unwanted rows among those included and
@@ -28,7 +26,6 @@ class FindUnread(FrozenGoal):
     precision and the recall.
     """
 
-    name, question, SETTINGS = "find", "Find the rows of one kind", wanted_class.SETTINGS
     exports = "the rows found, then those included unread, then the rest"
     freezes_predictions = False  # Its result is a column of its own, whatever the labels are.
     _PRIOR_SPREAD = (1.0, 0.5)
@@ -45,7 +42,7 @@ class FindUnread(FrozenGoal):
     ) -> None:
         super().__init__(learner, confidence, random_state)
         self.recall = check_share(recall, "recall", allow_one=True)
-        self.precision, self.wanted = precision, wanted_class.check_wanted(learner, wanted)
+        self.precision, self.wanted = precision, self._check_wanted(wanted)
 
     @property
     def subject(self) -> str:
@@ -69,13 +66,11 @@ class FindUnread(FrozenGoal):
         return self._proved()[0]
 
     def holds(self, truth: Any) -> bool:
-        """Tell whether the present claim is true, given every row's true label."""
         wanted, result = self._is_wanted(truth), self.result
         least = max(self.recall * wanted.sum(), self.precision * len(result))
         return bool(self.verdict != "met" or wanted[result].sum() >= least - 1e-9)
 
     def summary(self) -> Summary:
-        """Return what is proved, what the model estimates, and the answers still needed."""
         quick = self.quick_summary()
         if quick.verdict != "open" or not self._can_plan():
             return replace(quick, needed=None if quick.verdict == "open" else (0, 0))
@@ -108,9 +103,6 @@ class FindUnread(FrozenGoal):
     def _included(self) -> np.ndarray:
         """Return a mask of the unread rows that are included."""
         return self._predictions.astype(bool) & ~self._answered()
-
-    def _is_wanted(self, labels: Any) -> np.ndarray:
-        return wanted_class.is_wanted(self.learner.task, self.wanted, labels)
 
     def _p_wanted(self, rows: np.ndarray) -> np.ndarray:
         classes = self.learner.classes_.tolist()
@@ -193,14 +185,6 @@ class FindUnread(FrozenGoal):
         aim = self._threshold if n_found >= _FIRST_FOUND else 1
         return rows[np.argsort(np.abs(self._p_wanted(rows) - aim), kind="stable")[:n]]
 
-    def _needs(self, tags: Set[Any]) -> bool:
-        return self.wanted in tags
-
-    def _rename(self, names: Mapping[Any, Any]) -> None:
-        if wanted_class.is_widened(self.wanted, names, self._classes()):
-            self.restart(wanted_class.MERGED)
-        self.wanted = names.get(self.wanted, self.wanted)
-
     def _progress(self) -> Summary:
         (recall, precision), verdict = self._proved(), self.verdict
         found, unread = len(self.found), int(self._included().sum())
@@ -215,9 +199,8 @@ class FindUnread(FrozenGoal):
             )
         else:
             claim += " The model is still learning, so nothing is proved yet."
-        title = wording.title(self.wanted, self.recall)
         return Summary(
-            title=f"{title}, with a precision of {exact_percent(self.precision)}",
+            title=f"{self._title()}, with a precision of {exact_percent(self.precision)}",
             verdict=verdict,
             stage="done" if verdict != "open" else "proving" if self.proving else "learning",
             claim=claim,

@@ -20,12 +20,6 @@ class Counts(NamedTuple):
     allowed_missed: int
 
 
-def title(wanted: Any, recall: float) -> str:
-    """Return the goal in a few words."""
-    share = "all" if recall == 1 else f"{exact_percent(recall)} of"
-    return f'Find {share} the rows of "{wanted}"'
-
-
 def claim(counts: Counts, wanted: Any, proved: float, confidence: float, sampled: bool) -> str:
     """Return what is proved. Until rows are `sampled`, any unread row could be wanted."""
     rows = "distinct rows" if counts.copies else "rows"

@@ -35,6 +35,7 @@ extra_css: [tables.css]
 nav:
   - Home: index.md
   - tutorial.md
+  - goals.md
   - examples/index.md
   - Label:
       - how-to/page.md
@@ -48,6 +49,7 @@ nav:
   - Reach a goal:
       - how-to/finish.md
       - how-to/find.md
+      - how-to/check.md
       - how-to/audit.md
       - how-to/optimise.md
   - Use the results:

@@ -287,7 +287,7 @@ def test_labels_export_though_the_model_fails(run, taught, monkeypatch):
         raise FloatingPointError("overflow")
 
     monkeypatch.setattr(ProjectModel, "_build", fail)
-    export = run("export", P)
+    export = run("export", P, ok=False)
     assert "The model failed" in export.err
     assert export.column("label") == ["low", "high"] * 6 + [""] * 108
     assert export.column("source") == ["given"] * 12 + [""] * 108

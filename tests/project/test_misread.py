@@ -135,7 +135,8 @@ def test_a_note_names_the_columns_that_drifted(run, taught, table, command, reme
     table.with_columns(pl.col("y") + 0.001).write_csv("alike.csv")
     table.with_columns(pl.col("x") * 1000, colour=pl.lit("mauve")).write_csv("unlike.csv")
     assert "unlike the project's" not in run(command, "pool.actboost", "alike.csv").err
-    note = run(command, "pool.actboost", "unlike.csv").err
+    insist = ["--force"] if command == "predict" else []
+    note = run(command, "pool.actboost", "unlike.csv", *insist).err
     for words in ("'x' is higher", "another unit", "'colour' has values that are new", remedy):
         assert words in note
     assert "'y'" not in note

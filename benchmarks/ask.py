@@ -1,13 +1,12 @@
-"""What `ask` costs: the calls that `--answer` needs, and the gain from several calls at once.
+"""What `ask` gains by choosing its rows and by making several calls at once.
 
-    python benchmarks/ask.py answer --data FOLDER [--seed 0] [TABLE ...]
     python benchmarks/ask.py some --data FOLDER [--seed 0] [TABLE ...]
     python benchmarks/ask.py speed
     python benchmarks/ask.py status
 
-Each CSV file has the truth in `label`, which stands in for the language model.
+Each CSV file has the truth in `label`, which stands in for the language model. `goals.py` counts
+the calls that `--answer` needs.
 
-answer  The share of rows on which the model is called to prove 95%, and the share that is right.
 some    The share right after guesses for 200 rows, chosen as `-n` does or at random.
 speed   The time for 160 rows with 1 and 8 calls at once, against a local server that takes 100 ms.
 status  The CPU time of `actboost status` with 10 sources of guesses, and with none.
@@ -41,15 +40,6 @@ def start(table: pl.DataFrame, path: Path, seed: int) -> tuple[Project, Callable
         return truth[int(prompt.row_id) - 1]
 
     return Project.create(X, path, classes=sorted(set(truth)), seed=seed), model
-
-
-def answer(table: pl.DataFrame, folder: Path, seed: int) -> dict[str, float]:
-    """Let the truth answer until 95% is proved."""
-    project, model = start(table, folder / "answer", seed)
-    project.set_goal(accuracy=0.95)
-    calls = project.ask(model, answer=True, calls_at_once=20)["calls"]
-    assert project.goal()["verdict"] == "met"
-    return {"calls": calls / table.height, "right": share_right(project, table)}
 
 
 def some(table: pl.DataFrame, folder: Path, seed: int) -> dict[str, float]:
@@ -114,9 +104,9 @@ def status(folder: Path) -> None:
 
 
 def main() -> None:
-    """Run one of the benchmarks. Those on tables print a line for each, and then the means."""
+    """Run one of the benchmarks. `some` prints a line for each table, and then the means."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["answer", "some", "speed", "status"])
+    parser.add_argument("job", choices=["some", "speed", "status"])
     parser.add_argument("only", nargs="*", help="tables")
     parser.add_argument("--data", type=Path)
     parser.add_argument("--seed", type=int, default=0)
@@ -131,11 +121,7 @@ def main() -> None:
         for path in sorted(args.data.glob("*.csv*")):
             if (name := path.name.split(".")[0]) in (args.only or [name]):
                 (folder := Path(scratch, name)).mkdir()
-                job, table = (
-                    answer if args.job == "answer" else some,
-                    pl.read_csv(path, infer_schema=False),
-                )
-                results.append(job(table, folder, args.seed))
+                results.append(some(pl.read_csv(path, infer_schema=False), folder, args.seed))
                 print(name, {k: round(100 * v, 1) for k, v in results[-1].items()}, flush=True)
     print(
         "mean", {k: round(100 * v[0], 1) for k, v in pl.DataFrame(results).mean().to_dict().items()}

@@ -10,8 +10,10 @@ The peers need the extra `benchmarks`. A run carries on from what `--results` al
 
 import argparse
 import json
+import tempfile
 import warnings
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +22,7 @@ from peers import Peer, preprocessing
 from scipy.stats import hypergeom, norm
 from sklearn.tree import DecisionTreeClassifier
 
-from actboost import ActiveLearner, Compare, Count, Find, Finish
+from actboost import ActiveLearner, Compare, Count, Find, Finish, Project
 from actboost.simulation.driver import play
 
 BATCH, RISK = 20, 0.05
@@ -34,16 +36,18 @@ class Trial:
     def __init__(self, path, seed):
         text = {"label": object, "guess": object}
         X = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
-        self.y, self.seed, self.rng = X.pop("label").to_numpy(), seed, np.random.default_rng(seed)
+        self.y, self.seed = X.pop("label").to_numpy(), seed
         self.guesses = {new: X.pop(old) for old, new in GUESSES.items() if old in X}
         self.X = X.fillna({"text": ""})
         self.classes, self.codes, sizes = np.unique(self.y, return_inverse=True, return_counts=True)
         self.rare = np.where(sizes >= 100, sizes, len(X)).argmin()  # the rarest class of 100 rows
 
+    def shuffled(self, n):
+        return np.random.default_rng([self.seed, 1]).permutation(n)
+
     def reach(self, make, *args, **settings):
-        goal = make(
-            ActiveLearner(self.X, random_state=self.seed, **self.guesses), *args, **settings
-        )
+        learner = ActiveLearner(self.X, random_state=self.seed, **self.guesses)
+        goal = make(learner, *args, **settings)
         return goal, sum(map(len, play(goal, self.y, BATCH)))
 
     @cached_property
@@ -52,16 +56,17 @@ class Trial:
 
         The model is the table's guesses, or else learns from a tenth by margin sampling.
         """
+        rng = np.random.default_rng([self.seed, 2])  # breaks ties
         if self.guesses:
             guess, sure = (column.to_numpy()[:, None] for column in self.guesses.values())
             p = np.where(guess == self.classes, sure, (1 - sure) / (len(self.classes) - 1))
-            return np.arange(len(p)), p + 1e-9 * self.rng.random(p.shape)
+            return np.arange(len(p)), p + 1e-9 * rng.random(p.shape)
         peer = Peer("logistic" if "text" in self.X else "extra-trees", self.X, self.seed)
         if "text" in self.X:
             peer.stock.set_params(C=10)
         list(play(peer, self.y, BATCH, len(self.y) // 10))
         rest = np.setdiff1d(np.arange(len(self.y)), list(peer.labels_))
-        p = 1e-9 * self.rng.random((len(rest), len(self.classes)))
+        p = 1e-9 * rng.random((len(rest), len(self.classes)))
         p[:, np.isin(self.classes, peer.classes)] += peer.model.predict_proba(peer.X[rest])
         return rest, p
 
@@ -71,12 +76,28 @@ def finish(trial):
     return labelled, not goal.holds(trial.y)
 
 
+def ask(trial):
+    """`ask --answer` on a project, with the truth standing in for the language model."""
+
+    def truth(prompt):
+        return trial.y[int(prompt.row_id) - 1]
+
+    columns = {column.name: column for column in trial.guesses.values()}
+    settings = {"classes": list(trial.classes), "seed": trial.seed} | {c: c for c in columns}
+    with tempfile.TemporaryDirectory() as folder:
+        project = Project.create(trial.X.assign(**columns), Path(folder, "p"), **settings)
+        project.set_goal(accuracy=ACCURACY)
+        calls = project.ask(truth, answer=True, calls_at_once=BATCH)["calls"]
+        assert project.goal()["verdict"] == "met"
+        return calls, np.mean(project.export()["label"].to_numpy() == trial.y) < ACCURACY
+
+
 def pac_labelling(trial):
     """Candès, Ilyas & Zrnic: a random tenth sets the margin below which every row is labelled."""
     (rest, p), n = trial.proxy, len(trial.y)
     surest_first, allowed = np.argsort(-margin(p)), int((1 - ACCURACY) * n)
     wrong = (p.argmax(axis=1) != trial.codes[rest])[surest_first]
-    sampled = trial.rng.permutation(len(rest)) < n // 10
+    sampled = trial.shuffled(len(rest)) < n // 10
     too_many = hypergeom(len(rest), allowed + 1, n // 10)
     trusted = (too_many.cdf(np.cumsum(sampled & wrong)) <= RISK) & ~sampled
     return n - trusted.sum(), wrong[trusted].sum() > allowed
@@ -157,7 +178,7 @@ def random_rows(trial):
 def sample_until_narrow(trial, rest, interval):
     """Add random rows of `rest` until normal intervals, corrected for a finite table, will do."""
     n, y = len(trial.y), np.eye(len(trial.classes))[trial.codes]
-    order, others = trial.rng.permutation(len(rest)), np.delete(y, rest, axis=0).sum(axis=0)
+    order, others = trial.shuffled(len(rest)), np.delete(y, rest, axis=0).sum(axis=0)
     for size in [*range(100, len(rest), BATCH), len(rest)]:
         low, high = interval(order[:size], y[rest[order[:size]]])
         middle = (others + len(rest) * (low + high) / 2) / n
@@ -174,15 +195,12 @@ def missed(trial, low, high):
 
 def compare(trial, make=Compare):
     """Three trees that learnt from other rows are the sources, with the table's own guesses."""
-    n_seen, order = len(trial.y) // 5, trial.rng.permutation(len(trial.y))
-    features, (seen, rest) = (
-        preprocessing(trial.X).fit_transform(trial.X),
-        np.split(order, [n_seen]),
-    )
-    guesses = {}
+    n_seen, rng = len(trial.y) // 5, np.random.default_rng(trial.seed)
+    seen, rest = np.split(trial.shuffled(len(trial.y)), [n_seen])
+    features, guesses = preprocessing(trial.X).fit_transform(trial.X), {}
     for size in (n_seen // 8, n_seen // 3, n_seen):
-        rows, tree = trial.rng.choice(seen, size, replace=False), DecisionTreeClassifier()
-        tree.set_params(random_state=trial.seed).fit(features[rows], trial.y[rows])
+        rows = rng.choice(seen, size, replace=False)
+        tree = DecisionTreeClassifier(random_state=trial.seed).fit(features[rows], trial.y[rows])
         guesses[f"tree of {size}"] = tree.predict(features[rest])
     if trial.guesses:
         guesses["guess"] = trial.guesses["guesses"].to_numpy()[rest]
@@ -209,9 +227,9 @@ class UniformCompare(Compare):
 
 
 JOBS = {
-    "finish": {"actboost": finish, "PAC labelling": pac_labelling, "BARGAIN-A": bargain_a},
+    "finish": {"actboost": finish, "ask": ask, "PAC": pac_labelling, "BARGAIN-A": bargain_a},
     "flag": {"actboost": flag, "BARGAIN-PR": bargain_pr},
-    "count": {"actboost": count, "PPI++": ppi, "random rows": random_rows},
+    "count": {"actboost": count, "PPI++": ppi, "random": random_rows},
     "compare": {"actboost": compare, "uniform": lambda trial: compare(trial, UniformCompare)},
 }
 
@@ -231,10 +249,11 @@ def main():
     done = {(run["job"], run["method"], run["table"], run["seed"]) for run in runs}
     paths = {path.name.removesuffix(".csv.gz"): path for path in args.folder.glob("*.csv.gz")}
     methods = [(job, name) for job in args.jobs for name in JOBS[job]]
-    for job, name in (each for each in methods if each[1] in (args.methods or each)):
-        for table, seed in ((t, s) for t in args.tables or sorted(paths) for s in args.seeds):
-            if (job, name, table, seed) not in done:
-                labelled, false = JOBS[job][name](trial := Trial(paths[table], seed))
+    for table, seed in product(args.tables or sorted(paths), args.seeds):
+        trial = Trial(paths[table], seed)
+        for job, name in methods:
+            if name in (args.methods or [name]) and (job, name, table, seed) not in done:
+                labelled, false = JOBS[job][name](trial)
                 figures = {"labelled": 100 * labelled / len(trial.y), "false": 100 * float(false)}
                 runs.append({"job": job, "method": name, "table": table, "seed": seed} | figures)
                 with args.results.open("a") as file:

@@ -136,16 +136,13 @@ def ask(
         say(f"\n{plan['text']} Nothing was sent, as this is a dry run.")
         return
     say(plan["text"])
-    try:
-        with progress("Asking") as report:
-            say(target.ask(model, progress=report, **settings)["text"])
-    except (KeyboardInterrupt, ActboostError):
-        say("Every reply so far is saved. Run the command again to go on from there.")
-        raise
+    say("Each reply is saved as it comes. If the run stops, the same command goes on from there.")
+    with progress("Asking") as report:
+        say(target.ask(model, progress=report, **settings)["text"])
     if answer and (goal := target.goal()):
         say(goal["text"])
     if answer:
-        suggest((command("export", project, "-o", "labels.csv"), "write every row's label"))
+        suggest((command("export", project, "-o", "result.csv"), "write the result"))
     else:
         suggest(*ways_to_label(project))
 

@@ -1,7 +1,7 @@
 """The goal of proving which source of guesses is the most accurate."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -83,6 +83,7 @@ class Compare(SummedGoal):
         ),
         CONFIDENCE,
     )
+    _IF_CHANGED = "the guesses changed, or rows were added"
 
     def __init__(
         self,
@@ -111,11 +112,6 @@ class Compare(SummedGoal):
         self._first, self._second = np.array(list(combinations(range(len(self._order)), 2))).T
         self._read_guesses()
         self._reset()
-
-    @classmethod
-    def suits(cls, task: Any) -> bool:
-        """Tell whether the goal makes sense for this kind of label."""
-        return bool(task.has_classes)
 
     @property
     def subject(self) -> str:
@@ -169,19 +165,19 @@ class Compare(SummedGoal):
         self._guesses = np.column_stack([guesses[name] for name in self._order])
         codes = encode_labels(self._guesses.ravel())[1].reshape(self._guesses.shape)
         self._differ = codes[:, self._first] != codes[:, self._second]
-        self._fingerprint = zlib.crc32(codes.tobytes())  # which a change of names leaves alone
+        self._checksum = zlib.crc32(codes.tobytes())  # which a change of names leaves alone
         self._read_for = getattr(self.learner, "fit_", None)
 
     def _known(self) -> list[Known]:
         # New guesses come with a new fit. A verdict in a project is given no fit at all.
         if self._read_for is not (fit := getattr(self.learner, "fit_", None)):
-            guesses, before = self.learner.guesses_, self._fingerprint
+            guesses, before = self.learner.guesses_, self._checksum
             pairs = zip(self._order, self._guesses.T, strict=True)
             if not all(np.array_equal(guesses.get(name), old) for name, old in pairs):
                 self._read_guesses()
             self._read_for = fit
-            if self._fingerprint != before:
-                self.restart("the guesses changed")
+            if self._checksum != before:
+                self.restart(self._IF_CHANGED)
         return super()._known()
 
     def _split(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -236,7 +232,7 @@ class Compare(SummedGoal):
     def _is_met(self) -> bool:
         return self.winner is not None
 
-    def _matters(self, part: int, known: Known) -> np.ndarray:
+    def _worth_drawing(self, part: int, known: Known) -> np.ndarray:
         return self._differ[:, self._standings(known).contested].any(axis=1)
 
     def _targets(self, part: int, known: Known) -> tuple[np.ndarray, np.ndarray, float]:
@@ -316,13 +312,5 @@ class Compare(SummedGoal):
         columns = "row", "answer", "guess", "sources that were right"
         return Table("errors", title, columns, wrong, note=note)
 
-    def state(self) -> dict[str, Any]:
-        """Return what must survive a restart, as numeric arrays and JSON values."""
-        return super().state() | {"fingerprint": self._fingerprint}
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        """Take up a `state`. If the guesses have changed since, the proof begins anew."""
-        if state["fingerprint"] != self._fingerprint:
-            self._restore_without_draws(state, "the guesses changed, or rows were added")
-        else:
-            super().restore(state)
+    def _fingerprint(self, n_rows: int) -> int:
+        return self._checksum

@@ -1,13 +1,14 @@
 """The goal of knowing each class's share of the table, or of each group."""
 
 import zlib
-from collections.abc import Mapping
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from actboost.errors import ActboostError
+from actboost.goals.base import NO_ROWS
 from actboost.goals.checks import check_groups, check_share
 from actboost.goals.proof.sums import Known
 from actboost.goals.proved import CONFIDENCE
@@ -80,6 +81,7 @@ class Count(SummedGoal):
         Setting("by", "column", "In each group of this column", "Measure it in each group."),
         CONFIDENCE,
     )
+    _IF_CHANGED = "the groups changed"
 
     def __init__(
         self,
@@ -100,11 +102,6 @@ class Count(SummedGoal):
         whole = [None], np.zeros(self._n_rows, np.int64)
         self._groups, self._group_of = whole if by is None else check_groups(learner, by)
         self._reset()
-
-    @classmethod
-    def suits(cls, task: Any) -> bool:
-        """Tell whether the goal makes sense for this kind of label."""
-        return bool(task.has_classes)
 
     @property
     def subject(self) -> str:
@@ -153,13 +150,11 @@ class Count(SummedGoal):
 
     def holds(self, truth: Any) -> bool:
         """Tell whether every interval holds its share, given every row's true label."""
-        task, intervals = self.learner.task, self.intervals
-        counts: dict[Any, int] = dict.fromkeys(intervals, 0)
-        for part, label in zip(self._group_of.tolist(), task.check_all(truth), strict=True):
-            for name in task.classes_in(label):
-                counts[key] = counts.get(key := self._key(part, name), 0) + 1
-        sizes = {g: len(rows) for g, (rows, _) in zip(self._groups, self._parts, strict=True)}
-        shares = {key: n / sizes[None if self.by is None else key[0]] for key, n in counts.items()}
+        task, intervals, sizes = self.learner.task, self.intervals, np.bincount(self._group_of)
+        labels = zip(self._group_of.tolist(), task.check_all(truth), strict=True)
+        counts = Counter((part, name) for part, label in labels for name in task.classes_in(label))
+        shares = dict.fromkeys(intervals, 0.0)
+        shares |= {self._key(part, name): n / sizes[part] for (part, name), n in counts.items()}
         return all(intervals[key][0] <= share <= intervals[key][1] for key, share in shares.items())
 
     def export_plan(self) -> ExportPlan:
@@ -234,16 +229,13 @@ class Count(SummedGoal):
         reach = (margin or self.margin) * len(self._parts[part][0]) + 1e-9
         return np.full(len(distance), reach), distance, (1 - self.confidence) / 2
 
-    def _picks(
-        self, n: int, cost: float, free: np.ndarray, pending: np.ndarray
-    ) -> np.ndarray | None:
+    def _picks(self, n: int, cost: float, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
         n_asked = len(self.learner.labels_) + len(pending)
         wanted = np.clip(_LEARNING_SHARE * (n_asked + cost), _LEAST_LEARNING, _MOST_LEARNING)
         if n_asked >= wanted:
-            return None
+            return NO_ROWS
         n = min(n, max(round(wanted) - n_asked, _LEAST_LEARNING))
-        rows = self.learner.query(n, exclude=np.flatnonzero(~free), pending=pending[-_IMAGINED:])
-        return rows if len(rows) else None
+        return self.learner.query(n, exclude=np.flatnonzero(~free), pending=pending[-_IMAGINED:])
 
     def _table(self, *, grouped: bool) -> Table:
         intervals, estimates, noun = self.intervals, self.estimates, self.learner.task.nouns[0]
@@ -276,18 +268,5 @@ class Count(SummedGoal):
             tables=(self._table(grouped=self.by is not None),),
         )
 
-    def _grouping(self, n_rows: int) -> int:
+    def _fingerprint(self, n_rows: int) -> int:
         return zlib.crc32(self._group_of[:n_rows].tobytes())
-
-    def state(self) -> dict[str, Any]:
-        """Return what must survive a restart, as numeric arrays and JSON values."""
-        grouping = [self._n_rows, self._grouping(self._n_rows)]
-        return super().state() | {"grouping": grouping}
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        """Take up a `state`. Its arrays are too short if rows have been added since."""
-        n_rows, grouping = state["grouping"]
-        if grouping != self._grouping(n_rows):
-            self._restore_without_draws(state, "the groups changed")
-        else:
-            super().restore(state)

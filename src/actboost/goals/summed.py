@@ -2,9 +2,9 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,24 +19,37 @@ from actboost.goals.wording import opinion
 _PLANNED_ROWS = 2000  # the sample of each part on which rates are planned
 _LARGE = 20_000  # rows; a larger table is predicted again only when the answers have grown by:
 _GROWTH = 1.25
-_REMEMBERED = 400  # the latest draws, by which the model's forecasts are corrected
-_PRIOR_SPREAD = (0.3, 0.3)  # of the shift and the slope of that correction
+_REMEMBERED = 400  # the latest draws, by which the model's forecasts are calibrated
+_PRIOR_SPREAD = (0.3, 0.3)  # of the shift and the slope of that calibration
 _PRIOR_VARIANCE = 4.0  # the forecast variance that counts as seen before any draw
 _PRIOR_SLOPE = 1.3  # a model that has learnt from hard rows is less sure than it could be
 _SURPRISES, _PRIOR_DRAWS = 0.4, 20  # before any draw, sure forecasts are taken to fail this often
 _LEAST_BATCH = 5
+
+# Gives the calibrated forecasts and the variances of some rows, from the rows and their `varies`.
+Forecaster = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 class SummedGoal(ProvedGoal):
     """A goal that bounds sums of values from 0 to 1, with the model's help and no frozen model.
 
     The table is split into parts, each with its own `Sums`. A subclass defines `_split`, `_values`,
-    `_predict` and `_targets`, and calls `_reset` at the end of its constructor.
+    `_predict`, `_targets` and `_fingerprint`, and calls `_reset` at the end of its constructor.
     """
+
+    _IF_CHANGED: ClassVar[str]  # why the proof begins anew if the fingerprint changes
 
     def __init__(self, learner: Any, confidence: float, random_state: Any) -> None:
         super().__init__(learner, confidence, random_state)
         self._names: list[Any] = []  # the classes that the draws knew of
+
+    @classmethod
+    def suits(cls, task: Any) -> bool:
+        return bool(task.has_classes)
+
+    @abstractmethod
+    def _fingerprint(self, n_rows: int) -> int:
+        """Return a checksum of what the draws assume, if they were made on the first `n_rows`."""
 
     @abstractmethod
     def _split(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -55,12 +68,12 @@ class SummedGoal(ProvedGoal):
         """Return how near each bound must come to its sum, how near it is, and its risk."""
 
     def _normalise(self, forecasts: np.ndarray) -> np.ndarray:
-        """Return forecasts that were corrected column by column, made to fit together."""
+        """Return forecasts that were calibrated column by column, made to fit together."""
         return forecasts
 
-    def _matters(self, part: int, known: Known) -> np.ndarray | bool:
-        """Return a mask of the part's rows that are still worth drawing."""
-        return True
+    def _worth_drawing(self, part: int, known: Known) -> np.ndarray:
+        """Return a mask of the part's rows whose answers could still matter."""
+        return np.ones(len(self._parts[part][0]), bool)
 
     def _reset(self) -> None:
         self._parts = [(rows, Sums(varies)) for rows, varies in self._split()]
@@ -70,7 +83,6 @@ class SummedGoal(ProvedGoal):
 
     @property
     def drawn(self) -> np.ndarray:
-        """The rows that were drawn at random as evidence, in the order drawn."""
         return self._drawn
 
     def summary(self) -> Summary:
@@ -90,107 +102,88 @@ class SummedGoal(ProvedGoal):
 
     def _needed(self, **targets: Any) -> tuple[int, int]:
         """Return a range for the number of further answers, by the model's opinion."""
-        askable, correct = self._askable(), self._correction()
-        plans = [
-            self._plan(*each, askable, correct, **targets) for each in enumerate(self._known())
-        ]
+        askable = self._askable()
+        plans = self._plans(self._known(), askable, self._forecaster(), **targets)
         cost = sum(each.cost for each in plans)
         return likely_range(cost, int(askable.sum())) if cost else (0, 0)
 
     def _choose(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
         self._restart_if_cheaper(free)
-        # Rows that have left the draw count at their worst until they are answered.
-        owed = np.concatenate([rows[~sums.exposed] for rows, sums in self._parts])
-        owed = np.concatenate([self._drawn_among(free), np.setdiff1d(owed[free[owed]], self.drawn)])
-        if len(owed) >= n:
-            return owed[:n]
-        unasked, correct, known = self._askable(), self._correction(), self._known()
+        # Rows that can no longer be drawn count at their worst until answered, so they come first.
+        left = np.concatenate([rows[~sums.exposed] for rows, sums in self._parts])
+        due = np.concatenate([self._drawn_among(free), np.setdiff1d(left[free[left]], self.drawn)])
+        if len(due) >= n:
+            return due[:n]
+        unasked, forecaster, known = self._askable(), self._forecaster(), self._known()
         unasked[pending] = False
-        plans = [self._plan(*each, unasked, correct) for each in enumerate(known)]
+        plans = self._plans(known, unasked, forecaster)
         cost = sum(each.cost for each in plans)
-        if not self.proving and (picks := self._picks(n, cost, free, pending)) is not None:
+        if not self.proving and len(picks := self._picks(n, cost, free, pending)):
             return picks
-        free = free & ~self._mask(owed)
+        free = free & ~self._mask(due)
         costs = [
             min(max(math.ceil(each.cost), _LEAST_BATCH), free[rows].sum()) if each.cost else 0
             for each, (rows, _) in zip(plans, self._parts, strict=True)
         ]
-        room = min(n, sum(costs) - len(pending)) - len(owed)
+        room = min(n, sum(costs) - len(pending)) - len(due)
         rng, before = np.random.default_rng([*self._stream(), len(self.drawn)]), len(self.drawn)
         for part, size in enumerate(rng.multivariate_hypergeometric(costs, max(room, 0))):
             rows, sums = self._parts[part]
             if size:
                 sums.withdraw(~unasked[rows])
-                self._draw(part, known[part], plans[part], correct, rng, size, free[rows])
+            useful = self._worth_drawing(part, known[part])
+            # A drawn row that is not free does not count toward the size.
+            while size > 0 and ((exposed := sums.exposed) & free[rows] & useful).any():
+                forecasts, variances = forecaster(rows[exposed], sums.varies[exposed])
+                rates = plans[part].rates(variances) * useful[exposed]
+                drawn = rows[sums.draw(rng, size, forecasts, rates, known[part])]
+                seen = self._forecasts(drawn).astype(np.float16)
+                self._seen = np.vstack([_widened(self._seen, seen.shape[1]), seen])[-_REMEMBERED:]
+                self._drawn = np.append(self._drawn, drawn)
+                size -= free[drawn].sum()
         new = self.drawn[before:]
-        return np.concatenate([owed, new[free[new]]])[:n]
+        return np.concatenate([due, new[free[new]]])[:n]
 
-    def _picks(
-        self, n: int, cost: float, free: np.ndarray, pending: np.ndarray
-    ) -> np.ndarray | None:
-        """Return rows that teach the model before the first draw, or None to begin drawing."""
-        return None
+    def _picks(self, n: int, cost: float, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
+        """Return rows that teach the model before the first draw, or none to begin drawing."""
+        return NO_ROWS
 
-    def _draw(
-        self,
-        part: int,
-        known: Known,
-        planned: Plan,
-        correct: Any,
-        rng: np.random.Generator,
-        n: int,
-        free: np.ndarray,
-    ) -> None:
-        """Draw up to `n` free rows of a part."""
-        rows, sums = self._parts[part]
-        matters = np.broadcast_to(self._matters(part, known), len(rows))
-        while n > 0 and (sums.exposed & free & matters).any():
-            exposed = sums.exposed
-            forecasts, variances = correct(rows[exposed], sums.varies[exposed])
-            rates = planned.rates(variances) * matters[exposed]
-            drawn = sums.draw(rng, n, forecasts, rates, known)
-            seen = self._forecasts(rows[drawn]).astype(np.float16)
-            self._seen = np.concatenate([_widened(self._seen, seen.shape[1]), seen])[-_REMEMBERED:]
-            self._drawn = np.append(self._drawn, rows[drawn])
-            n -= free[drawn].sum()
-
-    def _plan(
-        self, part: int, known: Known, unasked: np.ndarray, correct: Any, **targets: Any
-    ) -> Plan:
-        """Plan the rest of a part's draws, among the rows `unasked`."""
-        rows, sums = self._parts[part]
-        reach, distance, risk = self._targets(part, known, **targets)
-        # A bound at this distance has had about the evidence that its risk calls for.
-        exposure = sums.exposure[sums.drawn[sums.covered > 0]].max(initial=0)
-        shortfall = np.maximum(distance * exposure, -math.log(risk)) - reach * exposure
-        if exposure:
-            shortfall = np.maximum(shortfall, (distance - reach) * exposure)
-        shortfall = np.where(distance > reach, np.maximum(shortfall, 1e-6), 0)
-        pool = np.flatnonzero(sums.exposed & unasked[rows] & self._matters(part, known))
-        if not shortfall.any() or not len(pool):
-            return Plan(np.zeros(len(reach)), 0.0)
-        sample = pool[:: -(-len(pool) // _PLANNED_ROWS)]
-        variances = correct(rows[sample], sums.varies[sample])[1]
-        # If drawn rows are skipped, so are the rows that they stand for, and the rest must do more.
-        skipped = np.isin(rows[sums.drawn], list(self.skipped)).sum() / max(len(sums.drawn), 1)
-        reach = np.maximum(reach - skipped * len(pool) / 2, reach / 4)
-        planned = plan(variances, len(pool), np.maximum(reach, 0.25), shortfall)
-        if (late := sums.lagging[pool]).any():
-            chance = -np.expm1(-sums.exposure.max() * planned.rates(variances)).mean()
-            return planned._replace(cost=late.sum() * chance + 1)
-        return planned
+    def _plans(
+        self, known: list[Known], unasked: np.ndarray, forecaster: Forecaster, **targets: Any
+    ) -> list[Plan]:
+        """Plan the rest of each part's draws, among the rows `unasked`."""
+        plans, skipped = [], self._mask(self.skipped)
+        for part, (rows, sums) in enumerate(self._parts):
+            reach, distance, risk = self._targets(part, known[part], **targets)
+            shortfall = sums.shortfall(reach, distance, risk)
+            useful = self._worth_drawing(part, known[part])
+            pool = np.flatnonzero(sums.exposed & unasked[rows] & useful)
+            if not shortfall.any() or not len(pool):
+                plans.append(Plan(np.zeros(len(reach)), 0.0))
+                continue
+            sample = pool[:: math.ceil(len(pool) / _PLANNED_ROWS)]
+            variances = forecaster(rows[sample], sums.varies[sample])[1]
+            # A skipped draw stands for other rows, and the remaining draws must make up for them.
+            unanswerable = len(pool) * skipped[rows[sums.drawn]].sum() / max(len(sums.drawn), 1)
+            reach = np.maximum(reach - unanswerable / 2, np.maximum(reach, 1) / 4)
+            planned = plan(variances, len(pool), reach, shortfall)
+            if n_late := sums.lagging[pool].sum():
+                chance = -np.expm1(-sums.exposure.max() * planned.rates(variances)).mean()
+                planned = planned._replace(cost=n_late * chance + 1)
+            plans.append(planned)
+        return plans
 
     def _restart_if_cheaper(self, free: np.ndarray) -> None:
         """Begin anew if that costs less than to bring the present draws up to date."""
         late = sum(sums.lagging.sum() for _, sums in self._parts)
-        owed = sum((free[rows] & ~sums.exposed).sum() for rows, sums in self._parts)
+        due = sum((free[rows] & ~sums.exposed).sum() for rows, sums in self._parts)
         if 2 * late > self._n_rows:
             self.restart("most of the table was added after it began")
-        elif owed > 2 * len(self.drawn) + 100 and self.proving:
+        elif due > 2 * len(self.drawn) + 100 and self.proving:
             self.restart("most of the answers that it rested on no longer count")
 
-    def _correction(self) -> Any:
-        """Return a function that gives rows' forecasts and variances, corrected by the draws."""
+    def _forecaster(self) -> Forecaster:
+        """Return the model's forecasts as a function, calibrated on the latest draws."""
         answers, rows = self._answers(), self.drawn[len(self.drawn) - len(self._seen) :]
         answered = self._mask(answers)[rows]
         rows = rows[answered]
@@ -201,20 +194,20 @@ class SummedGoal(ProvedGoal):
         # An exact 0 is no forecast: the value was known, or its class was not.
         seen, values = seen[seen > 0], values[seen > 0]
 
-        def corrected(forecasts: np.ndarray) -> np.ndarray:
+        def calibrated(forecasts: np.ndarray) -> np.ndarray:
             fitted = recalibrate(forecasts, seen, values, 0.5, _PRIOR_SPREAD, _PRIOR_SLOPE)
             return least + (1 - 2 * least) * fitted
 
-        fitted = corrected(seen)
+        fitted = calibrated(seen)
         errors, expected = ((values - fitted) ** 2).sum(), (fitted * (1 - fitted)).sum()
         ratio = (errors + _PRIOR_VARIANCE) / (expected + _PRIOR_VARIANCE)
 
-        def correct(rows: np.ndarray, varies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def forecast(rows: np.ndarray, varies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             forecasts = self._forecasts(rows)
-            forecasts = self._normalise(corrected(forecasts) * varies * (forecasts > 0))
+            forecasts = self._normalise(calibrated(forecasts) * varies * (forecasts > 0))
             return forecasts, ratio * forecasts * (1 - forecasts)
 
-        return correct
+        return forecast
 
     def _forecasts(self, rows: np.ndarray) -> np.ndarray:
         """Return `_predict` of these rows, from memory where the model has changed little."""
@@ -239,30 +232,31 @@ class SummedGoal(ProvedGoal):
             self.restart(f"{self.learner.task.nouns[1]} were merged")
 
     def state(self) -> dict[str, Any]:
-        """Return what must survive a restart, as numeric arrays and JSON values."""
         parts = {
             f"{part}.{name}": array
             for part, (_, sums) in enumerate(self._parts)
             for name, array in sums.state().items()
         }
-        names = encode_labels(self._names)[0]
-        return super().state() | parts | {"drawn": self._drawn, "seen": self._seen, "names": names}
+        own = {
+            "drawn": self._drawn,
+            "seen": self._seen,
+            "names": encode_labels(self._names)[0],
+            "fingerprint": [self._n_rows, self._fingerprint(self._n_rows)],
+        }
+        return super().state() | parts | own
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        """Take up a `state`. Its arrays are too short if rows have been added since."""
         super().restore(state)
         self._reset()
         self._drawn, self._seen, names = state["drawn"], state["seen"], state["names"]
         self._names = decode_labels(names, np.arange(len(names)), lambda name: name).tolist()
+        n_rows, fingerprint = state["fingerprint"]
+        if fingerprint != self._fingerprint(n_rows):
+            self.restart(self._IF_CHANGED)
+            return
         for part, (_, sums) in enumerate(self._parts):
             if f"{part}.drawn" in state:
                 sums.restore({name: state[f"{part}.{name}"] for name in sums.state()})
-
-    def _restore_without_draws(self, state: Mapping[str, Any], reason: str) -> None:
-        """Take up a state whose draws no longer apply, and record why."""
-        super().restore(state)
-        self._drawn = state["drawn"]
-        self.restart(reason)
 
 
 def _widened(array: np.ndarray, n_columns: int) -> np.ndarray:

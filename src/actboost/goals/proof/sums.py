@@ -172,6 +172,12 @@ class Sums:
         low = np.clip(self.first_forecast, far_low, near_low)
         return np.array([low, np.clip(self.first_forecast + added, near_high, far_high)])
 
+    def shortfall(self, reach: np.ndarray, distance: np.ndarray, risk: float) -> np.ndarray:
+        """Return about how much stake would bring each bound from `distance` to within `reach`."""
+        exposure = self.exposure[self.drawn[self.covered > 0]].max(initial=0)
+        stake = np.maximum(distance * exposure, -math.log(risk)) - reach * exposure
+        return np.where(distance > reach, np.maximum(stake, 1e-6), 0)
+
     def estimates(self, known: Known) -> np.ndarray:
         """Return each column's sum as the draws estimate it: the forecasts plus their errors."""
         forecasts, left = self.centres[:, _FORECAST], self._left()
@@ -271,8 +277,6 @@ def plan(variances: np.ndarray, n_rows: int, reach: np.ndarray, shortfall: np.nd
         The evidence that each still lacks. A column that lacks none is left out of the plan.
     """
     wanted = shortfall > 0
-    if not wanted.any() or not len(variances):
-        return Plan(np.zeros(len(reach)), 0.0)
     difficulty = wanted * (variances.mean(axis=0) + 1e-12) / reach**2
     weights = (difficulty / difficulty.max()) ** 4
     weights /= weights.sum()

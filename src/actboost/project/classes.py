@@ -86,8 +86,7 @@ def rename_class(project: "Project", old: object, new: object, *, merge: bool = 
         batches = sorted({held.batch for held in project.reservations.in_files()})
         gone = {former: [ids[former], batches] for former in ids.keys() - Classes(db).live()}
         project.store.set(renames=(project.setting("renames") or {}) | gone)
+        reader = reader_for(project.task)
         for source in sources:
-            entries = with_names(
-                source.entries, reader_for(project.task), state.classes, {was: name}
-            )
+            entries = with_names(source.entries, reader, state.classes, {was: name})
             project.sources.put(source.record.after_rename(was, name), entries, revised=False)

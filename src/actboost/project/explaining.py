@@ -66,10 +66,8 @@ def explain(project: "Project", row_id: object, n: int = 5) -> dict[str, Any]:
         for each in found.neighbours
     ]
     named = [replace(each, row=ids[each.row]) for each in found.neighbours]
-    found, claim = (
-        replace(found, row=ids[row], changes=changes, neighbours=named),
-        project.goals.claim(),
-    )
+    found = replace(found, row=ids[row], changes=changes, neighbours=named)
+    claim = project.goals.claim()
     summaries = {each["row_id"]: each["cells"] for each in neighbours}
     text = "\n".join(found.lines(lambda neighbour: f": {summaries[neighbour.row]}"))
     note = _STORED_NOTE if claim and claim.frozen and found.answer is None else None

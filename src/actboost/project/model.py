@@ -80,12 +80,7 @@ class ProjectModel:
             yield self._learner
 
     def propose(
-        self,
-        n: int,
-        *,
-        pending: Iterable[int] = (),
-        exclude: Iterable[int] = (),
-        progress: Progress | None = None,
+        self, n: int, *, pending: Iterable[int] = (), progress: Progress | None = None
     ) -> list[int]:
         """Return rows worth labelling that are neither skipped nor handed out. Records nothing."""
         state = self._ledger.state()
@@ -94,7 +89,7 @@ class ProjectModel:
             waiting = [r for r in dict.fromkeys([*state.pending, *pending]) if r not in taught]
             rows = learner.query(
                 n,
-                exclude=[*state.skipped, *exclude, *waiting[:-_IMAGINED_PENDING]],
+                exclude=[*state.skipped, *waiting[:-_IMAGINED_PENDING]],
                 pending=waiting[-_IMAGINED_PENDING:],
                 progress=progress,
             )

@@ -2,7 +2,7 @@
 
 import threading
 import zlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -44,15 +44,14 @@ class Picker:
 
     def for_file(self, n: int, who: str, progress: Progress | None = None) -> tuple[list[int], int]:
         """Reserve up to `n` rows until they are answered. Return them and the id of their batch."""
-        project = self._project
+        ledger, reservations = self._project.ledger, self._project.reservations
         while picks := self._choose(n, who, None, (), progress):
-            with project.store.write():
-                if self._are_free(picks, project.ledger.state().pending):
-                    reasons = {pick.row: pick.reason for pick in picks}
-                    usual = project.model.reason
-                    return list(reasons), project.reservations.hand_out(
-                        reasons, usual, who, reasons
-                    )
+            reasons, usual = {pick.row: pick.reason for pick in picks}, self._project.model.reason
+            with self._project.store.write():
+                # Another process may have answered or taken some while they were being chosen.
+                unchanged = ledger.versions(reasons) == {pick.row: pick.version for pick in picks}
+                if unchanged and reasons.keys().isdisjoint(ledger.state().pending):
+                    return list(reasons), reservations.hand_out(reasons, usual, who, reasons)
         return [], 0
 
     def for_screen(self, n: int, who: str, session: str, held: Sequence[int]) -> list[Pick]:
@@ -65,7 +64,7 @@ class Picker:
                 own = {r.row: r.reason for r in reservations.in_sessions() if r.session == session}
                 reasons = {row: own.get(row) for row in held} | {p.row: p.reason for p in picks}
                 reservations.hold(session, who, reasons, soon=self._team.is_crowded)
-                if self._are_free(picks, self._out(session) - before):
+                if (self._out(session) - before).isdisjoint(pick.row for pick in picks):
                     break
         return picks
 
@@ -167,11 +166,6 @@ class Picker:
             needs = f"The goal still needs {count(len(again), 'row')} of earlier batches."
             notify([f"{needs} Answer them in either file, or pass over them with `skip()`."])
         return rows
-
-    def _are_free(self, picks: Sequence[Pick], taken: Collection[int]) -> bool:
-        """Tell whether no other process has answered or `taken` a row while it was being chosen."""
-        versions = self._project.ledger.versions(pick.row for pick in picks)
-        return all(versions[p.row] == p.version for p in picks) and not versions.keys() & taken
 
     def _on_other_screens(self, session: str | None) -> list[int]:
         return [r.row for r in self._project.reservations.in_sessions() if r.session != session]

@@ -58,10 +58,8 @@ class Session:
         self, project: Project, who: str | None = None, *, name: str | None = None
     ) -> None:
         self.project, self._ledger, self._picker = project, project.ledger, project.picker
-        self.who, self._name = (
-            (who and self._ledger.spelling(who)) or login(),
-            name or uuid.uuid4().hex,
-        )
+        self.who = (who and self._ledger.spelling(who)) or login()
+        self._name = name or uuid.uuid4().hex
         self._queue: list[Pick] = []  # rows to show before any that the model picks
         self._done: list[tuple[int, str | None, int | None]] = []  # row, reason and step
 

@@ -193,9 +193,8 @@ def _record(
     labels = ledger.state().labels if found.skipped else {}
     for row, name in found.skipped:
         if row not in labels:
-            author = Author(
-                ledger.spelling(name) if name else who, from_file=True, part_of=total.step
-            )
+            whose = ledger.spelling(name) if name else who
+            author = Author(whose, from_file=True, part_of=total.step)
             total.add(ledger.record([row], [None], author))
     return total
 

@@ -103,7 +103,7 @@ def _report(
 
 
 def _figures(guesses: pl.DataFrame, audit: UniformDraws | None) -> dict[str, Any]:
-    opinion = guesses.select(pl.col("p").mean()).item()
+    opinion: Any = guesses["p"].mean()
     proved = proved_share(guesses, audit) if audit and len(guesses) else None
     return {
         "guesses": len(guesses),

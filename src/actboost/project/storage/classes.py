@@ -54,9 +54,7 @@ class Classes:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        records = db.execute(
-            "SELECT id, name, merged_into, key, description FROM classes"
-        ).fetchall()
+        records = list(db.execute("SELECT id, name, merged_into, key, description FROM classes"))
         self._name = {id_: name for id_, name, merged_into, *_ in records if merged_into is None}
         self._home = {id_: merged_into or id_ for id_, _, merged_into, *_ in records}
         self._saved_keys = {id_: key for id_, *_, key, _ in records if key is not None}

@@ -233,10 +233,8 @@ class Consensus:
                 self.in_force[row], self.confidence[row] = opinions.rulings[row], 1.0
             elif row in counted and row not in self.outvoted:
                 # It bears the id of the row's latest answer, which is when it last could change.
-                (label, sure), answer = by_row[row], max(counted[row])
-                self.in_force[row] = (
-                    answer if answer.label == label else answer._replace(label=label)
-                )
+                (label, sure), new = by_row[row], max(counted[row])
+                self.in_force[row] = new if new.label == label else new._replace(label=label)
                 if sure is not None:
                     self.confidence[row] = sure
             elif skips := [a for a in said.values() if not a.label and a.who not in aside]:

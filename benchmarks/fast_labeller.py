@@ -1,10 +1,11 @@
 """The answers that a very fast person needs on the page, beside what batches of 20 need.
 
-    python benchmarks/fast_labeller.py TABLE [--accuracy 0.95] [--gap 0.2] [--seeds 3]
+    python benchmarks/fast_labeller.py TABLE [--label NAME] [--accuracy 0.95] [--gap 0.2]
 
-TABLE is a CSV file, which may be gzipped, with each row's class in `label`. A scripted person in
-headless Chromium answers each row `--gap` seconds after it appears, until the goal is met, while
-another process keeps one core busy. Batches run once for each seed, and the page with the first.
+TABLE is a CSV file, which may be gzipped, with each row's class in the column `--label`. A scripted
+person in headless Chromium answers each row `--gap` seconds after it appears, until the goal is
+met, while another process keeps one core busy. Batches run with each of `--seeds` seeds, and the
+page with the first.
 """
 
 import argparse
@@ -78,12 +79,14 @@ def on_the_page(project: Project, truth: pl.Series, gap: float) -> tuple[float, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("table", type=Path, help="with at most ten classes")
+    parser.add_argument("--label", default="label")
     parser.add_argument("--accuracy", type=float, default=0.95)
     parser.add_argument("--gap", type=float, default=0.2)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     warnings.simplefilter("ignore", ActboostWarning)
-    table = pl.read_csv(args.table, schema_overrides={"label": pl.String}, infer_schema_length=None)
+    table = pl.read_csv(args.table, infer_schema_length=None).rename({args.label: "label"})
+    table = table.cast({"label": pl.String})
     truth = table["label"]
     with tempfile.TemporaryDirectory() as folder:
         batches = [

@@ -156,3 +156,5 @@ def test_a_double_press_gives_one_ruling(table, serve, page, person):
     press_twice(page, person, "2", 250)
     person.sees_status("Saved")
     assert project.team().report()["rulings"] == 1
+    person.press("ArrowRight")
+    person.sees("No other conflict")

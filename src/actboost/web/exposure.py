@@ -4,6 +4,7 @@ import ipaddress
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from actboost.errors import ActboostError
 from actboost.project import public_origin
@@ -69,11 +70,8 @@ class Exposure:
     @property
     def beyond_loopback(self) -> bool:
         """Whether other computers are meant to reach the page."""
-        names = [self.host]
-        if self.public_url is not None:
-            authority = public_origin(self.public_url).partition("://")[2]
-            names.append(authority.rpartition(":")[0] if _has_port(authority) else authority)
-        return not all(map(_is_loopback, names))
+        public = self.public_url and urlsplit(public_origin(self.public_url)).hostname
+        return not (_is_loopback(self.host) and _is_loopback(public or self.host))
 
     def address(self, port: int) -> str:
         """Return the page's address, without a path."""
@@ -89,7 +87,8 @@ class Exposure:
             scheme, _, host = origin.partition("://")
             # A proxy may pass on the browser's Host, or put ours in its place.
             origins = {origin, self.address(port)} if self.behind_proxy else {origin}
-            for spelling in {host, host if _has_port(host) else f"{host}:{_DEFAULT_PORTS[scheme]}"}:
+            with_port = host if urlsplit(origin).port else f"{host}:{_DEFAULT_PORTS[scheme]}"
+            for spelling in (host, with_port):
                 allowed.setdefault(spelling, set()).update(origins)
         return allowed
 
@@ -114,13 +113,9 @@ class Exposure:
             ) from error
 
 
-def _has_port(authority: str) -> bool:
-    return ":" in authority and not authority.endswith("]")
-
-
 def _is_loopback(name: str) -> bool:
     try:
-        return ipaddress.ip_address(name.strip("[]")).is_loopback
+        return ipaddress.ip_address(name).is_loopback
     except ValueError:
         return name.lower() == "localhost"
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from actboost.project import ProjectTeam
 from actboost.web.cards import Json
 from actboost.web.presenter import Presenter
-from actboost.web.routes import Body, Key, Name, ThePresenter
+from actboost.web.routes import Body, Key, Name, Row, ThePresenter
 
 router = APIRouter()
 
@@ -17,6 +17,10 @@ _CONFLICTS_AHEAD = 20
 
 class Settings(Body):
     overlap: Annotated[float, Field(ge=0, le=1)] | None = None
+
+
+class Passed(Body):
+    passed: list[Row]
 
 
 class Counting(Body):
@@ -50,14 +54,14 @@ def start(presenter: ThePresenter, body: Settings) -> Json:
     return presenter.tally()
 
 
-@router.get("/team/conflicts")
-def conflicts(presenter: ThePresenter, offset: Annotated[int, Field(ge=0)] = 0) -> Json:
-    """The next rows to settle, each with everyone's answers."""
-    session = presenter.session()
+@router.post("/team/conflicts")
+def conflicts(presenter: ThePresenter, body: Passed) -> Json:
+    """The next rows to settle, other than those passed over, each with everyone's answers."""
+    session, passed = presenter.session(), set(body.passed)
     team = session.state().team
     if team is None:
         return {"rows": [], "total": 0}
-    rows = team.conflicts[offset : offset + _CONFLICTS_AHEAD]
+    rows = [row for row in team.conflicts if row not in passed][:_CONFLICTS_AHEAD]
     cards = presenter.cards.full(rows, reason="ruling")
     for row, card in zip(rows, cards, strict=True):
         card["label"], card["confidence"] = team.in_force[row].label, team.confidence.get(row)

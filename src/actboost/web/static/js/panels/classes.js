@@ -63,7 +63,7 @@ const meanings = () => described().map(({ name, description }) =>
 register("progress-narrow", {
   name: "classes", order: 10, when: () => Boolean(store.project.input.choose),
   create: (signal) => panel(`Labels per ${nouns()[0]}`,
-    "The rows were picked, so these counts are not the table’s shares. There is a goal for measuring those.",
+    "The rows were not picked evenly, so these counts are not the table’s shares.",
     live(h("div"), bars, signal)),
 });
 register("side", {

@@ -22,7 +22,7 @@ function offer(signal, { card, answer }) {
   const node = h("div.offer", {},
     h("button", { onclick: accept, "aria-keyshortcuts": shown, "aria-label": `Accept the guess ${first.label}` },
       "Accept the guess", labelChip(first.label), kbd(shown)),
-    h("span.note", {}, [first, ...agreeing].map(credit).join("; "),
+    h("span.note", {}, "from ", [first, ...agreeing].map(credit).join("; "),
       others.filter((other) => !agreeing.includes(other)).map(({ source, label }) => `; ${source} says ${label}`)));
   // On a button or a link, Enter keeps its usual meaning.
   bindKeys(node, (name) => name === key && (isTags() || !document.activeElement.closest("button, a, summary")) && accept, signal);

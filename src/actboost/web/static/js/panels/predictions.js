@@ -13,7 +13,7 @@ const PADDING = 0.06;
 
 const isOutside = ({ answer, low, high }) => answer < low || answer > high;
 const short = (value) =>
-  value.toLocaleString("en", { notation: Math.abs(value) >= 1e5 ? "compact" : "standard", maximumSignificantDigits: 6 });
+  value.toLocaleString("en", { notation: Math.abs(value) >= 1e4 ? "compact" : "standard", maximumSignificantDigits: 6 });
 
 function scatter({ points }) {
   if (!points.length) return note("This needs two different answers.");

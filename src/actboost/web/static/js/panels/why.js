@@ -17,8 +17,8 @@ const reasons = ({ headline, changes, neighbours, note }) => [
   neighbours.length > 0 && [
     h("h3", {}, "The labelled rows that weigh most"),
     h("ul.neighbours", {}, neighbours.map(({ row_id, label, weight, cells }) =>
-      h("li", {}, h("span.amount", {}, percent(weight)), labelChip(label),
-        h("span", {}, h("bdi", {}, `Row ${row_id}`), " ", h("span.note", { dir: "auto" }, cells))))),
+      h("li", {}, h("span.amount", {}, percent(weight)), h("span.row", {}, h("bdi", {}, `Row ${row_id}`), labelChip(label)),
+        h("span.note", { dir: "auto" }, cells)))),
   ],
   h("p.note", {}, note ?? "This tells what the model goes by, not what causes the label."),
 ];

@@ -34,18 +34,11 @@ export function settleView(signal) {
   /** With `afresh`, the row on screen may give way, as it should after an undo. */
   async function load(afresh) {
     try {
-      const found = [];
-      for (let offset = 0; !found.length; ) {
-        const reply = await api(`team/conflicts?offset=${offset}`);
-        total = reply.total;
-        found.push(...reply.rows.filter(({ row }) => !passed.has(row)));
-        offset += reply.rows.length;
-        if (offset >= total || !reply.rows.length) break;
-      }
+      const reply = await api("team/conflicts", { passed: [...passed] });
       if (signal.aborted || unsaved.length) return;
-      if (!found.length) total = passed.size;
       const stays = ({ row }) => !afresh && row === current;
-      cards = [...cards.filter(stays), ...found.filter((card) => !stays(card))];
+      cards = [...cards.filter(stays), ...reply.rows.filter((card) => !stays(card) && !passed.has(card.row))];
+      total = reply.rows.length ? reply.total : passed.size;
       draw();
     } catch (error) {
       shown.wait(problem(error.message));
@@ -61,9 +54,7 @@ export function settleView(signal) {
     if (given.skipped && !cards.length) load();
   }
 
-  const shown = answering({
-    place: "conflict", onAnswer, signal, above: said, onUndo: undoAndSay,
-  });
+  const shown = answering({ place: "conflict", onAnswer, signal, above: said, onUndo: undoAndSay });
   on("delivered", ({ path }) => load(path === "undo"), signal);
   shown.wait(waiting("Loading…"));
   load();

@@ -14,7 +14,7 @@ const FORMATS = [
   ["xlsx", "Excel", "For a spreadsheet; nothing runs as a formula"],
 ];
 
-const NO_SHARES = " Counting predicted labels does not give the table’s shares; there is a goal for measuring those.";
+const NO_SHARES = " Counting predicted labels does not give the table’s true shares. To measure those, choose that goal under Progress.";
 
 const predicts = () => store.tally.predicts;
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from actboost import ActboostError, theory
-from actboost.version_space import additive
+from actboost import ActboostError, diagnosis, theory
 from actboost.version_space.polytope import analytic_centre, least_slack, maximin, phase_one
 
 XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([-1, 1, 1, -1])
@@ -100,6 +99,6 @@ def test_the_sparse_programs_agree_with_those_on_the_listed_stumps(seed):
     met, inside = least_slack(M)
     assert inside.min() > 0
     assert (M[met] @ inside).min() > 0
-    kept = additive.satisfiable(additive.indicators(X), y, 10)
+    kept = diagnosis.satisfiable(diagnosis.indicators(X), y, 10)
     assert kept.all() == met.all() == (maximin(M).value > 1e-9)
-    assert additive.best_margin(X[kept], y[kept], 10) == pytest.approx(maximin(M[kept]).value)
+    assert diagnosis.best_margin(X[kept], y[kept], 10) == pytest.approx(maximin(M[kept]).value)

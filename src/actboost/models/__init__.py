@@ -7,8 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from actboost.models.boosting import AdaBoost, GameBoost
-    from actboost.models.lpboost import LPBoost
+    from actboost.models.boosting import AdaBoost, GameBoost, LPBoost
     from actboost.models.srm import StructuralRiskMinimizer
     from actboost.models.svm import KernelSVM
     from actboost.models.version_space import VersionSpaceClassifier, VersionSpaceRegressor
@@ -27,7 +26,7 @@ _MODULES = {
     "AdaBoost": "boosting",
     "GameBoost": "boosting",
     "KernelSVM": "svm",
-    "LPBoost": "lpboost",
+    "LPBoost": "boosting",
     "StructuralRiskMinimizer": "srm",
     "VersionSpaceClassifier": "version_space",
     "VersionSpaceRegressor": "version_space",

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from actboost.errors import ActboostError
-from actboost.version_space.checks import check_counts
 
 _MOST_CELLS = 2**27  # of a sparse matrix, made dense: 1 GB
 _BLOCK_CELLS = 2**24
@@ -91,17 +89,3 @@ def _dense(X: Any) -> np.ndarray:
 def score_per_class(scores: np.ndarray) -> np.ndarray:
     """Turn the output of any `decision_function` into one column a class."""
     return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-
-
-def check_count(name: str, value: Any) -> int:
-    """Return a parameter that must be a whole number from 1 up."""
-    check_counts(1, **{name: value})
-    return int(value)
-
-
-def check_positive(name: str, value: Any, *, infinite: bool = False) -> float:
-    """Return a parameter that must be above 0, and finite unless `infinite` allows it."""
-    if not isinstance(value, Real) or not float(value) > 0 or (value == np.inf and not infinite):
-        kind = "number" if infinite else "finite number"
-        raise ActboostError(f"{name} must be a {kind} above 0; got {value!r}.")
-    return float(value)

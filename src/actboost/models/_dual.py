@@ -5,6 +5,7 @@ from a margin of 1. Ascent runs on a working set of rows at a time, so that kern
 computed in blocks, and whole kernel rows only for the α that moved.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,16 @@ from scipy.optimize import linprog
 
 from actboost.compiling import compiled
 from actboost.errors import ActboostError
-from actboost.models._gram import AnyGram
 
 _WORKING_SET = 256
 _LP_ROWS = 400  # the most rows in a feasibility check, whose program is dense
+
+
+class Gram(NamedTuple):
+    """The training rows' kernel matrix K, which need not be held whole."""
+
+    block: Callable[[np.ndarray], np.ndarray]  # K[rows][:, rows]
+    combine: Callable[[np.ndarray, np.ndarray], np.ndarray]  # K[:, rows] @ weights
 
 
 class DualSolution(NamedTuple):
@@ -27,7 +34,7 @@ class DualSolution(NamedTuple):
     converged: bool
 
 
-def solve_dual(gram: AnyGram, y: np.ndarray, C: float, tol: float, max_iter: int) -> DualSolution:
+def solve_dual(gram: Gram, y: np.ndarray, C: float, tol: float, max_iter: int) -> DualSolution:
     """Stop when the duality gap is within tol of the objective, as a share of it.
 
     For C = ∞, stop when no projected gradient exceeds tol, and raise if the rows are inseparable.
@@ -88,7 +95,7 @@ def _measure(alpha: np.ndarray, gradient: np.ndarray, C: float) -> tuple[float, 
     return float(dual), float(max(0.0, primal - dual)), float(squared_norm**0.5)
 
 
-def _check_separable(gram: AnyGram, y: np.ndarray, alpha: np.ndarray) -> None:
+def _check_separable(gram: Gram, y: np.ndarray, alpha: np.ndarray) -> None:
     """Raise if Gα ≥ 1 is infeasible on the heaviest rows, and hence on them all."""
     rows = np.argsort(-alpha)[:_LP_ROWS]
     # Gα ranges over the span of G's eigenvectors, which make a smaller and better scaled program.

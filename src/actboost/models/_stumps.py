@@ -1,4 +1,4 @@
-"""Exact search over every decision stump of a table, and the boosting loops that call it.
+"""Exact search over every stump of a table, and boosting and linear programs on it.
 
 A stump is sign·(+1 if x[feature] > threshold else −1). Thresholds lie midway between consecutive
 distinct values, and a threshold of −∞ makes a constant. Under a distribution p on the rows, a
@@ -6,11 +6,13 @@ stump's *correlation* is Σ p_i y_i h(x_i) = 1 − 2·error. Columns are sorted 
 search is one pass over them; the dictionary itself is never built.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from actboost.compiling import compiled
+from actboost.version_space.polytope import solve_lp
 from actboost.version_space.stumps import midpoints
 
 # Correlations closer than this are tied, so that rounding never decides between stumps.
@@ -129,18 +131,12 @@ def boost(
         signs[used], weights[used] = sign, w
         used += 1
 
-        top = -np.inf
         for i in range(n):
             row = order[feature, i]
             log_p[row] -= w * y[row] * (sign if i >= position else -sign)
-            top = max(top, log_p[row])
-        total = 0.0
-        for i in range(n):
-            mean_p[i] += abs(py[i])
-            py[i] = np.exp(log_p[i] - top)
-            total += py[i]
-        for i in range(n):
-            py[i] *= y[i] / total
+        mean_p += np.abs(py)
+        p = np.exp(log_p - log_p.max())
+        py = y * p / p.sum()
     return features[:used], thresholds[:used], signs[:used], weights[:used], mean_p / max(used, 1)
 
 
@@ -155,3 +151,34 @@ def _score(
             total += weights[t] * (2.0 * (X[i, features[t]] > thresholds[t]) - 1.0)
         scores[i] = total
     return scores
+
+
+def hardest_weights(
+    columns: SortedColumns, y: np.ndarray, splits: Any, cap: float, seconds: float | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Maximise Σu over 0 ≤ u ≤ cap, with each split's c = Σ u_i·y_i·h(x_i) in [−1, 1].
+
+    `splits` holds the features and the positions in their sorted columns, in order and starting
+    with the constant (0, 0). Returns u, c, and the multipliers of the limits on c, which are the
+    splits' signed weights in the best vote. If no u reaches the cap, that vote's margin is 1/Σu.
+
+    Neighbouring splits of a column differ only on the rows between them, so each c is written as
+    a step from the one before, which keeps the program sparse.
+    """
+    (features, positions), n, k = splits, len(y), len(splits[0])
+    # Split 0 is the constant, which is also the step before each column's first split.
+    before = np.where(np.r_[False, features[1:] == features[:-1]], np.arange(k) - 1, 0)
+    between = [columns.order[features[j], positions[before[j]] : positions[j]] for j in range(1, k)]
+    members = np.concatenate([np.arange(n), *between])
+    equation = np.repeat(np.arange(k), [n, *map(len, between)])
+    on_u = sparse.coo_array((np.where(equation, 2, -1) * y[members], (equation, members)), (k, n))
+    earlier = sparse.coo_array((np.ones(k - 1), (np.arange(1, k), before[1:])), (k, k))
+    result = solve_lp(
+        np.r_[-np.ones(n), np.zeros(k)],
+        seconds,
+        A_eq=sparse.hstack([on_u, sparse.eye_array(k) - earlier]),
+        b_eq=np.zeros(k),
+        bounds=np.repeat([[0, cap], [-1, 1]], [n, k], axis=0),
+    )
+    weights = -(result.upper.marginals + result.lower.marginals)[n:]
+    return result.x[:n].clip(0), result.x[n:], weights

@@ -1,17 +1,24 @@
-"""Boosted decision stumps: AdaBoost, and boosting as a zero-sum game."""
+"""Boosted decision stumps: AdaBoost, and the boosting game by repeated play or linear programs."""
 
-from typing import Self
+import warnings
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_expit, softmax
+from sklearn.exceptions import ConvergenceWarning
 
-from actboost.errors import ActboostError
-from actboost.models._base import ScoringClassifier, check_count, check_positive, score_per_class
-from actboost.models._stumps import StumpVote, best_stump, boost, sort_columns
+from actboost.errors import ActboostError, ActboostWarning
+from actboost.models import _stumps
+from actboost.models._base import ScoringClassifier, score_per_class
+from actboost.models._stumps import SortedColumns, StumpVote, best_stump, boost, sort_columns
 from actboost.theory.games import rounds_for_edge, step_size
+from actboost.version_space.checks import check_counts, check_positive
 
 _DEFAULT_ROUNDS = 1000
+_NEW_STUMPS = 30  # the most that join LPBoost's program at a time, each from a different column
+_ZERO = 1e-9
+_HARD_PRICE = 1e6  # LPBoost's soft margin at this C is the hard one, unless that is below 1/C
 
 
 class _StumpVoter(ScoringClassifier):
@@ -53,12 +60,11 @@ class AdaBoost(_StumpVoter):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to finite numbers X, of shape (rows, columns), and their labels y."""
-        n_rounds = check_count("n_rounds", self.n_rounds)
+        check_counts(1, n_rounds=self.n_rounds)
         rows, codes = self._start_fit(X, y)
         columns = sort_columns(rows)
-        self.votes_ = [
-            StumpVote(*boost(*columns, signs, n_rounds, np.nan)[:4]) for signs in self._signs(codes)
-        ]
+        fits = [boost(*columns, y, int(self.n_rounds), np.nan) for y in self._signs(codes)]
+        self.votes_ = [StumpVote(*fit[:4]) for fit in fits]
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -116,9 +122,9 @@ class GameBoost(_StumpVoter):
         """Fit to finite numbers X, of shape (rows, columns), and their labels y."""
         rows, codes = self._start_fit(X, y)
         T = self.n_rounds_ = self._rounds(len(rows))
-        self.step_ = (
-            step_size(len(rows), T) if self.step is None else check_positive("step", self.step)
-        )
+        if self.step is not None:
+            check_positive(step=self.step)
+        self.step_ = float(self.step or step_size(len(rows), T))
         columns = sort_columns(rows)
         self.votes_, distributions, brackets = [], [], []
         for signs in self._signs(codes):
@@ -141,15 +147,111 @@ class GameBoost(_StumpVoter):
 
     def _rounds(self, n_rows: int) -> int:
         if self.edge is None:
-            rounds = _DEFAULT_ROUNDS if self.n_rounds is None else self.n_rounds
-            return check_count("n_rounds", rounds)
+            check_counts(1, optional=True, n_rounds=self.n_rounds)
+            return int(self.n_rounds or _DEFAULT_ROUNDS)
         if self.n_rounds is not None:
             raise ActboostError("Give n_rounds or edge, not both: the edge sets the rounds.")
-        if check_positive("edge", self.edge) > 0.5:
-            raise ActboostError(f"edge is accuracy above ½, so at most 0.5; got {self.edge!r}.")
+        check_positive(0.5, edge=self.edge)
         if self.edge < 1e-4:
             raise ActboostError(
                 f"edge={self.edge:g} asks for tens of millions of rounds or more. Give a larger "
                 "edge, or use LPBoost(C=float('inf')), which solves the same game exactly."
             )
         return rounds_for_edge(n_rows, self.edge)
+
+
+class LPBoost(_StumpVoter):
+    """The boosting game on stumps, solved by linear programming with column generation.
+
+    M(i, h) is 1 if stump h is right on row i, else 0. The hard margin finds the game's value
+    V = max over votes Q of min(M·Q); that vote has the largest L1 margin, 2V − 1. The soft margin
+    minimises ‖w‖₁ + C·Σ max(0, 1 − y·Σ w_h·h(x)). Its solution is that of the same game with a
+    cap on each row's probability, so that a few wrong labels cannot take all the weight.
+
+    Each iteration solves the program on a few stumps and adds those that do best against its
+    hardest distribution, until none does better. Several classes are fitted one against the rest.
+
+    Parameters
+    ----------
+    C : float or "auto", default "auto"
+        The price of a margin error. `float("inf")` is the hard margin. "auto" is 3/(σ√rows), where
+        σ is the standard deviation of a problem's ±1 labels: 1 if the two sides are equally common.
+    tol : float, default 1e-6
+        Stop when no stump's edge beats those in the program by more than this share.
+    max_iter : int, default 500
+        The most programs to solve in each problem.
+
+    Attributes
+    ----------
+    votes_ : list of StumpVote
+        The optimal vote for two classes, or else one a class: the arrays `features`, `thresholds`,
+        `signs` and `weights`. Weights sum to 1 for the hard margin, and are w for the soft one.
+    example_weights_ : ndarray of shape (rows,)
+        The hardest distribution over the rows. This and the next gain a first axis, of classes,
+        unless there are two classes.
+    value_ : float
+        The value of the game, capped if the margin is soft: the accuracy of the best stump under
+        `example_weights_`.
+    n_iter_ : int
+        The most programs that a problem needed.
+    """
+
+    def __init__(
+        self, C: float | Literal["auto"] = "auto", *, tol: float = 1e-6, max_iter: int = 500
+    ) -> None:
+        self.C = C
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to finite numbers X, of shape (rows, columns), and their labels y."""
+        check_positive(tol=self.tol, C=1 if self.C in ("auto", np.inf) else self.C)
+        check_counts(1, max_iter=self.max_iter)
+        rows, codes = self._start_fit(X, y)
+        columns = sort_columns(rows)
+        fits = [self._solve(columns, signs) for signs in self._signs(codes)]
+        self.votes_, hardest, values, n_iter = map(list, zip(*fits, strict=True))
+        self.example_weights_, self.value_ = self._per_problem(hardest), self._per_problem(values)
+        self.n_iter_ = max(n_iter)
+        if np.inf == self.C and min(values) < 0.5 + 1 / _HARD_PRICE:
+            message = (
+                "No vote of stumps separates these labels: the game's value is ½, and the hard "
+                "margin predicts nothing useful. Give a finite C."
+            )
+            warnings.warn(message, ActboostWarning, stacklevel=2)
+        return self
+
+    def _solve(
+        self, columns: SortedColumns, y: np.ndarray
+    ) -> tuple[StumpVote, np.ndarray, float, int]:
+        """Return one problem's vote, hardest distribution, value and number of iterations."""
+        # On shuffled labels the best stump gains a few times σ√rows. "auto" ignores such gains.
+        C = 3 / ((y.std() or 1.0) * len(y) ** 0.5) if self.C == "auto" else float(self.C)
+        # A split is (feature, position in its sorted column), and stands for either sign of stump.
+        splits = {(0, 0), *(split for _, split in _best_splits(columns, y / len(y))[:_NEW_STUMPS])}
+        for n_iter in range(1, self.max_iter + 1):  # noqa: B007
+            features, positions = chosen = np.array(sorted(splits)).T.copy()
+            u, c, w = _stumps.hardest_weights(columns, y, chosen, min(C, _HARD_PRICE))
+            if u.sum() <= 0:
+                raise ActboostError(f"C={C:g} is too small for the linear program; raise it.")
+            best = _best_splits(columns, y * u / u.sum())
+            enough = np.abs(c).max() / u.sum() * (1 + self.tol) + _ZERO
+            if not (new := [s for size, s in best if size > enough and s not in splits]):
+                break
+            splits.update(new[:_NEW_STUMPS])
+        else:
+            message = f"LPBoost stopped at max_iter={n_iter}, short of the optimum. Raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        used = np.abs(w) > _ZERO
+        weights = np.abs(w[used]) / (np.abs(w[used]).sum() if np.isinf(C) else 1)
+        thresholds = columns.cuts[features, positions][used]
+        vote = StumpVote(features[used], thresholds, np.sign(w[used]), weights)
+        return vote, u / u.sum(), (1 + best[0][0]) / 2, n_iter
+
+
+def _best_splits(columns: SortedColumns, py: np.ndarray) -> list[tuple[float, tuple[int, int]]]:
+    """Return the size of each column's best correlation, and its split, the best first."""
+    total = py.sum()
+    best = (_stumps.best_cut(order, cuts, py, total) for order, cuts in zip(*columns, strict=True))
+    found = [(abs(c), (feature, i)) for feature, (i, c) in enumerate(best) if i >= 0]
+    return sorted(found, key=lambda each: -each[0]) or [(0.0, (0, 0))]

@@ -1,6 +1,10 @@
-"""Structural risk minimisation: a classifier that comes with a bound on its own error."""
+"""Structural risk minimisation: a classifier that comes with a bound on its own error.
 
-from collections.abc import Callable, Sequence
+Below 1, the bound rises with the number of mistakes. So only a class's most accurate member can
+win, and the others are counted but never listed.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple, Self
@@ -9,12 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from actboost.errors import ActboostError
-from actboost.models import _grid
-from actboost.models._base import ScoringClassifier
+from actboost.models._base import ScoringClassifier, score_per_class
 from actboost.models._stumps import StumpVote
 from actboost.models.boosting import AdaBoost
-from actboost.theory.srm import check_delta, minimize_structural_risk
+from actboost.theory.srm import minimize_structural_risk
+from actboost.version_space.stumps import Stumps
 
+_CUTS = 32  # thresholds a column, on average
 _VOTE_LENGTHS = (2, 3, 5, 8, 12, 20, 30, 50, 100, 200)
 _TREE_SPLITS = 256  # the search for trees takes memory and time in the square of this
 
@@ -91,7 +96,6 @@ class StructuralRiskMinimizer(ScoringClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to finite numbers X, of shape (rows, columns), and their labels y."""
-        check_delta(self.delta)
         rows, codes = self._start_fit(X, y)
         if len(rows) < 2:
             raise ActboostError("The bound needs at least 2 labelled rows; got 1 sample.")
@@ -104,7 +108,6 @@ class StructuralRiskMinimizer(ScoringClassifier):
 
         contenders = [h for level in levels for h in level.contenders]
         losses = np.column_stack([h(counted).argmax(axis=1) != truth for h in contenders])
-        # Below 1 the bound rises with the errors, so each class enters only its most accurate.
         errors = losses.sum(axis=0)
         ends = np.cumsum([len(level.contenders) for level in levels])
         best = [int(errors[:end].argmin()) for end in ends]
@@ -137,13 +140,9 @@ class StructuralRiskMinimizer(ScoringClassifier):
         self, held: np.ndarray, held_codes: np.ndarray, X: np.ndarray, codes: np.ndarray
     ) -> list[_Level]:
         K = len(self.classes_)
-        if self.grid is None:
-            grid = _grid.grid_from_rows(held)
-        else:
-            grid = _grid.grid_from_thresholds(self.grid, X.shape[1])
-        stump, n_stumps = _grid.best_stump_on(grid, X, codes, K)
-        levels = [_Level("stumps", n_stumps, [partial(_label_scores, stump, np.arange(K))])]
-        splits = np.arange(1, len(grid.features))
+        grid = self._grid(held)
+        splits = np.arange(len(grid.features) - 1)  # The constant goes first, so that it wins ties.
+        levels = [_best_stump(grid.take(np.r_[-1, splits]), X, codes, K)]
         if len(held):
             booster = AdaBoost(_VOTE_LENGTHS[-1]).fit(held, held_codes)
             votes: list = [partial(_vote_scores, booster, T, K) for T in _VOTE_LENGTHS]
@@ -151,9 +150,24 @@ class StructuralRiskMinimizer(ScoringClassifier):
             # On a wide table, spend the trees' splits on the columns that boosting leans on most.
             use = sum(np.bincount(v.features, v.weights, X.shape[1]) for v in booster.votes_)
             splits = splits[np.isin(grid.features[splits], np.argsort(-use, kind="stable")[:32])]
-        coarse = grid.take(np.r_[0, splits[_grid.spread(len(splits), _TREE_SPLITS)]])
-        tree, n_trees = _grid.best_tree_on(coarse, X, codes, K)
-        return [*levels, _Level("trees", n_trees, [partial(_label_scores, tree, np.arange(K))])]
+        if len(splits) > _TREE_SPLITS:
+            splits = splits[
+                ((np.arange(_TREE_SPLITS) + 0.5) * len(splits) / _TREE_SPLITS).astype(int)
+            ]
+        return [*levels, _best_tree(grid.take(np.r_[-1, splits]), X, codes, K)]
+
+    def _grid(self, held: np.ndarray) -> Stumps:
+        """Return the thresholds. The last is at −∞, and splits nothing."""
+        n_columns = held.shape[1]
+        if self.grid is None:
+            return Stumps.of(held, max_stumps=2 * _CUTS * n_columns + 2)
+        columns = [np.asarray(column, dtype=float) for column in self.grid]
+        if len(columns) != n_columns or any(c.ndim != 1 or np.isnan(c).any() for c in columns):
+            raise ActboostError(
+                f"grid needs a list of thresholds for each of the {n_columns} columns."
+            )
+        features = np.repeat(np.arange(n_columns), [len(column) for column in columns])
+        return Stumps(np.append(features, 0), np.concatenate([*columns, [-np.inf]]))
 
     def _given_levels(self, hypotheses: Sequence[Sequence[Hypothesis]]) -> list[_Level]:
         if not len(hypotheses) or not all(
@@ -186,8 +200,58 @@ def _vote_scores(booster: AdaBoost, n_rounds: int, K: int, X: np.ndarray) -> np.
     """The booster's scores after so many rounds. A class that it never saw scores lowest."""
     votes = [StumpVote(*(field[:n_rounds] for field in vote)) for vote in booster.votes_]
     seen = np.column_stack([vote.scores(X) for vote in votes])
-    if len(booster.classes_) == 2:
-        seen = np.column_stack([-seen, seen])
     scores = np.full((len(X), K), -1 - max(vote.weights.sum() for vote in votes))
-    scores[:, booster.classes_] = seen
+    scores[:, booster.classes_] = (
+        score_per_class(seen[:, 0]) if len(booster.classes_) == 2 else seen
+    )
     return scores
+
+
+def _best_stump(grid: Stumps, X: np.ndarray, codes: np.ndarray, K: int) -> _Level:
+    """Count the stumps with any of K classes on each side, and find the most accurate."""
+    totals = np.bincount(codes, minlength=K)
+    high = np.zeros((K, len(grid.features)), dtype=np.int64)
+    for k, above in _blocks(grid, X, codes):
+        high[k] += above.sum(axis=0)
+    low = totals[:, None] - high
+    split = (low.max(axis=0) + high.max(axis=0)).argmax()
+    leaves = np.repeat([low[:, split].argmax(), high[:, split].argmax()], 2)
+    stump = partial(_tree_scores, grid.take([split, 0, 0]), leaves, K)
+    return _Level("stumps", K + (len(grid.features) - 1) * K * (K - 1), [stump])
+
+
+def _best_tree(grid: Stumps, X: np.ndarray, codes: np.ndarray, K: int) -> _Level:
+    """Bound the number of trees of depth two, and find the most accurate."""
+    totals = np.bincount(codes, minlength=K)
+    S = len(grid.features)
+    both = np.zeros((K, S, S))  # class k's rows above splits a and b
+    for k, above in _blocks(grid, X, codes):
+        ones = above.astype(np.float32)
+        both[k] += ones.T @ ones
+    one = both.diagonal(axis1=1, axis2=2)
+    only_root, only_child = one[:, :, None] - both, one[:, None, :] - both
+    neither = totals[:, None, None] - both - only_root - only_child
+    # Given the root, its two sides are chosen independently.
+    right_low = neither.max(axis=0) + only_child.max(axis=0)
+    right_high = only_root.max(axis=0) + both.max(axis=0)
+    root = (right_low.max(axis=1) + right_high.max(axis=1)).argmax()
+    low, high = right_low[root].argmax(), right_high[root].argmax()
+    cells = [(neither, low), (only_child, low), (only_root, high), (both, high)]
+    leaves = np.array([counts[:, root, child].argmax() for counts, child in cells])
+    tree = partial(_tree_scores, grid.take([root, low, high]), leaves, K)
+    return _Level("trees", S * (K + (S - 1) * K * (K - 1)) ** 2, [tree])
+
+
+def _tree_scores(splits: Stumps, leaves: np.ndarray, K: int, X: np.ndarray) -> np.ndarray:
+    """Score rows by a tree: its root's, low side's and high side's splits, and its four leaves."""
+    root, low, high = splits.above(X).T
+    return 2 * np.eye(K)[leaves[2 * root + np.where(root, high, low)]] - 1
+
+
+def _blocks(grid: Stumps, X: np.ndarray, codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each class with its rows' sides of every split, in blocks of bounded size."""
+    step = max(1, 2**20 // len(grid.features))
+    for k in np.unique(codes):
+        rows = np.flatnonzero(codes == k)
+        for i in range(0, len(rows), step):
+            yield k, grid.above(X[rows[i : i + step]])

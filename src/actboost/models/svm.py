@@ -1,22 +1,24 @@
 """A kernel support vector machine without an intercept."""
 
 import warnings
+from collections.abc import Callable
 from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
+from sklearn.utils import Tags, gen_batches
 
 from actboost.errors import ActboostError
-from actboost.models import _gram
-from actboost.models._base import ScoringClassifier, check_count, check_positive
-from actboost.models._dual import solve_dual
+from actboost.models._base import ScoringClassifier
+from actboost.models._dual import Gram, solve_dual
 from actboost.theory.margins import linear_scale
+from actboost.version_space.checks import check_counts, check_positive
 from actboost.version_space.kernels import stump_kernel
 
 _KERNELS = ("linear", "poly", "rbf", "stump", "precomputed")
 _LARGEST = 1e100  # leaves room to square a value and sum over the rows
+_BLOCK = 2**17  # kernel values computed at a time: 1 MB
 
 
 class KernelSVM(ScoringClassifier):
@@ -24,8 +26,7 @@ class KernelSVM(ScoringClassifier):
 
     It minimises ½‖w‖² + C·Σ max(0, 1 − y·w·φ(x)) through the dual: maximise Σα − ½αᵀGα over
     0 ≤ α ≤ C, where G_ij = y_i·y_j·k(x_i, x_j). The score is Σ α_i·y_i·k(x_i, x). Several classes
-    are fitted one against the rest, sharing one kernel cache. Scale the columns first, except for
-    the stump kernel.
+    are fitted one against the rest. Scale the columns first, except for the stump kernel.
 
     Parameters
     ----------
@@ -46,7 +47,7 @@ class KernelSVM(ScoringClassifier):
         Stop when the duality gap is this share of the objective; for the hard margin, when no
         projected gradient exceeds it.
     cache_size : float, default 200
-        The most megabytes of kernel rows to keep, though one row is always kept.
+        The kernel matrix is kept if it fits in this many megabytes, and else computed as needed.
     max_iter : int, optional
         The most working sets to optimise in each problem. By default 1,000 + rows/10.
 
@@ -74,7 +75,7 @@ class KernelSVM(ScoringClassifier):
         self,
         C: float = 1.0,
         *,
-        kernel: str | _gram.Kernel = "rbf",
+        kernel: str | Callable[[np.ndarray, np.ndarray], ArrayLike] = "rbf",
         gamma: float | Literal["scale", "auto"] = "scale",
         degree: int = 3,
         coef0: float = 1.0,
@@ -98,12 +99,15 @@ class KernelSVM(ScoringClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to finite numbers X, of shape (rows, columns), and their labels y."""
-        C, tol = check_positive("C", self.C, infinite=True), check_positive("tol", self.tol)
+        check_positive(
+            C=1 if np.inf == self.C else self.C, tol=self.tol, cache_size=self.cache_size
+        )
+        check_counts(1, optional=True, max_iter=self.max_iter)
         rows, codes = self._start_fit(X, y)
-        limit = 1000 + len(rows) // 10 if self.max_iter is None else self.max_iter
-        max_iter = check_count("max_iter", limit)
-        gram, signs = self._prepare(rows), self._signs(codes)
-        fits = [solve_dual(gram, problem, C, tol, max_iter) for problem in signs]
+        self._prepare_kernel(rows)
+        gram, signs = self._gram(rows), self._signs(codes)
+        max_iter = self.max_iter or 1000 + len(rows) // 10
+        fits = [solve_dual(gram, y, float(self.C), self.tol, max_iter) for y in signs]
 
         alpha = np.array([fit.alpha for fit in fits])
         self.alpha_ = self._per_problem(list(alpha))
@@ -130,13 +134,12 @@ class KernelSVM(ScoringClassifier):
             raise AttributeError("coef_ exists only for kernel='linear'.")
         return self.dual_coef_ @ self.support_vectors_
 
-    def _prepare(self, X: np.ndarray) -> _gram.AnyGram:
+    def _prepare_kernel(self, X: np.ndarray) -> None:
         """Check the kernel's parameters, and learn what it needs from the training rows."""
         if not callable(self.kernel) and self.kernel not in _KERNELS:
             raise ActboostError(
                 f"kernel must be a callable or one of {', '.join(_KERNELS)}; got {self.kernel!r}."
             )
-        cache_bytes = check_positive("cache_size", self.cache_size) * 2**20
         if self.kernel != "stump" and (largest := max(X.max(), -X.min())) > _LARGEST:
             raise ActboostError(
                 f"A value of {largest:.3g} overflows the kernel; scale the columns."
@@ -148,29 +151,42 @@ class KernelSVM(ScoringClassifier):
             step = 1 + len(X) // 100
             if np.abs(X[::step] - X[:, ::step].T).max() > 1e-4 * X.diagonal().max():
                 raise ActboostError("A precomputed kernel must be symmetric: give k(X, X) to fit.")
-            return _gram.GivenGram(X)
-        if self.kernel == "linear":
-            return _gram.LinearGram(X)
         if self.kernel == "poly":
-            check_count("degree", self.degree)
-            if self.coef0 != 0:
-                check_positive("coef0, unless 0,", self.coef0)
-        if self.gamma in ("scale", "auto"):
-            variance = X.var() if self.gamma == "scale" else 1.0
-            self._gamma = 1 / (X.shape[1] * (variance or 1.0))
+            check_counts(1, degree=self.degree)
+            check_positive(coef0=self.coef0 or 1)
+        if isinstance(self.gamma, str) and self.gamma in ("scale", "auto"):
+            scaled = self.gamma == "scale" and self.kernel in ("rbf", "poly")
+            self._gamma = 1 / (X.shape[1] * ((scaled and X.var()) or 1.0))
         else:
-            self._gamma = check_positive("gamma", self.gamma)
-        self._centre = X.mean(axis=0)
+            check_positive(gamma=self.gamma)
+            self._gamma = float(self.gamma)
+        # Far from the origin, the RBF kernel's expanded square would lose its digits.
+        self._centre = X.mean(axis=0) if self.kernel == "rbf" else 0.0
         self._reference = np.sort(X, axis=0) if self.kernel == "stump" else None
-        return _gram.Gram(self._kernel, self._inputs(X), cache_bytes)
 
-    def _inputs(self, X: np.ndarray) -> np.ndarray:
-        """Rows in the form that `_kernel` takes."""
-        return X - self._centre if self.kernel == "rbf" else X
+    def _gram(self, X: np.ndarray) -> Gram:
+        if self.kernel == "linear":
+            return Gram(lambda i: X[i] @ X[i].T, lambda i, w: X @ (w @ X[i]))
+        if self.kernel != "precomputed":
+            X = X - self._centre
+            if 8 * len(X) ** 2 > self.cache_size * 2**20:
+                return Gram(
+                    lambda i: self._kernel(X[i], X[i]), lambda i, w: self._product(X, X[i], w)
+                )
+        K = X if self.kernel == "precomputed" else self._kernel(X, X)
+        return Gram(lambda i: K[np.ix_(i, i)], lambda i, w: w @ K[i])
+
+    def _product(self, A: np.ndarray, B: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return kernel(A, B) @ weights, computed a block of rows at a time."""
+        blocks = gen_batches(len(A), 1 + _BLOCK // max(1, len(B)))
+        return np.concatenate([self._kernel(A[block], B) @ weights for block in blocks])
 
     def _kernel(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
         if self.kernel == "rbf":
-            return _gram.rbf(A, B, self._gamma)
+            K = (2 * self._gamma * A) @ B.T
+            K -= self._gamma * np.vecdot(A, A)[:, None]
+            K -= self._gamma * np.vecdot(B, B)
+            return np.exp(np.minimum(K, 0, out=K), out=K)
         if self.kernel == "stump":
             return stump_kernel(A, B, self._reference)
         if callable(self.kernel):
@@ -189,8 +205,8 @@ class KernelSVM(ScoringClassifier):
             return X @ self.coef_.T
         if self.kernel == "precomputed":
             return X[:, self.support_] @ self.dual_coef_.T
-        support = self._inputs(self.support_vectors_)
-        return _gram.product(self._kernel, self._inputs(X), support, self.dual_coef_.T)
+        support = self.support_vectors_ - self._centre
+        return self._product(X - self._centre, support, self.dual_coef_.T)
 
     def margin_scale(self, X: ArrayLike, order: int) -> np.ndarray:
         """‖w‖·max‖φ(x)‖ in each problem, for `theory.margins`."""
@@ -200,5 +216,6 @@ class KernelSVM(ScoringClassifier):
             raise ActboostError("Only the linear kernel has an L1 margin; use l2_margins.")
         if self.kernel == "precomputed":
             raise ActboostError("Margins need k(x, x), so pass the kernel as a callable.")
-        longest = max(_gram.diagonal(self._kernel, self._inputs(b)).max() for b in self._blocks(X))
+        blocks = (b[part] for b in self._blocks(X) for part in gen_batches(len(b), 256))
+        longest = max(self._kernel(*[b - self._centre] * 2).diagonal().max() for b in blocks)
         return self._norms * longest**0.5

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from actboost.errors import ActboostError
 from actboost.theory.volumes import disagreement_bound, neighbourliness
-from actboost.version_space.checks import as_votes, check_positive_shares, same_columns
+from actboost.version_space.checks import as_votes, check_positive, same_columns
 from actboost.version_space.polytope import TOLERANCE, cap_row, maximin
 
 _MOST_ROWS_TO_ENUMERATE = 8  # B rows have up to 2^B labellings, each a linear program.
@@ -83,7 +83,7 @@ def dichotomy(H: ArrayLike, draws: ArrayLike, rho: float) -> Dichotomy:
     above 1 it says nothing.
     """
     H = as_votes(H)
-    check_positive_shares(rho=rho)
+    check_positive(1, rho=rho)
     means = np.where(H @ same_columns(draws, H, "draws").T >= 0, 1, -1).mean(axis=1)
     row = int(np.abs(means).argmin())
     bound = disagreement_bound(H.shape[1], neighbourliness(H)) / rho

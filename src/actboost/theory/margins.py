@@ -10,7 +10,7 @@ from scipy import sparse
 
 from actboost.errors import ActboostError
 from actboost.theory.rates import margin_bound
-from actboost.theory.srm import check_delta
+from actboost.version_space.checks import check_delta
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,7 +15,7 @@ from actboost.theory.volumes import neighbourliness
 from actboost.version_space.checks import (
     as_votes,
     check_counts,
-    check_positive_shares,
+    check_positive,
     check_shares,
 )
 from actboost.version_space.polytope import TOLERANCE, maximin
@@ -92,7 +92,7 @@ def convergence_rate_as_published(
     The paper passes `disagreement_bound_as_published` as `disagreement`.
     """
     check_shares(coherence=coherence, regularity=regularity)
-    check_positive_shares(volume=volume)
+    check_positive(1, volume=volume)
     return Rate.reaching(volume, (1 + max(coherence, (1 - regularity) * disagreement)) / 2)
 
 
@@ -115,5 +115,5 @@ def margin_bound_as_published(
     """
     check_shares(margin_error=margin_error)
     check_counts(1, n_samples=n_samples, p=p)
-    check_positive_shares(theta=theta, delta=delta)
+    check_positive(1, theta=theta, delta=delta)
     return margin_error + sqrt((log(n_samples) * log(p) / theta**2 + log(1 / delta)) / n_samples)

@@ -4,7 +4,7 @@ from math import ceil, comb, floor, inf, log, sqrt
 from typing import NamedTuple
 
 from actboost.errors import ActboostError
-from actboost.version_space.checks import check_counts, check_positive_shares, check_shares
+from actboost.version_space.checks import check_counts, check_positive, check_shares
 
 
 class Rate(NamedTuple):
@@ -17,7 +17,7 @@ class Rate(NamedTuple):
     @classmethod
     def reaching(cls, volume: float, rate: float) -> "Rate":
         """Count the queries that shrink the whole simplex to `volume` at this rate."""
-        check_positive_shares(volume=volume)
+        check_positive(1, volume=volume)
         if rate >= 1:
             return cls(rate, inf, True)
         return cls(rate, ceil(log(volume) / log(rate) - 1e-12), False)
@@ -30,7 +30,7 @@ def draws_needed(n_samples: int, error: float, delta: float = 0.05) -> int:
     number of effective draws.
     """
     check_counts(1, n_samples=n_samples)
-    check_positive_shares(error=error, delta=delta)
+    check_positive(1, error=error, delta=delta)
     return ceil(2 * log(2 * n_samples / delta) / error**2)
 
 
@@ -70,7 +70,7 @@ def sparse_ball_volume(theta: float, p: int) -> float:
     f is the least volume of an L1 ball of radius θ/2 among the p-sparse votes, each face of the
     simplex having volume 1.
     """
-    check_positive_shares(theta=theta)
+    check_positive(1, theta=theta)
     check_counts(1, p=p)
     return (theta / 4) ** (p - 1)
 
@@ -90,7 +90,7 @@ def sparse_shrinks(n_hypotheses: int, p: int, theta: float, rate: float, radius:
     """How often `rate` multiplies the volume C(N, p) to reach `radius`^(p − 1)."""
     check_counts(1, p=p)
     check_counts(p, n_hypotheses=n_hypotheses)
-    check_positive_shares(theta=theta)
+    check_positive(1, theta=theta)
     if not rate > 0:
         raise ActboostError(f"rate must be above 0, not {rate}.")
     if rate >= 1:
@@ -116,6 +116,6 @@ def margin_bound(
     """
     check_shares(margin_error=margin_error)
     check_counts(1, n_samples=n_samples, n_hypotheses=n_hypotheses)
-    check_positive_shares(theta=theta, delta=delta)
+    check_positive(1, theta=theta, delta=delta)
     complexity = 2 / theta * sqrt(2 * log(n_hypotheses) / n_samples)
     return margin_error + complexity + sqrt(log(1 / delta) / (2 * n_samples))

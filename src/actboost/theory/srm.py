@@ -6,13 +6,13 @@ those rows. Rows that an active learner chose do not qualify.
 
 import math
 from collections.abc import Sequence
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from actboost.errors import ActboostError
+from actboost.version_space.checks import check_counts, check_delta
 
 
 class Selection(NamedTuple):
@@ -104,17 +104,10 @@ def structural_risk_guarantee(
     classes = [np.asarray(R, dtype=float).ravel() for R in risks]
     if not classes or not all(R.size and ((R >= 0) & (R <= 1)).all() for R in classes):
         raise ActboostError("Give each class one or more risks between 0 and 1.")
-    if n_samples < 2:
-        raise ActboostError(f"n_samples must be 2 or more; got {n_samples}.")
+    check_counts(2, n_samples=n_samples)
     best = np.array([R.min() for R in classes])
     rate = np.array(_penalties([R.size for R in classes], delta)) / n_samples
     return float((best + (2 + 2**0.5) * np.sqrt(best * rate) + (5 + 2**0.5) * rate).min())
-
-
-def check_delta(delta: float) -> None:
-    """Refuse a failure probability outside (0, 1)."""
-    if not isinstance(delta, Real) or not 0 < float(delta) < 1:
-        raise ActboostError(f"delta is a failure probability, between 0 and 1; got {delta!r}.")
 
 
 def _penalties(sizes: Sequence[int], delta: float) -> list[float]:

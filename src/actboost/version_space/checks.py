@@ -1,6 +1,6 @@
-"""Checks of the arguments that the samplers, the strategies and the theory share."""
+"""Checks of the arguments of samplers, strategies, models, simulations and the theory."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,12 +50,21 @@ def same_columns(M: ArrayLike, H: np.ndarray, name: str = "M") -> np.ndarray:
 
 
 def check_shares(**shares: float) -> None:
+    """Refuse a value outside [0, 1]."""
     for name, share in shares.items():
         if not 0 <= share <= 1:
             raise ActboostError(f"{name} must be from 0 to 1, not {share}.")
 
 
-def check_positive_shares(**shares: float) -> None:
-    for name, share in shares.items():
-        if not 0 < share <= 1:
-            raise ActboostError(f"{name} must be above 0 and at most 1, not {share}.")
+def check_positive(most: float = np.inf, **values: object) -> None:
+    """Refuse a value that is not a finite number above 0 and at most `most`."""
+    for name, x in values.items():
+        if not isinstance(x, Real) or not 0 < float(x) <= most or x == np.inf:
+            limit = "finite" if most == np.inf else f"at most {most:g}"
+            raise ActboostError(f"{name} must be above 0 and {limit}, not {x!r}.")
+
+
+def check_delta(delta: float) -> None:
+    """Refuse a failure probability outside (0, 1)."""
+    if not isinstance(delta, Real) or not 0 < float(delta) < 1:
+        raise ActboostError(f"delta is a failure probability, between 0 and 1; got {delta!r}.")

@@ -24,7 +24,7 @@ class Stumps:
         cls, X: np.ndarray, *, max_stumps: int | None = None, constants: bool = True
     ) -> "Stumps":
         """Put thresholds midway between neighbouring values, at quantiles if there are too many."""
-        check_counts(2, max_stumps=2 if max_stumps is None else max_stumps)
+        check_counts(2, optional=True, max_stumps=max_stumps)
         columns = [np.unique(column, return_counts=True) for column in X.T]
         sizes = np.array([max(len(values) - 1, 0) for values, _ in columns])
         most = (
@@ -45,10 +45,18 @@ class Stumps:
         """Which columns of the votes are constant."""
         return np.repeat(np.isinf(self.thresholds), 2)
 
+    def take(self, splits: ArrayLike) -> "Stumps":
+        """Return the stumps of the thresholds at these positions."""
+        return Stumps(self.features[np.asarray(splits)], self.thresholds[np.asarray(splits)])
+
+    def above(self, X: np.ndarray) -> np.ndarray:
+        """Return whether each row is above each threshold."""
+        return X[:, self.features] > self.thresholds
+
     def votes(self, X: np.ndarray) -> np.ndarray:
         """Return every stump's vote on every row, ±1, shape (rows, stumps)."""
         H = np.empty((len(X), len(self)), dtype=np.int8)
-        H[:, ::2] = 2 * (X[:, self.features] > self.thresholds).view(np.int8) - 1
+        H[:, ::2] = 2 * self.above(X).view(np.int8) - 1
         H[:, 1::2] = -H[:, ::2]
         return H
 

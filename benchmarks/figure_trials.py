@@ -9,8 +9,8 @@ from sklearn.datasets import load_iris
 
 from actboost import theory
 from actboost.models import AdaBoost
+from actboost.strategies.base import QueryState
 from actboost.strategies.paper import QueryByBoosting, bisect
-from actboost.strategies.protocol import QueryState
 from actboost.version_space.polytope import least_slack
 from actboost.version_space.samplers import draw, survivors
 from actboost.version_space.stumps import Stumps

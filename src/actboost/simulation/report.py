@@ -44,7 +44,7 @@ h1 { font-size: 1.7rem; overflow-wrap: anywhere }
 def draw(
     ax: Any,
     n_labels: np.ndarray,
-    bands: Mapping[str, tuple[np.ndarray, ...]],
+    bands: Mapping[str, Any],
     title: str,
     baseline: str,
 ) -> None:

@@ -88,11 +88,12 @@ class Simulation:
     @property
     def curves(self) -> pl.DataFrame:
         """The learning curves: `strategy`, `labels`, the mean `score`, and its `low` and `high`."""
-        parts = []
-        for name, (mean, margin) in self._bands().items():
-            low, high = _ends(mean, margin)
-            columns = {"labels": self.n_labels, "score": mean, "low": low, "high": high}
-            parts.append(pl.DataFrame({"strategy": name, **columns}))
+        parts = [
+            pl.DataFrame(
+                {"strategy": name, "labels": self.n_labels, "score": y, "low": a, "high": b}
+            )
+            for name, (y, a, b) in self._intervals().items()
+        ]
         return pl.concat(parts).fill_nan(None)
 
     @property
@@ -129,10 +130,7 @@ class Simulation:
             from matplotlib import pyplot
 
             ax = pyplot.subplots(figsize=report.FIGURE_SIZE, layout="constrained")[1]
-        bands = {
-            name: (mean, *_ends(mean, margin)) for name, (mean, margin) in self._bands().items()
-        }
-        report.draw(ax, self.n_labels, bands, f"Held-out {self.metric}", self.baseline)
+        report.draw(ax, self.n_labels, self._intervals(), f"Held-out {self.metric}", self.baseline)
         return ax
 
     def save_report(self, path: str | Path, title: str = "Simulation") -> None:
@@ -173,8 +171,15 @@ class Simulation:
         report.draw(ax, self.n_labels, bands, "Gain, in points", self.baseline)
         ax.yaxis.set_major_formatter(lambda gain, _: f"{100 * gain:z.3g}")
 
-    def _bands(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    def _means_and_margins(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         return {name: mean_and_margin(scores) for name, scores in self.scores.items()}
+
+    def _intervals(self) -> dict[str, np.ndarray]:
+        """Return each strategy's mean curve, and the low and high ends of its interval."""
+        return {
+            name: np.clip([y, y - d, y + d], 0, 1)
+            for name, (y, d) in self._means_and_margins().items()
+        }
 
     def _compare(self, name: str, other: str) -> Comparison:
         return compare(self.scores[name], self.scores[other], self.n_labels)
@@ -224,7 +229,7 @@ class Simulation:
         """Return the summary as rows of text for printing, the header first."""
         gain = f"Gain on {self.baseline}"
         rows = [["Strategy", f"At {self._design.budget:,} labels", gain, "Labels saved"]]
-        for name, (mean, margin) in self._bands().items():
+        for name, (mean, margin) in self._means_and_margins().items():
             cells = ["baseline", ""]
             if name != self.baseline:
                 c = self._compare(name, self.baseline)
@@ -235,15 +240,11 @@ class Simulation:
 
     def curve_cells(self) -> list[list[str]]:
         """Return the learning curves as rows of text for printing, the header first."""
-        bands = self._bands().values()
+        bands = self._means_and_margins().values()
         return [["Labels", *self.scores]] + [
             [f"{n:,}", *(_percent(mean[i], margin[i]) for mean, margin in bands)]
             for i, n in enumerate(self.n_labels)
         ]
-
-
-def _ends(mean: np.ndarray, margin: np.ndarray) -> np.ndarray:
-    return np.clip([mean - margin, mean + margin], 0, 1)
 
 
 def _gain(c: Comparison, unit: str = "") -> str:

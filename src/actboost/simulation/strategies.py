@@ -98,7 +98,7 @@ def simulate(
     >>> result.scores["random"].shape
     (2, 3)
     """
-    named = _name_strategies(("auto", "random", EXTRA_TREES) if strategies is None else strategies)
+    named = _name_strategies(strategies, task)
     check_counts(1, trials=trials, batch_size=batch_size)
     check_counts(4, budget=budget)
     check_counts(0, random_state=random_state)
@@ -121,9 +121,6 @@ def simulate(
     options = {"model": model, "column_types": column_types, "task": task}
     # Let the learner object here, and warn of useless columns, rather than in every worker.
     ActiveLearner(frame, **options)
-    for strategy in named.values():
-        if strategy != EXTRA_TREES:
-            resolve(strategy).check_task(scoring.task.name)
 
     store, keys = None, {name: name for name in named}
     if checkpoint is not None:
@@ -189,30 +186,24 @@ def run_trial(
     return scores
 
 
-def _name_strategies(strategies: Any) -> dict[str, Any]:
-    if isinstance(strategies, str | Strategy):
-        strategies = [strategies]
+def _name_strategies(strategies: Any, task: Any) -> dict[str, Any]:
+    """Return the strategies by name, and refuse any that is unknown or does not suit the task."""
+    strategies = ("auto", "random", EXTRA_TREES) if strategies is None else strategies
+    if not isinstance(strategies, Mapping):
+        strategies = [strategies] if isinstance(strategies, str | Strategy) else list(strategies)
     if isinstance(strategies, Mapping):
-        pairs = [(str(name), strategy) for name, strategy in strategies.items()]
+        named = {str(name): strategy for name, strategy in strategies.items()}
     else:
-        pairs = [(s if isinstance(s, str) else type(s).__name__, s) for s in strategies]
-    if not pairs:
+        named = {s if isinstance(s, str) else type(s).__name__: s for s in strategies}
+    if not named:
         raise ActboostError("Name at least one strategy.")
-    known = [*NAMES, EXTRA_TREES]
-    named = {}
-    for name, strategy in pairs:
-        if isinstance(strategy, str) and strategy not in known:
-            raise ActboostError(
-                f"There is no strategy {strategy!r}. Choose from {', '.join(known)}."
-            )
-        if isinstance(strategy, type) or not isinstance(strategy, str | Strategy):
-            raise ActboostError(
-                f"A strategy is a name or an object with a pick(state, n) method, not {strategy!r}."
-            )
-        if name in named:
-            advice = "Give it once" if isinstance(strategy, str) else "Name them in a dict"
-            raise ActboostError(f"The strategy {name!r} occurs twice. {advice}.")
-        named[name] = strategy
+    if len(named) < len(strategies):
+        raise ActboostError("A strategy occurs twice. Give it once, or name each in a dict.")
+    for strategy in (s for s in named.values() if s != EXTRA_TREES):
+        if isinstance(strategy, str) and strategy not in NAMES:
+            known = ", ".join([*NAMES, EXTRA_TREES])
+            raise ActboostError(f"There is no strategy {strategy!r}. Choose from {known}.")
+        resolve(strategy).check_task(task)
     return named
 
 

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 from actboost.errors import ActboostError
 
 if TYPE_CHECKING:
-    from actboost.strategies.base import BaseStrategy
+    from actboost.strategies.base import BaseStrategy, QueryState, Strategy
     from actboost.strategies.paper import ActBoost, QueryByBoosting, SparseActBoost
-    from actboost.strategies.protocol import QueryState, Strategy
 
 __all__ = ["NAMES", "ActBoost", "QueryByBoosting", "QueryState", "SparseActBoost", "Strategy"]
 
@@ -41,6 +40,6 @@ def resolve(strategy: Any) -> "BaseStrategy":
 def __getattr__(name: str) -> Any:
     # The command line reads NAMES for its help, which must not load NumPy.
     if name in __all__:
-        module = "protocol" if name in ("QueryState", "Strategy") else "paper"
+        module = "base" if name in ("QueryState", "Strategy") else "paper"
         return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,9 @@
-"""The steps around a strategy's `pick`: the shortlist, the cold start, and large batches."""
+"""What a strategy sees, and the steps around its `pick`: shortlist, cold start and batches."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -9,13 +11,67 @@ from actboost.engine.chunks import Progress
 from actboost.engine.fit import Fit
 from actboost.errors import ActboostError
 from actboost.features.arrays import Features
-from actboost.strategies.cold_start import novel_rows, typical_rows
-from actboost.strategies.protocol import QueryState, Strategy
 from actboost.tasks import Task, get_task
+from actboost.version_space.kernels import distances
 
 _ROUND = 50  # a larger batch is chosen this many at a time, each from a shortlist of its own
 _LABELS_PER_PAGE = 5  # how long a large pool's shortlist serves
 _PATIENCE = 5  # labels that are all alike, after which the cold start looks for outliers
+_SAMPLE = 1000  # rows that stand for the pool's density
+_REACH, _NOISE = 3.0, 0.1  # of the Gaussian process: trees of three splits, and little noise
+_REMEMBERED = 1000  # asked rows; the cost is cubic in them
+
+
+@dataclass(frozen=True)
+class QueryState:
+    """The pool and its labels at the moment of a query.
+
+    `pick` is called only once two classes have been seen. Rows are positions in `X`.
+
+    Attributes
+    ----------
+    X
+        The pool as finite numbers, shape (rows, features). For a large pool, a shortlist of it.
+    labelled
+        The labelled rows, in the order taught.
+    y
+        Their classes, coded 0 to `n_classes` - 1. Every code occurs.
+    n_classes
+        The number of classes seen.
+    candidates
+        The rows that may be asked, ascending. No two are copies of each other.
+    pending
+        Rows already handed out and not yet answered.
+    rng
+        The only source of randomness that a strategy should use.
+    model
+        Returns the learner's model fitted to the labels; its `predict` takes rows of `X`.
+    copies
+        How many rows of the pool equal each row.
+    features, fit
+        The rows as the engine reads them, and the engine. A learner always gives these three.
+    """
+
+    X: np.ndarray
+    labelled: np.ndarray
+    y: np.ndarray
+    n_classes: int
+    candidates: np.ndarray
+    pending: np.ndarray
+    rng: np.random.Generator
+    model: Callable[[], Any]
+    copies: np.ndarray = None  # type: ignore[assignment]
+    features: Features = None  # type: ignore[assignment]
+    fit: Fit = None  # type: ignore[assignment]
+
+
+@runtime_checkable
+class Strategy(Protocol):
+    """Anything with a `pick` method can choose rows."""
+
+    def pick(self, state: QueryState, n: int) -> np.ndarray:
+        """Return `n` distinct members of `state.candidates`, the most useful first."""
+        ...
 
 
 class BaseStrategy(ABC):
@@ -43,11 +99,7 @@ class BaseStrategy(ABC):
 
     def default_model(self) -> Any:
         """Return the scikit-learn model that predicts if the user names none, or None."""
-        if not getattr(self, "published", False):
-            return None
-        from actboost.models.boosting import AdaBoost  # the paper's model; loads scikit-learn
-
-        return AdaBoost()
+        return None
 
     def shortlist(self, fit: Fit, taken: np.ndarray, n_pending: int) -> np.ndarray:
         """Return the candidates: distinct pool positions, ascending, unlike any in `taken`."""
@@ -63,13 +115,13 @@ class BaseStrategy(ABC):
         free = state.features[state.candidates]
         asked = state.features[np.append(state.labelled, state.pending)]
         if not state.fit.ready and len(state.labelled) >= _PATIENCE:
-            picks = novel_rows(free, asked, n)
+            picks = _novel_rows(free, asked, n)
             # Guesses may know where the other classes are, so they take every other turn.
             if (leads := state.fit.leads(free)) is not None:
                 turns = np.column_stack([np.argsort(-leads, kind="stable")[:n], picks])
                 picks = np.array(list(dict.fromkeys(np.roll(turns, len(asked), 1).ravel())))[:n]
             return state.candidates[picks]
-        return state.candidates[typical_rows(free, asked, n, state.rng)]
+        return state.candidates[_typical_rows(free, asked, n, state.rng)]
 
     def query(
         self,
@@ -112,10 +164,50 @@ class CustomStrategy(BaseStrategy):
 
     def __init__(self, strategy: Strategy) -> None:
         self._strategy = strategy
-        self.published = getattr(strategy, "published", False)
 
     def pick(self, state: QueryState, n: int) -> np.ndarray:
         return self._strategy.pick(state, n)
+
+
+def _kernel(A: Features, B: Features) -> np.ndarray:
+    weights = A.layout.weights / A.layout.weights.sum()
+    return np.exp(-_REACH * distances(A, B, weights, "stumps"))
+
+
+def _typical_rows(X: Features, asked: Features, n: int, rng: np.random.Generator) -> np.ndarray:
+    """Return `n` rows of `X` that, with the asked ones, best resemble the pool.
+
+    This is kernel herding (Chen, Welling & Smola 2010): each row is the one with the most of the
+    pool near it and the least of the asked rows.
+    """
+    sample = rng.permutation(len(X))[: max(_SAMPLE, 2 * n)]
+    X, picks = X[sample], np.empty(n, np.int64)
+    K, covered = _kernel(X, X), _kernel(X, asked).sum(axis=1)
+    density = K.mean(axis=1)
+    for i in range(n):
+        picks[i] = row = np.argmax(density - covered / (len(asked) + i + 1))
+        covered += K[row]
+        covered[row] = np.inf
+    return sample[picks]
+
+
+def _novel_rows(X: Features, asked: Features, n: int) -> np.ndarray:
+    """Return `n` rows of `X`, each with the vote that the asked rows say least about.
+
+    That is the largest posterior variance, which leads to the pool's corners and small clusters,
+    where a class that has not yet been seen is likeliest to lie.
+    """
+    asked = asked[-_REMEMBERED:]
+    m, root = len(asked), np.linalg.cholesky(_kernel(asked, asked) + _NOISE * np.eye(len(asked)))
+    explained = np.vstack([np.linalg.solve(root, _kernel(asked, X)), np.zeros((n, len(X)))])
+    variance, picks = 1 - (explained**2).sum(axis=0), np.empty(n, np.int64)
+    for i in range(n):
+        picks[i] = row = variance.argmax()
+        covariance = _kernel(X[row : row + 1], X)[0] - explained[:, row] @ explained
+        explained[m + i] = covariance / np.sqrt(variance[row] + _NOISE)
+        variance -= explained[m + i] ** 2
+        variance[row] = -np.inf
+    return picks
 
 
 def _state(fit: Fit, candidates: np.ndarray, pending: np.ndarray) -> tuple[np.ndarray, QueryState]:

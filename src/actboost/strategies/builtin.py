@@ -3,8 +3,7 @@
 import numpy as np
 
 from actboost.engine.fit import RowRequest
-from actboost.strategies.base import BaseStrategy
-from actboost.strategies.protocol import QueryState
+from actboost.strategies.base import BaseStrategy, QueryState
 
 _TYPICAL_START = 10  # labels before which "auto" trusts no boundary
 

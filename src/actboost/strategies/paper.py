@@ -4,17 +4,16 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 
+from actboost import models
 from actboost.errors import ActboostError, ActboostWarning
-from actboost.strategies.base import BaseStrategy
-from actboost.strategies.protocol import QueryState
+from actboost.strategies.base import BaseStrategy, QueryState
 from actboost.version_space.checks import check_counts
 from actboost.version_space.polytope import check_cap, constraints, least_slack
-from actboost.version_space.samplers import check_method, draw
-from actboost.version_space.sparse import draw_sparse
+from actboost.version_space.samplers import check_method, draw, draw_sparse
 from actboost.version_space.stumps import Stumps
 
 # Each class against the rest costs a linear program, so a query looks at a few of them.
@@ -23,8 +22,16 @@ _MOST_CLASSES = 3
 _DISCOUNT = 0.05
 
 
+class _PaperStrategy(BaseStrategy):
+    needs_single_class = True
+
+    def default_model(self) -> Any:
+        """Return AdaBoost, with which the paper predicts."""
+        return models.AdaBoost()
+
+
 @dataclass(frozen=True)
-class ActBoost(BaseStrategy):
+class ActBoost(_PaperStrategy):
     """Algorithm 1: ask for the row on which draws from the version space are most evenly split.
 
     Labels that no vote of stumps can fit are set aside for the query, with a warning. With more
@@ -40,8 +47,6 @@ class ActBoost(BaseStrategy):
         As for `sample_version_space`. The cap is on the two constant classifiers.
     """
 
-    published: ClassVar[bool] = True
-    needs_single_class = True
     n_draws: int = 64
     max_stumps: int | None = 1000
     method: str = "gibbs"
@@ -52,7 +57,7 @@ class ActBoost(BaseStrategy):
     def __post_init__(self) -> None:
         check_method(self.method)
         check_counts(2, n_draws=self.n_draws)
-        check_counts(1, thin=1 if self.thin is None else self.thin)
+        check_counts(1, optional=True, thin=self.thin)
         if self.cap is not None:
             check_cap(self.cap)
         if not 0 <= self.margin < 1:
@@ -67,15 +72,13 @@ class ActBoost(BaseStrategy):
 
 
 @dataclass(frozen=True)
-class SparseActBoost(BaseStrategy):
+class SparseActBoost(_PaperStrategy):
     """ActBoost over the votes of only `p` stumps (the paper's equation 10).
 
     Unlike the paper's ActBoost(sp) it uses no hidden labels. `p` doubles for as long as no vote
     that small is found to fit; see `theory.sample_sparse_version_space`.
     """
 
-    published: ClassVar[bool] = True
-    needs_single_class = True
     p: int = 8
     n_draws: int = 64
     max_stumps: int | None = 1000
@@ -92,7 +95,7 @@ class SparseActBoost(BaseStrategy):
 
 
 @dataclass(frozen=True)
-class QueryByBoosting(BaseStrategy):
+class QueryByBoosting(_PaperStrategy):
     """Abe and Mamitsuka's rule: refit AdaBoost, and ask for the rows of least margin.
 
     Parameters
@@ -104,8 +107,6 @@ class QueryByBoosting(BaseStrategy):
         Rounds of boosting.
     """
 
-    published: ClassVar[bool] = True
-    needs_single_class = True
     ties: str = "first"
     n_rounds: int = 100
 
@@ -116,12 +117,10 @@ class QueryByBoosting(BaseStrategy):
 
     def pick(self, state: QueryState, n: int) -> np.ndarray:
         """Return `n` candidates, the most useful first."""
-        from actboost.models.boosting import AdaBoost  # loads scikit-learn
-
         rows = (
             state.rng.permutation(state.candidates) if self.ties == "random" else state.candidates
         )
-        model = AdaBoost(n_rounds=self.n_rounds).fit(state.X[state.labelled], state.y)
+        model = models.AdaBoost(n_rounds=self.n_rounds).fit(state.X[state.labelled], state.y)
         scores = model.decision_function(state.X[rows])
         margins = np.abs(scores) if scores.ndim == 1 else np.diff(np.sort(scores)[:, -2:])[:, 0]
         # Rounding lets margins tie that differ only in the order of their sums.

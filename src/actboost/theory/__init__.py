@@ -51,7 +51,7 @@ from actboost.theory.volumes import (
     regularity,
 )
 from actboost.version_space.polytope import interior_point
-from actboost.version_space.sparse import sample_sparse_version_space
+from actboost.version_space.samplers import sample_sparse_version_space
 from actboost.version_space.stumps import stump_votes
 
 __all__ = [

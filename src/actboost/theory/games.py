@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from actboost.errors import ActboostError
 from actboost.version_space.checks import as_matrix, check_counts
@@ -87,8 +88,7 @@ def _play(M: np.ndarray, n_rounds: int) -> tuple[np.ndarray, np.ndarray]:
     step = step_size(len(M), n_rounds)
     paid, P_sum, Q_sum = np.zeros(len(M)), np.zeros(len(M)), np.zeros(M.shape[1])
     for _ in range(n_rounds):
-        P = np.exp(-step * (paid - paid.min()))
-        P /= P.sum()
+        P = softmax(-step * paid)
         reply = (P @ M).argmax()
         paid += M[:, reply]
         P_sum += P

@@ -12,12 +12,7 @@ from actboost.theory.balance import Dichotomy, dichotomy
 from actboost.theory.rates import Rate, sparse_shrinks
 from actboost.theory.realisability import weak_learning
 from actboost.theory.volumes import neighbourliness
-from actboost.version_space.checks import (
-    as_votes,
-    check_counts,
-    check_positive,
-    check_shares,
-)
+from actboost.version_space.checks import as_votes, check_counts, check_positive, check_shares
 from actboost.version_space.polytope import TOLERANCE, maximin
 
 
@@ -92,7 +87,6 @@ def convergence_rate_as_published(
     The paper passes `disagreement_bound_as_published` as `disagreement`.
     """
     check_shares(coherence=coherence, regularity=regularity)
-    check_positive(1, volume=volume)
     return Rate.reaching(volume, (1 + max(coherence, (1 - regularity) * disagreement)) / 2)
 
 

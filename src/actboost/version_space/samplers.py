@@ -1,4 +1,4 @@
-"""Uniform draws from the version space."""
+"""Uniform draws from the version space, and from its votes of only p classifiers."""
 
 import os
 import warnings
@@ -11,15 +11,22 @@ from numpy.typing import ArrayLike
 
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.version_space import chains
-from actboost.version_space.checks import as_matrix, check_counts
-from actboost.version_space.polytope import analytic_centre, constraints, phase_one
+from actboost.version_space.checks import check_counts, same_columns
+from actboost.version_space.polytope import (
+    TOLERANCE,
+    analytic_centre,
+    constraints,
+    maximin,
+    phase_one,
+)
 
-METHODS = ("gibbs", "hit-and-run")
 N_CHAINS = 4
 RandomState = int | np.random.Generator | None
 _LIMIT = 1.1  # of split R-hat, above which the chains have not mixed
 # With halves this long, independent draws pass the limit less than once in a million tries.
 _SHORTEST_HALF = 25
+_PATIENCE = 100  # sweeps in which a sparse support fails to shrink, before p is doubled
+_SPARSE_BURN_IN = 50
 
 
 def sample_version_space(
@@ -84,38 +91,24 @@ def sample_version_space(
     array([0.7, 0.2, 0.2])
     """
     check_method(method)
-    check_counts(1, n_draws=n_draws, n_chains=n_chains, thin=1 if thin is None else thin)
-    check_counts(0, burn_in=burn_in or 0)
+    check_counts(1, n_draws=n_draws, n_chains=n_chains)
+    check_counts(1, optional=True, thin=thin)
+    check_counts(0, optional=True, burn_in=burn_in)
     A = constraints(M, margin, cap, constants)
     A /= np.abs(A).max(axis=1, keepdims=True)
-    inside = np.empty((0, A.shape[1])) if start is None else survivors(A, _as_draws(start, A))
-    draws = draw(
-        A,
-        inside if len(inside) else phase_one(A).point,
-        n_draws,
-        np.random.default_rng(random_state),
-        method=method,
-        n_chains=n_chains,
-        burn_in=burn_in,
-        thin=thin,
+    inside = (
+        A[:0] if start is None else survivors(A, same_columns(np.atleast_2d(start), A, "start"))
     )
+    first = inside if len(inside) else phase_one(A).point
+    rng = np.random.default_rng(random_state)
+    draws = draw(A, first, n_draws, rng, method, n_chains, burn_in, thin)
     warn_if_unmixed(np.array_split(draws, n_chains), A)
     return draws
 
 
 def check_method(method: str) -> None:
-    if method not in METHODS:
+    if method not in ("gibbs", "hit-and-run"):
         raise ActboostError(f"Unknown method {method!r}; use 'gibbs' or 'hit-and-run'.")
-
-
-def _as_draws(start: ArrayLike, A: np.ndarray) -> np.ndarray:
-    draws = as_matrix(np.atleast_2d(start), "start")
-    if draws.shape[1] != A.shape[1]:
-        raise ActboostError(
-            f"start has {draws.shape[1]} columns and M has {A.shape[1]}; "
-            "pass draws over the same classifiers."
-        )
-    return draws
 
 
 def survivors(A: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -128,7 +121,6 @@ def draw(
     start: np.ndarray,
     n_draws: int,
     rng: np.random.Generator,
-    *,
     method: str = "gibbs",
     n_chains: int = N_CHAINS,
     burn_in: int | None = None,
@@ -154,23 +146,88 @@ def draw(
         w = np.ascontiguousarray(N * starts[:, first])
         w[:, : len(second)] -= N * starts[:, second]
         slack = np.maximum(w @ columns, 1e-300)
-        return run_chains(
-            lambda k, stream, out: chains.gibbs(
+
+        def chain(k: int, stream: np.random.Generator, out: np.ndarray) -> None:
+            chains.gibbs(
                 stream, columns, inverse, first, second, w[k], slack[k], warm_up, steps, out
-            ),
-            (n_draws, N),
-            n_chains,
-            rng,
-        )
-    steps = thin or min(N * N, 200)
-    warm_up = (20 if cold else 1) * steps if burn_in is None else burn_in
-    A = np.ascontiguousarray(A)
-    return run_chains(
-        lambda k, stream, out: chains.hit_and_run(stream, A, starts[k], warm_up, steps, out),
-        (n_draws, N),
-        n_chains,
-        rng,
-    )
+            )
+    else:
+        steps = thin or min(N * N, 200)
+        warm_up = (20 if cold else 1) * steps if burn_in is None else burn_in
+
+        def chain(k: int, stream: np.random.Generator, out: np.ndarray) -> None:
+            chains.hit_and_run(stream, np.ascontiguousarray(A), starts[k], warm_up, steps, out)
+
+    return run_chains(chain, (n_draws, N), n_chains, rng)
+
+
+def sample_sparse_version_space(
+    M: ArrayLike, n_draws: int, p: int, random_state: RandomState = 0, *, thin: int = 5
+) -> np.ndarray:
+    """Draw uniformly from the weight vectors with `p` non-zero weights and Mq ≥ 0.
+
+    Every face of the simplex with p corners counts by the volume that the labels leave of it.
+    The chain takes one classifier out of the support and redraws it and its weight from their
+    exact conditional distribution over all N; it also tries jumps to a fresh face. On a large
+    problem jumps seldom land, so the draws cover the faces that swaps can reach from the start.
+
+    If the search finds no surviving face, p doubles until it does. The search prunes the vote of
+    greatest margin. It can miss a face, as finding the sparsest consistent vote is NP-hard.
+
+    Parameters
+    ----------
+    M, n_draws, random_state
+        As for `sample_version_space`.
+    p
+        The size of the support. `numpy.count_nonzero(draws[0])` is the size that was used.
+    thin
+        Sweeps over the support between draws.
+
+    Raises
+    ------
+    ActboostError
+        If the labels leave no interior even with all N classifiers.
+    """
+    check_counts(1, n_draws=n_draws, p=p, thin=thin)
+    A = constraints(M)
+    if len(A):
+        phase_one(A)
+    return draw_sparse(A, n_draws, p, np.random.default_rng(random_state), thin)
+
+
+def draw_sparse(
+    A: np.ndarray, n_draws: int, p: int, rng: np.random.Generator, thin: int = 5
+) -> np.ndarray:
+    """Run the swap chains on a polytope that is known to have an interior."""
+    N = A.shape[1]
+    if len(A) == 0:
+        A = np.ones((1, N))
+    columns, inverse = transposed(A)
+    vertex = maximin(A).weights
+    support = np.flatnonzero(vertex)
+    e, idle = vertex[support], 0
+    # Swap, and drop any column that the others no longer need, until that stops happening.
+    while len(support) > p and idle < _PATIENCE:
+        shares = e[:, None] * columns[support]
+        without = (shares.sum(axis=0) - shares).min(axis=1)
+        if without.max() > TOLERANCE:
+            needed = np.arange(len(e)) != without.argmax()
+            support, e, idle = support[needed], e[needed], 0
+        else:
+            chains.swap_sweep(rng, columns, inverse, support, e)
+            idle += 1
+    while p < len(support):
+        p *= 2
+    # Fill the support with weights too small to overturn any label.
+    extra = rng.permutation(np.setdiff1d(np.arange(N), support))[: p - len(support)]
+    least = (A[:, support] @ e).min() / np.abs(A).max()
+    support = np.append(support, extra)
+    e = np.append(e, np.full(len(extra), least / (2 * p)))
+
+    def chain(_: int, stream: np.random.Generator, out: np.ndarray) -> None:
+        chains.swap(stream, columns, inverse, support.copy(), e.copy(), _SPARSE_BURN_IN, thin, out)
+
+    return run_chains(chain, (n_draws, N), N_CHAINS, rng)
 
 
 def run_chains(
@@ -214,16 +271,6 @@ def pair_up(A: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.nda
     return np.array(first + alone, dtype=np.intp), np.array(second, dtype=np.intp)
 
 
-def split_r_hat(traces: np.ndarray) -> np.ndarray:
-    """Gelman and Rubin's statistic over half chains; `traces` is (chains, draws, quantities)."""
-    n = traces.shape[1] // 2
-    halves = np.concatenate([traces[:, :n], traces[:, -n:]])
-    within = halves.var(axis=1, ddof=1).mean(axis=0)
-    between = halves.mean(axis=1).var(axis=0, ddof=1)
-    # The floor makes a quantity that is constant but for rounding count as mixed.
-    return np.sqrt((n - 1) / n + between / (within + 1e-24))
-
-
 def warn_if_unmixed(chains: list[np.ndarray], A: np.ndarray) -> None:
     """Compare the chains on some slacks, some weights, and the spread Σq² of the weights."""
     n = min(len(chain) for chain in chains)
@@ -235,7 +282,11 @@ def warn_if_unmixed(chains: list[np.ndarray], A: np.ndarray) -> None:
     traces = np.stack(
         [np.column_stack([q @ rows.T, q[:, ::step], np.vecdot(q, q)])[:n] for q in chains]
     )
-    worst = split_r_hat(traces).max()
+    halves = np.concatenate([traces[:, : n // 2], traces[:, -(n // 2) :]])
+    within = halves.var(axis=1, ddof=1).mean(axis=0)
+    between = halves.mean(axis=1).var(axis=0, ddof=1)
+    # Gelman and Rubin's statistic. The floor lets a quantity that is constant count as mixed.
+    worst = np.sqrt(1 - 1 / (n // 2) + between / (within + 1e-24)).max()
     if worst > _LIMIT:
         # The variance of a half chain's mean is about that of one draw over its effective size.
         effective = 2 * len(chains) * max(1.0, 1 / (worst**2 - 1))

@@ -19,6 +19,7 @@ def column(cells, classes=(), **options):
 def test_a_whole_number_is_one_class_however_it_is_written():
     assert column(["1", "1.0", "0", "0,00", ""])[1:3] == (["1", "1", "0", "0"], ["1", "0"])
     assert column(["1", "1,000"]).new_classes == ["1", "1,000"]
+    assert find_class("\x1b[32m2\x1b[0m\0", ["2", "20"]) == "2"
     assert find_class("2.0", ["2", "20"]) == "2"
     assert find_class("1.0", ["1", "1.0"]) == "1.0"
 
@@ -94,6 +95,7 @@ def test_lists_of_classes(tmp_path):
     for name, content in {
         "c.txt": "\ufeffPhoto, colour\r\nEtching\r\n\r\n",
         "c.csv": '"Photo, colour",a description\nEtching,another\n',
+        "header.csv": "Our classes\n\nmeaning;Label\na;Photo, colour\nb;Etching\n",
         "line.txt": '"Photo, colour",Etching\n',
         "c.json": json.dumps(names),
     }.items():

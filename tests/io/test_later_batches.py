@@ -273,7 +273,7 @@ def test_a_labelling_tools_export(make, teach, name):
 
 
 def test_a_rejection_names_none_of_three_classes(make, teach):
-    with pytest.warns(ActboostWarning, match="2 rejected or unanswered rows"):
+    with pytest.warns(ActboostWarning, match="2 rows that the labelling tool marks as rejected"):
         teach(project := make(classes=[*"abc"]), EXPORTS["prodigy-binary.jsonl"], "p.jsonl")
     assert labels_of(project) == ["a"]
 

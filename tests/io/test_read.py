@@ -188,6 +188,10 @@ def test_tabs_with_quotes_as_ordinary_text(read):
         ("Report\n\na,b,note\n1,2,\n3,4,\n5,6,\n", ["a", "b", "note"], 3),
         ("Report,,,\na,,c,d\n1,2,3,4\n5,6,7,8\n", ["a", "column_2", "c", "d"], 2),
         ("a,b\n", ["a", "b"], 0),
+        ("text\nhello, you\nbye\nlater\n", ["text"], 3),
+        ("text\nIt came, at last.\nThanks, all.\nFine, I guess.\nLate, again.\n", ["text"], 4),
+        ("Our report\n\ntext\nIt came.\nThanks\n", ["text"], 2),
+        ("# Exported: today\n# By: us\ntext\nIt came.\n", ["text"], 1),
     ],
 )
 def test_the_header_is_found(read, content, names, height):
@@ -233,7 +237,6 @@ BROKEN = [
     ("a,b\n1,x,z\n2,y\n3,w\n", "t.csv", {}, "line 2: this row has 3 cells"),
     ("id,note,label\n1,late, again,\n2,ok,\n", "t.csv", {}, "line 2: this row has 4 cells"),
     ("x\n1,5\n2,5\n", "t.csv", {}, "line 2: .*`delimiter=`"),
-    ("text\nhello, you\nbye\nlater\n", "t.csv", {}, "line 2: .*`delimiter=`"),
     (b"a,b\n1,x\n2,\xe9\n", "t.csv", {"encoding": "utf-8"}, "line 3: this is not utf-8"),
     (CLEAN, "t.csv", {"encoding": "klingon"}, "not an encoding"),
     (CLEAN, "t.csv", {"delimiter": "ab"}, "one character"),

@@ -1,7 +1,8 @@
 """Encoded rows, in the forms that the kernels, the forest and other classifiers need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -71,23 +72,16 @@ class Features:
         return len(self.scores)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Features":
-        positions = None if self.rows is None else self.rows[rows]
-        excess = None if self.excess is None else self.excess[rows]
-        return Features(
-            self.scores[rows], self.ranks[rows], self.vectors[rows], self.layout, positions, excess
-        )
+        return replace(self, **{name: array[rows] for name, array in self._arrays().items()})
 
     def __add__(self, more: "Features") -> "Features":
-        return Features(
-            np.vstack([self.scores, more.scores]),
-            np.vstack([self.ranks, more.ranks]),
-            np.vstack([self.vectors, more.vectors]),
-            self.layout,
-            None if self.rows is None or more.rows is None else np.append(self.rows, more.rows),
-            None
-            if self.excess is None or more.excess is None
-            else np.vstack([self.excess, more.excess]),
-        )
+        ours, theirs = self._arrays(), more._arrays()
+        both = {n: np.concatenate([ours[n], theirs[n]]) for n in ours if n in theirs}
+        return Features(layout=self.layout, **both)
+
+    def _arrays(self) -> dict[str, Any]:
+        names = ("scores", "ranks", "vectors", "rows", "excess")
+        return {name: array for name in names if (array := getattr(self, name)) is not None}
 
     @cached_property
     def values(self) -> np.ndarray:

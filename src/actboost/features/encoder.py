@@ -16,7 +16,7 @@ from actboost.features.schema.kinds import is_vector, why_unused
 from actboost.features.schema.levels import Levels
 from actboost.features.schema.values import Column, as_strings, is_typed, parse_column
 from actboost.features.text import Memo, TextVectors
-from actboost.io.cells import MISSING_LIST, Table, spells
+from actboost.io.cells import Table, is_missing
 from actboost.io.frames import has_names, to_polars
 
 # Outside a project, nothing takes the options that such a sentence names.
@@ -47,9 +47,8 @@ def _read(series: pl.Series, part: str) -> np.ndarray:
 
 def _texts(series: pl.Series) -> pl.Series:
     """Return the cells as strings, null where missing. Counting their terms normalises them."""
-    return (
-        as_strings(series).to_frame().select(pl.when(~spells(MISSING_LIST)).then(pl.first()))[:, 0]
-    )
+    texts = as_strings(series)
+    return texts.set(is_missing(texts), None)
 
 
 class _Number:

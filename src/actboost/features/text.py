@@ -79,36 +79,26 @@ class TextVectors:
             np.savez(buffer, **compute())  # type: ignore[arg-type]
             return buffer.getvalue()
 
-        return dict(
-            np.load(io.BytesIO(self._memo(f"{part}:{self._texts.name}", self._key, packed)))
-        )
+        kept = self._memo(f"{part}:{self._texts.name}", self._key, packed)
+        return dict(np.load(io.BytesIO(kept)))
 
 
-def _counts(texts: pl.Series) -> list[Any]:
-    """Return the hashed counts of words and of character n-grams, as two sparse matrices."""
-    from scipy import sparse
+def _counts(texts: pl.Series) -> list[list[Any]]:
+    """Return the counts of words, and those of character n-grams."""
+    from actboost.features.tokens import count_ngrams, count_terms
 
-    from actboost.features.tokens import N_BUCKETS, count_ngrams, count_terms
-
-    return [
-        sparse.vstack([sparse.csr_array(p, shape=(len(p[2]) - 1, N_BUCKETS)) for p in runs], "csr")
-        for runs in (count_terms(texts), count_ngrams(texts.str.head(_CHARACTERS)))
-    ]
+    return [list(count_terms(texts)), list(count_ngrams(texts.str.head(_CHARACTERS)))]
 
 
 def _fit(texts: pl.Series, seed: int) -> Arrays:
     """Choose the commonest terms of each kind, and find their weights and their leading axes."""
     from sklearn.utils.extmath import randomized_svd
 
-    counts, fitted = _counts(texts), {}
-    for kind, block in enumerate(counts):
-        frequency = np.bincount(block.indices, minlength=1)
-        terms = np.flatnonzero(frequency >= (1 if len(texts) < _FEW_TEXTS else 2))
-        fitted[f"terms{kind}"] = terms = terms[
-            np.argsort(-frequency[terms], kind="stable")[:_TERMS]
-        ]
-        # The last weight is that of every other term, as if it had occurred once.
-        fitted[f"idf{kind}"] = 1 + np.log((1 + len(texts)) / (1 + np.append(frequency[terms], 1)))
+    from actboost.features.tokens import choose_terms
+
+    counts, fitted, least = _counts(texts), {}, 1 if len(texts) < _FEW_TEXTS else 2
+    for kind, runs in enumerate(counts):
+        fitted[f"terms{kind}"], fitted[f"idf{kind}"] = choose_terms(runs, least, _TERMS)
     matrix = _tf_idf(counts, fitted)
     if not matrix.nnz:
         return fitted | {"axes": np.zeros((matrix.shape[1], 1), "f2")}
@@ -117,18 +107,14 @@ def _fit(texts: pl.Series, seed: int) -> Arrays:
     return fitted | {"axes": np.ascontiguousarray(axes, "f2")}
 
 
-def _tf_idf(counts: list[Any], fitted: Arrays) -> Any:
-    """Return the sublinear TF-IDF of the chosen terms, each kind scaled to unit length."""
+def _tf_idf(counts: list[list[Any]], fitted: Arrays) -> Any:
+    """Return the TF-IDF of the chosen terms side by side, each kind scaled to unit length."""
     from scipy import sparse
 
-    blocks = []
-    for kind, block in enumerate(counts):
-        terms, n_rows = fitted[f"terms{kind}"], block.shape[0]
-        place = np.full(block.shape[1], len(terms), np.int32)
-        place[terms] = np.arange(len(terms))
-        columns, rows = place[block.indices], np.repeat(np.arange(n_rows), np.diff(block.indptr))
-        values = (1 + np.log(block.data)) * fitted[f"idf{kind}"][columns]
-        values /= np.sqrt(np.bincount(rows, values**2, n_rows))[rows]
-        parts = values.astype(np.float32), columns, block.indptr
-        blocks.append(sparse.csr_array(parts, shape=(n_rows, len(terms) + 1))[:, :-1])
-    return sparse.hstack(blocks, "csr")
+    from actboost.features.tokens import tf_idf
+
+    blocks = (
+        sparse.vstack([tf_idf(run, fitted[f"terms{kind}"], fitted[f"idf{kind}"]) for run in runs])
+        for kind, runs in enumerate(counts)
+    )
+    return sparse.hstack(list(blocks), "csr")

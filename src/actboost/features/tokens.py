@@ -21,6 +21,9 @@ _ACCENTS = (0x0300, 0x0370)
 # The constants of the 64-bit FNV-1a hash.
 _BASIS, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
+Counts = tuple[np.ndarray, np.ndarray, np.ndarray]  # the data, indices and indptr of a CSR matrix
+Terms = tuple[np.ndarray, np.ndarray]
+
 
 @cache
 def _kinds() -> np.ndarray:
@@ -41,10 +44,8 @@ def _mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 
 @compiled
-def _count(
-    text: np.ndarray, ends: np.ndarray, kinds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the terms of the texts that stop at `ends`, as the arrays of a CSR matrix."""
+def _count(text: np.ndarray, ends: np.ndarray, kinds: np.ndarray) -> Counts:
+    """Count the terms of the texts that stop at `ends`."""
     buckets, counts = np.empty(3 * len(text), np.int32), np.empty(3 * len(text), np.float32)
     starts, slots = np.zeros(len(ends) + 1, np.int64), np.full(N_BUCKETS, -1, np.int32)
     i = used = 0
@@ -84,9 +85,7 @@ def _count(
 
 
 @compiled
-def _count_ngrams(
-    text: np.ndarray, ends: np.ndarray, kinds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _count_ngrams(text: np.ndarray, ends: np.ndarray, kinds: np.ndarray) -> Counts:
     """Do as `_count`, for runs of characters within a word and the spaces around it."""
     room = _LONGEST_NGRAM * (len(text) + 2 * len(ends))
     buckets, counts = np.empty(room, np.int32), np.empty(room, np.float32)
@@ -131,8 +130,8 @@ def _chunks(texts: pl.Series) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield points, np.cumsum([len(text) for text in part], dtype=np.int64)
 
 
-def count_terms(texts: pl.Series) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yield the term counts of successive runs of `texts`, as (data, indices, indptr).
+def count_terms(texts: pl.Series) -> Iterator[Counts]:
+    """Yield the term counts of successive runs of `texts`.
 
     The terms are words and punctuation marks, pairs of them, and stems, in which all digits are
     alike. Case and accents are ignored. Each term is hashed to one of `N_BUCKETS` columns.
@@ -141,10 +140,35 @@ def count_terms(texts: pl.Series) -> Iterator[tuple[np.ndarray, np.ndarray, np.n
         yield _count(points, ends, _kinds())
 
 
-def count_ngrams(texts: pl.Series) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def count_ngrams(texts: pl.Series) -> Iterator[Counts]:
     """Do as `count_terms`, for runs of 3 to 5 characters, or 1 to 3 in a script without spaces."""
     for points, ends in _chunks(texts):
         yield _count_ngrams(points, ends, _kinds())
+
+
+def choose_terms(runs: list[Counts], least: int = 2, most: int | None = None) -> Terms:
+    """Return the `most` commonest terms of those in at least `least` texts, and their IDF.
+
+    One more IDF follows: that of any other term, as if it had occurred once. The commonest terms
+    come first, so that most of a matrix product stays in the processor's cache.
+    """
+    frequency = sum(np.bincount(buckets, minlength=N_BUCKETS) for _, buckets, _ in runs)
+    n_texts, terms = sum(len(starts) - 1 for *_, starts in runs), np.flatnonzero(frequency >= least)
+    terms = terms[np.argsort(-frequency[terms], kind="stable")[:most]]
+    return terms, 1 + np.log((1 + n_texts) / (1 + np.append(frequency[terms], 1)))
+
+
+def tf_idf(run: Counts, terms: np.ndarray, idf: np.ndarray) -> Any:
+    """Return the sublinear TF-IDF of `terms` as a sparse matrix. Other terms count to the norm."""
+    from scipy import sparse  # slow to import, and finding copies does without it
+
+    counts, buckets, starts = run
+    column_of, n_rows = np.full(N_BUCKETS, len(terms), np.int32), len(starts) - 1
+    column_of[terms] = np.arange(len(terms))
+    columns, rows = column_of[buckets], np.repeat(np.arange(n_rows), np.diff(starts))
+    values = (1 + np.log(counts, dtype=np.float32)) * idf.astype(np.float32)[columns]
+    values /= np.sqrt(np.bincount(rows, values**2, n_rows)).astype(np.float32)[rows]
+    return sparse.csr_array((values, columns, starts), shape=(n_rows, len(terms) + 1))[:, :-1]
 
 
 def term_vectors(texts: pl.Series) -> Any:
@@ -160,32 +184,17 @@ def term_vectors(texts: pl.Series) -> Any:
     >>> ((vectors @ vectors.T).toarray()[0] > 0).tolist()
     [True, True, False]
     """
-    from scipy import sparse  # slow to import, and finding copies does without it
+    from scipy import sparse
 
-    runs, frequency = [], np.zeros(N_BUCKETS, np.int64)
-    for counts, buckets, starts in count_terms(texts):
-        runs.append((np.minimum(counts, 255).astype(np.uint8), buckets, starts))
-        frequency += np.bincount(buckets, minlength=N_BUCKETS)
-    idf = (1 + np.log((1 + len(texts)) / (1 + frequency))).astype(np.float32)
-    # The commonest terms come first, so that most of a product stays in the processor's cache.
-    shared = np.flatnonzero(frequency > 1)
-    column_of = np.full(N_BUCKETS, -1, np.int32)
-    column_of[shared[np.argsort(-frequency[shared], kind="stable")]] = np.arange(len(shared))
-
-    size, done, sizes = int(frequency[shared].sum()), 0, []
+    runs = [(np.minimum(n, 255).astype(np.uint8), b, s) for n, b, s in count_terms(texts)]
+    terms, idf = choose_terms(runs)
+    # Each run is freed as it is copied. Stacking them would take twice the memory.
+    size, ends = sum(len(buckets) for _, buckets, _ in runs), [0]
     data, indices = np.empty(size, np.float32), np.empty(size, np.int32)
-    while runs:  # each run is freed as it is copied
-        counts, buckets, starts = runs.pop(0)
-        n_rows = len(starts) - 1
-        rows = np.repeat(np.arange(n_rows), np.diff(starts))
-        values = (1 + np.log(counts, dtype=np.float32)) * idf[buckets]
-        values /= np.sqrt(np.bincount(rows, values**2, n_rows)).astype(np.float32)[rows]
-        columns = column_of[buckets]
-        kept = columns >= 0
-        sizes.append(np.bincount(rows[kept], minlength=n_rows))
-        part = slice(done, done := done + int(kept.sum()))
-        data[part], indices[part] = values[kept], columns[kept]
+    while runs:
+        part, start = tf_idf(runs.pop(0), terms, idf), ends[-1]
+        data[start : start + part.nnz], indices[start : start + part.nnz] = part.data, part.indices
+        ends += (start + part.indptr[1:].astype(np.int64)).tolist()
     # SciPy widens the indices, at twice the memory, if the pointers are wider.
-    pointers = np.append(0, np.cumsum(np.concatenate(sizes)))
-    pointers = pointers.astype(np.int32 if size < 2**31 else np.int64)
-    return sparse.csr_array((data, indices, pointers), shape=(len(texts), len(shared)))
+    pointers = np.array(ends, np.int32 if size < 2**31 else np.int64)
+    return sparse.csr_array((data, indices, pointers), shape=(len(texts), len(terms)))

@@ -17,11 +17,11 @@ MISSING = (
     *("#name?", "#null!", "#spill!", "#calc!", "#nv", "#wert!", "#valeur!", "#n/d", "#¡valor!"),
     *("#" * width for width in range(3, 31)),  # a number in a spreadsheet column too narrow for it
 )
-MISSING_LIST = pl.Series(MISSING).implode()
 # A spreadsheet saves true and false in the language of its menus.
 _TRUE = "true wahr vrai verdadero vero waar verdadeiro sant sand sann tosi prawda pravda истина"
 _FALSE = "false falsch faux falso onwaar falskt falsk usann epätosi fałsz nepravda ложь"
 FLAGS = dict.fromkeys(_TRUE.split(), "true") | dict.fromkeys(_FALSE.split(), "false")
+_INVISIBLE = re.compile(r"[\0\ufeff\u200b]|\x1b\[[0-9;]*m")  # The last is a terminal's colour code.
 
 # The line on which a record of a text file or a sheet starts, and its cells.
 Record = tuple[int, list[str]]
@@ -119,20 +119,15 @@ class Table:
 
 def fold(text: str) -> str:
     """Return a name or label as it is compared: without case, padding or Unicode variants."""
-    visible = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u200b", "")
+    visible = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
     return " ".join(visible.casefold().split())
 
 
-def is_missing(cells: pl.Series) -> pl.Series:
-    """Tell which cells spell a missing value."""
-    return cells.to_frame().select(spells(MISSING_LIST)).to_series()
-
-
-def spells(words: pl.Series) -> pl.Expr:
-    """Tell whether the first column's cells are null or, but for case and padding, in a list."""
-    # No word of a list is this long, and lowering the case of a whole document would be slow.
-    start = pl.first().str.strip_chars().str.head(100)
-    return start.str.to_lowercase().is_in(pl.lit(words)).fill_null(True)
+def is_missing(cells: pl.Series, words: Sequence[str] = MISSING) -> pl.Series:
+    """Tell which cells are null or, but for case and padding, one of the `words` for missing."""
+    # No such word is this long, and lowering the case of a whole document would be slow.
+    start = pl.first().str.strip_chars().str.head(100).str.to_lowercase()
+    return cells.to_frame().select(start.is_in(list(words)).fill_null(True)).to_series()
 
 
 def cell_text(value: object) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.io.cells import MISSING, count, quote_some
+from actboost.io.cells import count, is_missing, quote_some
 from actboost.io.guesses import guess_texts
 from actboost.io.numerals import parse_numbers
 
@@ -48,8 +48,7 @@ def read_confidences(values: Iterable[Any], source: str) -> tuple[np.ndarray, li
         given = values.cast(pl.String).fill_null("").str.strip_chars()
     else:
         given = guess_texts(values)
-    lower = given.str.to_lowercase()
-    words = lower.str.replace_all(r"[\W_]+|confidence", " ").str.strip_chars()
+    words = given.str.to_lowercase().str.replace_all(r"[\W_]+|confidence", " ").str.strip_chars()
     text = words.replace_strict(_CONFIDENCE_WORDS, default=given, return_dtype=pl.String)
     text = text.str.replace_all(r"^[~≈<>≥≤]=?| \(\D*\)$", "").str.replace(" out of ", "/")
     parts = text.str.replace("%$", "/100").str.splitn("/", 2).struct.unnest()
@@ -57,7 +56,7 @@ def read_confidences(values: Iterable[Any], source: str) -> tuple[np.ndarray, li
     bare = parts.to_series(1).is_null().to_numpy()
     shares = numbers / np.where(scales > 0, scales, np.nan)
     shares[bare] = _probabilities(numbers[bare], source)
-    unread = given.filter(pl.Series(np.isnan(shares)) & ~lower.is_in(list(MISSING)))
+    unread = given.filter(pl.Series(np.isnan(shares)) & ~is_missing(given))
     note = (
         f"{source}: took {count(len(unread), 'row')} as having no confidence, since it is not a "
         f"number on the column's scale: {quote_some(unread.unique(maintain_order=True)[:3])}."

@@ -1,5 +1,7 @@
 """Recognise a table that actboost exported, so that its predictions are never taken for facts."""
 
+import re
+
 import polars as pl
 
 from actboost.io.cells import fold
@@ -8,16 +10,8 @@ MODEL_LABELLED = "model-labelled"
 OLD = "old"  # a label that came with the table to be checked, and was not
 DRAWN = "drawn"  # a row that is left blank, because a proof awaits its answer
 _SOURCES = ("given", "predicted", MODEL_LABELLED, OLD, DRAWN)
-_AFTER_LABEL = (
-    "low",
-    "high",
-    "answers",
-    "screening",
-    "rank",
-    "copy_of",
-    "included",
-    "old_label",
-    "check",
+_AFTER_LABEL = re.compile(
+    "low|high|answers|screening|rank|copy_of|included|old_label|check|p_.*|tag_.*"
 )
 
 
@@ -36,7 +30,7 @@ def added_columns(cells: pl.DataFrame) -> list[str]:
         name
         for position, (name, key) in enumerate(keys.items())
         if key in ("row_id", "label", "source", "confidence")
-        or (position > label and (key in _AFTER_LABEL or key.startswith(("p_", "tag_"))))
+        or (position > label and _AFTER_LABEL.fullmatch(key))
     ]
 
 

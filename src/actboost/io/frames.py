@@ -3,12 +3,22 @@
 import datetime as dt
 import numbers
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
+
+# The Python objects that make a typed column, how each is converted, and the column's type.
+_OBJECTS: list[tuple[Any, Any, Any]] = [
+    ((bool, np.bool_), bool, pl.Boolean),
+    (numbers.Integral, int, pl.Int64),
+    ((numbers.Real, Decimal), float, pl.Float64),
+    (dt.date, lambda value: value, None),
+    ((list, tuple, np.ndarray), lambda value: np.asarray(value).tolist(), pl.List(pl.Float32)),
+]
 
 
 def has_names(X: Any) -> bool:
@@ -22,10 +32,8 @@ def to_polars(X: Any) -> pl.DataFrame:
     `X` is a pandas or polars frame, an object with `__arrow_c_stream__`, a list of dicts, an array
     or nested lists. An array's columns are named x0, x1 and so on. Pandas needs no pyarrow.
     """
-    if isinstance(X, pl.LazyFrame):
-        return X.collect()
-    if isinstance(X, pl.DataFrame):
-        return X
+    if isinstance(X, pl.DataFrame | pl.LazyFrame):
+        return X if isinstance(X, pl.DataFrame) else X.collect()
     if hasattr(X, "columns") and hasattr(X, "items"):
         names = [str(name) for name in X.columns]
         if len(set(names)) < len(names):
@@ -37,7 +45,13 @@ def to_polars(X: Any) -> pl.DataFrame:
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         return pl.DataFrame(list(X), infer_schema_length=None, strict=False)
     if not (isinstance(X, list | tuple) or hasattr(X, "__array__") or hasattr(X, "toarray")):
-        raise _not_a_table(X)
+        methods = [name for name in ("to_polars", "to_pandas", "toPandas") if hasattr(X, name)]
+        raise ActboostError(
+            f"A {type(X).__name__} is not a table that actboost can read. "
+            + "".join(f"Convert it with its .{method}() first. " for method in methods[:1])
+            + "A table is a pandas or polars frame, an array, a list of rows, or any object with "
+            "an Arrow stream, such as a DuckDB relation."
+        )
     if hasattr(X, "toarray"):
         X = X.toarray()
     array = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
@@ -58,16 +72,6 @@ def _from_arrow(stream: Any) -> pl.DataFrame:
             f"The {type(stream).__name__} cannot be read as a table: {cause}. Give each column its "
             "own name, and cast any column of an unusual type to a number or text."
         ) from error
-
-
-def _not_a_table(X: Any) -> ActboostError:
-    method = next((name for name in ("to_polars", "to_pandas", "toPandas") if hasattr(X, name)), "")
-    return ActboostError(
-        f"A {type(X).__name__} is not a table that actboost can read. "
-        + (f"Convert it with its .{method}() first. " if method else "")
-        + "A table is a pandas or polars frame, an array, a list of rows, or any object with an "
-        "Arrow stream, such as a DuckDB relation."
-    )
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
@@ -91,24 +95,11 @@ def _series(name: str, cells: np.ndarray) -> pl.Series:
     if kind in "biu":
         return pl.Series(name, cells)
     values = [None if isinstance(v, float) and v != v else v for v in cells.tolist()]
-    types = {type(v) for v in values if v is not None}
-
-    def all_are(*allowed: Any) -> bool:
-        return bool(types) and all(issubclass(t, allowed) for t in types)
-
-    def converted(to: Any, dtype: Any) -> pl.Series:
-        return pl.Series(name, [None if v is None else to(v) for v in values], dtype, strict=False)
-
-    if all_are(bool, np.bool_):
-        return converted(bool, pl.Boolean)
-    if all_are(numbers.Integral):
-        return converted(int, pl.Int64)
-    if all_are(numbers.Number) and not all_are(complex):
-        return converted(float, pl.Float64)
-    if all_are(dt.date):
-        return pl.Series(name, values, strict=False)
-    if all_are(list, tuple, np.ndarray):
-        first = next(v for v in values if v is not None)
-        if np.asarray(first).dtype.kind in "fiu":
-            return converted(lambda v: np.asarray(v).tolist(), pl.List(pl.Float32))
-    return converted(str, pl.String)
+    known = [value for value in values if value is not None]
+    types = set(map(type, known))
+    for allowed, convert, dtype in _OBJECTS:
+        fits = types and all(issubclass(t, allowed) for t in types)
+        if fits and (dtype != pl.List or np.asarray(known[0]).dtype.kind in "fiu"):
+            values = [None if value is None else convert(value) for value in values]
+            return pl.Series(name, values, dtype, strict=False)
+    return pl.Series(name, [None if value is None else str(value) for value in values], pl.String)

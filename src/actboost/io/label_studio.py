@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from actboost.errors import ActboostError
-from actboost.io.cells import cell_text, count, quote_some
+from actboost.io.cells import cell_text, count, fold, quote_some
 
 # What its CSV and JSON-MIN exports put beside a task's data and answers.
 OWN_COLUMNS = frozenset(
@@ -129,17 +129,22 @@ def _is_rejected(annotation: Record) -> bool:
     return bool(reviews) and reviews[-1].get("accepted") is False
 
 
-def _results(annotation: Record) -> list[Record]:
-    results = annotation.get("result") or []
-    return [r for r in results if isinstance(r, dict) and isinstance(r.get("value"), dict)]
+def _results(annotation: Record) -> list[tuple[str, Record]]:
+    """Return the name and the value of each tag in an annotation."""
+    results = (r for r in annotation.get("result") or [] if isinstance(r, dict))
+    return [
+        (fold(str(r.get("from_name"))), r["value"])
+        for r in results
+        if isinstance(r.get("value"), dict)
+    ]
 
 
 def _label_tag(annotations: list[Record], name: str) -> str | None:
     """Return the tag that holds the labels: the one named "label", or else the only one."""
     results = [result for annotation in annotations for result in _results(annotation)]
-    if any(r.get("from_name") == "label" and answers_in(r["value"]) for r in results):
+    if any(tag == "label" and answers_in(value) for tag, value in results):
         return "label"
-    kinds = ({r.get("from_name") for r in results if keys & set(r["value"])} for keys in _ANSWERS)
+    kinds = ({tag for tag, value in results if keys & set(value)} for keys in _ANSWERS)
     tags = next(filter(None, kinds), set())
     if results and not tags:
         raise ActboostError(
@@ -147,7 +152,7 @@ def _label_tag(annotations: list[Record], name: str) -> str | None:
         )
     if len(tags) > 1:
         raise ActboostError(
-            f"{name}: the labels could be in the tags {quote_some(sorted(map(str, tags)))}. "
+            f"{name}: the labels could be in the tags {quote_some(sorted(tags))}. "
             'Name the right one "label".'
         )
     return next(iter(tags), None)
@@ -157,8 +162,9 @@ def _label(annotation: Record, tag: str | None) -> str:
     """Return an annotation's answer as a cell, which is blank if it answers other tags only."""
     if not (results := _results(annotation)):
         return "[]"  # This is no answer for a class, but for tags it says that none applies.
-    values = (result["value"] for result in results if result.get("from_name") == tag)
-    chosen = [answer for value in values for answer in answers_in(value) or ()]
+    chosen = [
+        answer for name, value in results if name == tag for answer in answers_in(value) or ()
+    ]
     return cell_text(chosen) if len(chosen) > 1 else "".join(chosen)
 
 

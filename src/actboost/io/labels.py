@@ -11,7 +11,7 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io import limits, tools
-from actboost.io.cells import FLAGS, MISSING, Table, count, fold, quote, quote_some
+from actboost.io.cells import FLAGS, MISSING, Table, count, fold, is_missing, quote, quote_some
 from actboost.io.exports import predicted_rows
 from actboost.io.formulas import unguard
 from actboost.io.lists import listed
@@ -148,31 +148,30 @@ class KnownLabels(NamedTuple):
 
 
 def filled_cells(
-    table: Table, column: str, classes: Sequence[str] = ()
+    table: Table, column: str, classes: Sequence[str] = (), advice: str = ""
 ) -> tuple[list[int], pl.Series, list[str]]:
     """Return the positions and texts of a column's answers, and notes on the cells passed over.
 
-    A spelling of a missing value, such as NA or ?, is no answer unless it is among `classes`. Nor
-    is a prediction in an export.
+    A spelling of a missing value, such as NA or ?, is no answer unless it is among `classes`; the
+    note on those ends with `advice`. Nor is a prediction in an export, or a rejected answer.
     """
     text, notes = typed_labels(table, column, classes), []
-    if fold(column) == "label" and (predicted := predicted_rows(table.cells)).any():
-        text = text.set(predicted, "")
-        notes.append(
-            f"{table.name}: took no label from {count(int(predicted.sum()), 'row')} whose source "
-            "is 'predicted'."
-        )
-    if n := int((gone := tools.withdrawn(table.cells, text) & (text != "")).sum()):
-        text = text.set(gone, "")
-        notes.append(f"{table.name}: passed over {count(n, 'rejected or unanswered row')}.")
     # A lone minus is a class where there is a plus to go with it.
     kept = set(map(fold, classes)) | ({"-"} if "+" in classes or (text == "+").any() else set())
-    absent = text.str.to_lowercase().is_in([word for word in MISSING if word not in kept])
+    absent = is_missing(text, [word for word in MISSING if word not in kept])
     if len(spelled := text.filter(absent & (text != ""))):
         notes.append(
             f"{table.name}: took {count(len(spelled), 'row')} marked "
-            f"{quote_some(spelled.unique(maintain_order=True))} as not labelled."
+            f"{quote_some(spelled.unique(maintain_order=True))} as not labelled.{advice}"
         )
+    passed_over = {
+        "whose source is 'predicted'": predicted_rows(table.cells) & (fold(column) == "label"),
+        "that the labelling tool marks as rejected or unseen": tools.withdrawn(table.cells, text),
+    }
+    for reason, rows in passed_over.items():
+        if n := int((rows & ~absent).sum()):
+            notes.append(f"{table.name}: took no label from {count(n, 'row')} {reason}.")
+            absent |= rows
     return (~absent).arg_true().to_list(), text.filter(~absent), notes
 
 
@@ -187,9 +186,8 @@ def known_labels(
 ) -> KnownLabels:
     """Return the rows of a column that have a class. With `closed`, a new class is an error."""
     table = tools.with_rejections_as_labels(table, column, classes)
-    rows, texts, notes = filled_cells(table, column, classes)
-    if notes and notes[-1].endswith("as not labelled."):
-        notes[-1] += " If that is a class, name it in `classes=` when you make the project."
+    advice = " If that is a class, name it in `classes=` when you make the project."
+    rows, texts, notes = filled_cells(table, column, classes, advice)
     labels, new, doubts = read_labels(single_labels(table, rows, texts, classes), classes)
     if closed and new:
         raise not_a_class(new[0], classes, table.place(rows[labels.index(new[0])]))
@@ -208,28 +206,26 @@ def single_labels(
     if not table.typed and all(_is_interval(items) for items in lists.values()):
         lists = dict.fromkeys(lists)
     for cell, items in lists.items():
-        if problem := _not_one_label(cell, items):
-            raise ActboostError(f"{table.place(rows[(texts == cell).arg_true()[0]])}: {problem}")
+        if len(items or ()) > 1:
+            problem = (
+                "holds several choices, but a row takes one label. Keep one; or, to give rows "
+                'several, make the project with `task="tags"`.'
+            )
+        elif (items[0] if items else cell).startswith("{"):
+            problem = (
+                "is a region or another record, and not a label. In Label Studio, label with a "
+                "Choices, Number or Rating tag."
+            )
+        else:
+            continue
+        place = table.place(rows[(texts == cell).arg_true()[0]])
+        raise ActboostError(f"{place}: {quote(cell)} {problem}")
     single = {cell: "".join(items).strip() for cell, items in lists.items() if items is not None}
     return texts.replace(single) if single else texts
 
 
 def _is_interval(items: list[str] | None) -> bool:
     return len(items or ()) == 2 and parse_numbers(pl.Series(items)).count() == 2
-
-
-def _not_one_label(cell: str, items: list[str] | None) -> str | None:
-    if len(items or ()) > 1:
-        return (
-            f"{quote(cell)} holds several choices, but a row takes one label. Keep one; or, to "
-            'give rows several, make the project with `task="tags"`.'
-        )
-    if (items[0] if items else cell).startswith("{"):
-        return (
-            f"{quote(cell)} is a region or another record, and not a label. "
-            "In Label Studio, label with a Choices, Number or Rating tag."
-        )
-    return None
 
 
 def measurements_note(labels: Sequence[str]) -> str | None:
@@ -243,11 +239,9 @@ def measurements_note(labels: Sequence[str]) -> str | None:
             'If they are tags, make the project with `task="tags"`.'
         )
     values = parse_numbers(distinct.str.replace(r"\s*[\p{L}°/]+$", "")).drop_nulls()
-    if len(values) < _NUMERIC_SHARE * len(distinct):
-        return None
-    if (values == values.round()).all() and len(distinct) <= _MOST_WHOLE_CLASSES:
-        return None
-    if len(labels) >= _LABELS_PER_CLASS * len(distinct):
+    are_codes = (values == values.round()).all() and len(distinct) <= _MOST_WHOLE_CLASSES
+    repeat = len(labels) >= _LABELS_PER_CLASS * len(distinct)
+    if are_codes or repeat or len(values) < _NUMERIC_SHARE * len(distinct):
         return None
     return (
         f"The {len(labels):,} labels are {len(distinct):,} different numbers, such as "

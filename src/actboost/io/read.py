@@ -83,8 +83,9 @@ def find_column(names: Iterable[str], wanted: str, *, required: bool = True) -> 
 def align_columns(table: Table, names: Sequence[str], *, optional: Iterable[str] = ()) -> Table:
     """Give a later table exactly the columns `names`. Those in `optional` are blank if absent."""
     cells, optional = table.cells, set(optional)
-    if table.no_header:
-        cells = _named_by_position(cells, names, optional)
+    for wanted in (names, [name for name in names if name not in optional]):
+        if table.no_header and len(wanted) == cells.width:
+            cells = table.cells.rename(dict(zip(table.cells.columns, wanted, strict=True)))
     if (renamed := references.named_like(cells, names)) is not None:
         # No two databases export the same fields.
         cells, optional = renamed, set(names) - {references.columns_for(names)["title"][0]}
@@ -110,15 +111,6 @@ def align_columns(table: Table, names: Sequence[str], *, optional: Iterable[str]
     return replace(table, cells=pl.DataFrame(columns), notes=notes)
 
 
-def _named_by_position(
-    cells: pl.DataFrame, names: Sequence[str], optional: set[str]
-) -> pl.DataFrame:
-    for wanted in (names, [name for name in names if name not in optional]):
-        if len(wanted) == cells.width:
-            return cells.rename(dict(zip(cells.columns, wanted, strict=True)))
-    return cells
-
-
 def load(path: Path) -> bytes:
     """Return the bytes of a file, unless it is past the limit."""
     try:
@@ -135,11 +127,10 @@ def load(path: Path) -> bytes:
 
 
 def _checked(table: Table) -> Table:
-    for column in table.cells:
-        if column.dtype == pl.String and (column.str.len_bytes() > limits.MAX_CELL_LENGTH).any():
-            too_long = (column.str.len_chars() > limits.MAX_CELL_LENGTH).arg_true()
-            if len(too_long):
-                raise limits.long_cell(table.place(too_long[0]))
+    for column in table.cells.select(pl.selectors.string()):
+        if (column.str.len_bytes() > limits.MAX_CELL_LENGTH).any():
+            for row in (column.str.len_chars() > limits.MAX_CELL_LENGTH).arg_true():
+                raise limits.long_cell(table.place(row))
     return table
 
 

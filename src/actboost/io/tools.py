@@ -13,9 +13,6 @@ from actboost.io.cells import Table, fold, quote_some
 from actboost.io.lists import listed
 from actboost.io.typed import all_as_text
 
-# These say whether an answer stands.
-STATUS_COLUMNS = ("answer", "_task_hash", "AssignmentStatus")
-
 
 def as_batch(table: Table) -> Table:
     """Give a tool's export the columns `row_id` and `label`. Leave any other table as it is."""
@@ -35,19 +32,24 @@ def as_batch(table: Table) -> Table:
     return replace(table, cells=cells)
 
 
+def status_column(cells: pl.DataFrame) -> str | None:
+    """Return the column in which Prodigy or Mechanical Turk says whether an answer stands."""
+    if {"_task_hash", "answer"} <= set(cells.columns):
+        return "answer"
+    return "AssignmentStatus" if "AssignmentStatus" in cells else None
+
+
 def withdrawn(cells: pl.DataFrame, labels: pl.Series) -> pl.Series:
     """Tell which labels are no answers: they were rejected or ignored, or nobody saw the row."""
-    if {"_task_hash", "answer"} <= set(cells.columns):
-        return _words(cells["answer"]) != "accept"
-    if "AssignmentStatus" in cells:
-        return _words(cells["AssignmentStatus"]) == "rejected"
+    if status := status_column(cells):
+        return _words(cells[status]).is_in(["reject", "rejected", "ignore"])
     # doccano exports the rows that have not been labelled yet with an empty list.
     return (labels == "[]") & ({"id", "Comments"} <= set(cells.columns))
 
 
 def with_rejections_as_labels(table: Table, column: str, classes: Sequence[str]) -> Table:
     """Read Prodigy's "reject" of one of two classes as the other class."""
-    if len(classes) != 2 or not {"_task_hash", "answer"} <= set(table.cells.columns):
+    if len(classes) != 2 or status_column(table.cells) != "answer":
         return table
     others = {fold(name): other for name, other in zip(classes, classes[::-1], strict=True)}
     other = _words(table.cells[column]).replace_strict(others, default=None)

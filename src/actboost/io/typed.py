@@ -24,31 +24,24 @@ def read_frame(
     for column, title in zip(frame, unique_names(frame.columns), strict=True):
         column = _plain(column, name).alias(title)
         columns.append(column if keep_types and _is_quantity(column) else as_text(column))
-    return typed_table(columns, name, keep_blank=keep_blank)
-
-
-def typed_table(
-    columns: list[pl.Series],
-    name: str,
-    lines: pl.Series | None = None,
-    unit: str = "row",
-    *,
-    keep_blank: bool = False,
-) -> Table:
-    """Gather columns into a table, which leaves out wholly blank rows unless `keep_blank`."""
     if not columns:
         raise ActboostError(f"{name} has no columns.")
-    cells = pl.DataFrame(columns)
-    lines = pl.int_range(1, cells.height + 1, eager=True) if lines is None else lines
-    table = Table(cells, name, lines, unit, typed=True)
-    filled = pl.repeat(keep_blank, cells.height, eager=True)
-    for column in columns:
+    table = Table(
+        pl.DataFrame(columns), name, pl.int_range(1, len(frame) + 1, eager=True), typed=True
+    )
+    return table if keep_blank else without_blank_rows(table)
+
+
+def without_blank_rows(table: Table) -> Table:
+    """Return the table without the rows in which every cell is blank. They keep their numbers."""
+    filled = pl.repeat(False, table.cells.height, eager=True)
+    for column in table.cells:
+        filled |= _is_filled(column)
         if filled.all():
             return table
-        filled |= column.str.strip_chars() != "" if column.dtype == pl.String else _known(column)
-    table = table.filter(filled)
-    table.pass_over(lines.filter(~filled).to_list(), numbered=True)
-    return table
+    kept = table.filter(filled)
+    kept.pass_over(pl.Series(table.lines).filter(~filled).to_list(), numbered=True)
+    return kept
 
 
 def text_cells(cells: pl.DataFrame) -> pl.DataFrame:
@@ -91,7 +84,9 @@ def parse_vectors(cells: pl.Series) -> pl.Series | None:
     return vectors if _is_vector(vectors) and vectors.explode().is_not_null().any() else None
 
 
-def _known(column: pl.Series) -> pl.Series:
+def _is_filled(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return column.str.strip_chars() != ""
     return (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null()
 
 

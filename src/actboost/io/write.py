@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +21,8 @@ from actboost.io.formats.delimited import csv_texts
 StrPath = str | os.PathLike[str]
 
 _CELLS_PER_CHUNK = 1_000_000
+# Other batches are for people. Nobody labels by reading a vector, and it overflows a cell.
+_BATCHES_WITH_VECTORS = (".parquet", ".pq", ".jsonl", ".ndjson")
 
 
 def write_table(
@@ -46,30 +48,27 @@ def write_table(
     raw
         Write CSV for a program: no apostrophe before a formula, and no byte-order mark.
     """
-    frames = [table] if isinstance(table, pl.DataFrame) else table
+    heights: list[int] = []
+    chunks = _chunks([table] if isinstance(table, pl.DataFrame) else table, heights)
     if path is None or path == "-":
-        try:
-            _print(chunks := _Chunks(frames))
-        except BrokenPipeError:  # the reader has had enough, as `head` does
-            raise
-        except OSError as error:
-            raise ActboostError(
-                f"Standard output took only part of the table: {error.strerror}. "
-                "Check that there is room where it goes."
-            ) from None
-        return chunks.rows
+        _print(chunks)
+        return sum(heights)
     check_destination(path, protect)
     path = Path(path)
-    chunks = _Chunks(frames)
+    if choices is not None and _suffix(path) not in _BATCHES_WITH_VECTORS:
+        chunks = (chunk.drop(pl.selectors.list()) for chunk in chunks)
     try:
-        with replacing(path) as file, _packing(file, path) as out:
+        with replacing(path) as file, ExitStack() as stack:
+            out: Any = file
+            if path.suffix.lower() == ".gz":
+                out = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
             _format_for(path).write(chunks, out, WriteOptions(_suffix(path), choices, raw))
     except (OSError, pl.exceptions.ComputeError) as error:
         raise ActboostError(
             f"Cannot write {path}: {getattr(error, 'strerror', None) or error}. "
             "Check that there is room, and that no other program has the file open."
         ) from None
-    return chunks.rows
+    return sum(heights)
 
 
 def check_destination(path: StrPath | None, protect: Iterable[StrPath | None] = ()) -> None:
@@ -93,21 +92,14 @@ def check_destination(path: StrPath | None, protect: Iterable[StrPath | None] = 
                 raise ActboostError(f"{path} is a project or a database. Choose another name.")
 
 
-class _Chunks:
-    """The frames in slices of bounded size, counted as they pass. An empty frame passes too."""
-
-    def __init__(self, frames: Iterable[pl.DataFrame]) -> None:
-        self._frames = frames
-        self.rows = 0
-
-    def __iter__(self) -> Iterator[pl.DataFrame]:
-        for frame in self._frames:
-            self.rows += frame.height
-            lists = (c.list.len().max() for c in frame if isinstance(c.dtype, pl.List))
-            width = frame.width + sum(size for size in lists if isinstance(size, int))
-            step = max(1, _CELLS_PER_CHUNK // max(1, width))
-            for start in range(0, max(1, frame.height), step):
-                yield frame.slice(start, step)
+def _chunks(frames: Iterable[pl.DataFrame], heights: list[int]) -> Iterator[pl.DataFrame]:
+    """Yield the frames in slices of bounded size, even empty ones, and record their `heights`."""
+    for frame in frames:
+        heights.append(frame.height)
+        lists = (c.list.len().max() for c in frame if isinstance(c.dtype, pl.List))
+        width = frame.width + sum(size for size in lists if isinstance(size, int))
+        step = max(1, _CELLS_PER_CHUNK // max(1, width))
+        yield from frame.iter_slices(step) if frame.height else [frame]
 
 
 def is_ris(path: StrPath | None) -> bool:
@@ -151,27 +143,24 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-@contextmanager
-def _packing(file: IO[bytes], path: Path) -> Iterator[Any]:
-    if path.suffix.lower() == ".gz":
-        with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
-            yield packed
-    else:
-        yield file
-
-
 def _print(chunks: Iterable[pl.DataFrame]) -> None:
     out = sys.stdout
-    out.flush()
-    for text in csv_texts(chunks, ",", guarded=False):
-        if out.isatty():
-            encoding = out.encoding or "utf-8"
-            out.write(printable(text).encode(encoding, "backslashreplace").decode(encoding))
-        elif hasattr(out, "buffer"):
+    try:
+        out.flush()
+        for text in csv_texts(chunks, ",", guarded=False):
+            if out.isatty() or not hasattr(out, "buffer"):
+                encoding, text = out.encoding or "utf-8", printable(text) if out.isatty() else text
+                out.write(text.encode(encoding, "backslashreplace").decode(encoding))
+                continue
             # An unbuffered stream may take only a part, and fails only when asked for the rest.
             rest = memoryview(text.encode())
             while rest:
                 rest = rest[out.buffer.write(rest) or 0 :]
-        else:
-            out.write(text)
-    out.flush()
+        out.flush()
+    except BrokenPipeError:  # The reader has had enough, as `head` has.
+        raise
+    except OSError as error:
+        raise ActboostError(
+            f"Standard output took only part of the table: {error.strerror}. "
+            "Check that there is room where it goes."
+        ) from None

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.io import label_studio
+from actboost.io import label_studio, tools
 from actboost.io.batches.answers import Answers, find_id_column, names_people, read_answers
 from actboost.io.cells import Table, count, fold, quote, quote_some
 from actboost.io.exports import predicted_rows
@@ -82,7 +82,7 @@ def answers_in(project: "Project", table: Table) -> Answers:
         )
     is_plain = kind_of(project, table) in ("batch", "cut batch", "foreign")
     if is_plain and not label_studio.is_export(table.cells.columns):
-        known = set(map(fold, project.rows.reader.names))
+        known = set(map(fold, [*project.rows.reader.names, tools.status_column(table.cells) or ""]))
         added = [name for name in added_columns(project, table) if fold(name) not in known]
         if unread := [name for name in added if not names_people(name)]:
             found.notes.append(f"{table.name}: passed over the columns {quote_some(unread)}.")

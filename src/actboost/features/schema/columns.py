@@ -7,13 +7,12 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.features.schema.kinds import is_vector, string_type, why_unused
 from actboost.features.schema.notation import Notation, percent_scale, spread
-from actboost.features.schema.quantities import as_quantity, read_quantity
+from actboost.features.schema.quantities import as_quantity, other_notation, read_quantity
 from actboost.features.schema.values import (
     Column,
     as_strings,
     flag_aliases,
     is_typed,
-    parse_cells,
     parse_column,
     tidy,
 )
@@ -23,16 +22,7 @@ from actboost.io.numerals import number_parts
 from actboost.io.read import find_column
 from actboost.io.typed import as_text, parse_vectors
 
-__all__ = [
-    "TYPES",
-    "Column",
-    "adapt_columns",
-    "by_column",
-    "describe_column",
-    "infer_columns",
-    "learner_types",
-    "parse_cells",
-]
+__all__ = ["Column"]
 
 TYPES = ("number", "date", "category", "text", "vector", "ignore")
 _MANY_MARKS = 20  # so many cells of one new word, and few numbers, mean a wrong column
@@ -67,7 +57,7 @@ def infer_columns(
     return [
         {"name": cells.name, "type": "ignore", "notes": [], "reason": "added by an export"}
         if cells.name in exported
-        else _infer(table, cells, chosen.get(cells.name), notation, identifiers)
+        else _infer(cells, chosen.get(cells.name), notation, identifiers)
         for cells in table.cells
     ]
 
@@ -99,9 +89,15 @@ def adapt_columns(
             elif is_vector(cells):
                 raise _wrong_type(table, cells.name, f"{column['type']} values", "it holds vectors")
             elif column["type"] in ("number", "date"):
-                record = _required(table, cells, column["type"], notation, column)
+                record = _required(cells, column["type"], notation, column)
         adapted.append(record)
     return adapted
+
+
+def parse_cells(cells: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
+    """Return the typed values of the columns in use. What is missing or unreadable becomes null."""
+    used = (column for column in columns if column["type"] != "ignore")
+    return pl.DataFrame([parse_column(cells[column["name"]], column) for column in used])
 
 
 def learner_types(columns: Sequence[Column]) -> dict[str, str]:
@@ -126,9 +122,8 @@ def describe_column(column: Column) -> str:
     return ", ".join(str(detail) for detail in details if detail)
 
 
-def _infer(
-    table: Table, cells: pl.Series, kind: str | None, notation: Notation, identifiers: bool
-) -> Column:
+def _infer(cells: pl.Series, kind: str | None, notation: Notation, identifiers: bool) -> Column:
+    table = notation.table
     base: Column = {"name": cells.name, "type": kind, "notes": []}
     if kind is None and (implied := table.types.get(cells.name)):
         if implied == "ignore":
@@ -142,27 +137,27 @@ def _infer(
             raise _wrong_type(table, cells.name, f"{kind} values", "it holds vectors")
         return {**base, "type": "vector", "size": _vector_size(table, cells, None)}
     if kind in ("number", "date"):
-        return _required(table, cells, kind, notation, {})
+        return _required(cells, kind, notation, {})
     if kind is not None:
         return base
 
-    record, values = _likeliest(table, cells, notation)
+    record, values = _likeliest(cells, notation)
     reason = why_unused(values)
     if reason and (reason != "identifier" or not identifiers):
         return {**base, "type": "ignore", "reason": reason}
     return record
 
 
-def _likeliest(table: Table, cells: pl.Series, notation: Notation) -> tuple[Column, pl.Series]:
+def _likeliest(cells: pl.Series, notation: Notation) -> tuple[Column, pl.Series]:
     """Return the record that suits the cells best, and their values under it."""
     for kind in ("date", "number"):
         if is_typed(cells.dtype, kind):
             return _typed_record(cells.name, kind), cells
     record: Column = {"name": cells.name, "type": "category", "notes": []}
     if cells.dtype not in (pl.Categorical, pl.Enum, pl.Boolean):
-        found, record["notes"] = as_quantity(table, as_text(cells), notation)
-        if found:
+        if isinstance(found := as_quantity(as_text(cells), notation), tuple):
             return found
+        record["notes"] = found
     if cells.dtype == pl.String and string_type(cells) == "text":
         record["type"] = "text"
     elif flags := flag_aliases(tidy(as_strings(spread(cells)).unique(), "category").drop_nulls()):
@@ -175,20 +170,19 @@ def _typed_record(name: str, kind: str) -> Column:
     return {"name": name, "type": kind, **notation, "notes": []}
 
 
-def _required(
-    table: Table, cells: pl.Series, kind: str, notation: Notation, earlier: Column
-) -> Column:
+def _required(cells: pl.Series, kind: str, notation: Notation, earlier: Column) -> Column:
     """Return the record of a column that has to hold numbers or dates."""
     # Asked for at the start, a date's number is what is wanted. In a later table it is a mistake.
-    if is_typed(cells.dtype, kind) and not (
-        earlier and kind == "number" and cells.dtype.is_temporal()
-    ):
+    mistaken = earlier and kind == "number" and cells.dtype.is_temporal()
+    if is_typed(cells.dtype, kind) and not mistaken:
         record = {**_typed_record(cells.name, kind), **earlier, "notes": []}
         if earlier.get("percent"):
             record |= percent_scale(parse_column(cells, record | {"points": False}), record)
         return record
-    cells = as_text(cells)
-    record, values, unreadable = read_quantity(table, cells, kind, notation, earlier)
+    cells, table = as_text(cells), notation.table
+    record, values, unreadable = read_quantity(cells, kind, notation, earlier)
+    if kind == "number" and len(unreadable) and (also := other_notation(cells.gather(unreadable))):
+        record, values, unreadable = read_quantity(cells, kind, notation, earlier, also)
     if len(unreadable) > values.count() and (
         _is_another_kind(cells.gather(unreadable), earlier) if earlier else not values.count()
     ):
@@ -209,13 +203,10 @@ def _is_another_kind(unreadable: pl.Series, earlier: Column) -> bool:
 
 
 def _vector_size(table: Table, cells: pl.Series, size: int | None) -> int:
-    if is_vector(cells):
-        vectors: pl.Series | None = (
-            cells.cast(pl.List(pl.Float32)) if cells.dtype == pl.Array else cells
-        )
-    elif size is not None and (as_text(cells) == "").all():
-        return size
-    else:
+    vectors: pl.Series | None = cells.arr.to_list() if cells.dtype == pl.Array else cells
+    if not is_vector(cells):
+        if size is not None and (as_text(cells) == "").all():
+            return size
         vectors = parse_vectors(as_text(cells))
     if vectors is None:
         raise _wrong_type(table, cells.name, "vectors", "its cells are not lists of one length")

@@ -30,10 +30,6 @@ _STOP_WORDS = _SURE_STOP_WORDS | set(
 )
 
 
-def _hashable(series: pl.Series) -> pl.Series:
-    return as_strings(series) if series.dtype == pl.Object else series
-
-
 def is_vector(series: pl.Series) -> bool:
     """Whether each cell is a list of numbers."""
     return isinstance(series.dtype, pl.List | pl.Array) and series.dtype.inner.is_numeric()
@@ -42,8 +38,8 @@ def is_vector(series: pl.Series) -> bool:
 def string_type(series: pl.Series) -> str:
     """Say whether a column of strings is a "category", "text" or an "identifier"."""
     step = max(1, len(series) // _INSPECTED_CELLS)
-    written, times = _hashable(series).gather_every(step).rename("cell").value_counts()
-    tidied = tidy(as_strings(written), "category")
+    written, times = as_strings(series.gather_every(step)).rename("cell").value_counts()
+    tidied = tidy(written, "category")
     distinct, n_cells = tidied.drop_nulls().unique(), int(times.filter(tidied.is_not_null()).sum())
     if distinct.is_empty() or len(distinct) <= min(_MOST_PHRASES, n_cells / 2):
         return "category"
@@ -72,10 +68,10 @@ def why_unused(series: pl.Series) -> str | None:
     if series.dtype.is_numeric() or series.dtype.is_temporal():
         if not series.has_nulls() and series.min() == series.max():
             return "constant"
-        return "identifier" if _numbers_rows(series) else None
+        return "identifier" if _is_row_number(series) else None
     # The first cells settle it for most columns, and tidying them all can take seconds.
     for cells in (series.head(_FIRST_CELLS), series):
-        distinct = tidy(as_strings(_hashable(cells).unique()), "category").unique()
+        distinct = tidy(as_strings(cells).unique(), "category").unique()
         repeats = 1 < distinct.count() < as_strings(cells.head(_FIRST_CELLS)).count() / 5
         if (repeats or len(distinct) >= _ENOUGH_CELLS) and not _only_stop_words(distinct.head(100)):
             break
@@ -88,19 +84,16 @@ def why_unused(series: pl.Series) -> str | None:
     return "identifier" if string_type(series) == "identifier" else None
 
 
-def _numbers_rows(series: pl.Series) -> bool:
+def _is_row_number(series: pl.Series) -> bool:
     """Whether the cells are distinct whole numbers that are named as an id or count the rows."""
     if not series.dtype.is_numeric() or series.has_nulls():
         return False
     values = series.cast(pl.Float64).to_numpy()
-    is_hash = (
-        len(values) >= _ENOUGH_CELLS and _HASH_SPAN < values.max() / 2 - values.min() / 2 < 2.0**63
-    )
+    enough = len(values) >= _ENOUGH_CELLS
+    is_hash = enough and _HASH_SPAN < values.max() / 2 - values.min() / 2 < 2.0**63
     if _ID_NAME.search(series.name) or is_hash:
         return bool(np.all(values == np.round(values))) and series.n_unique() == len(series)
-    return (
-        len(values) >= _ENOUGH_CELLS and values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))
-    )
+    return enough and values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))
 
 
 def _only_stop_words(cells: pl.Series) -> bool:

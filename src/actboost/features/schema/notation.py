@@ -31,7 +31,7 @@ class Notation:
     """The decimal mark and the order of dates in each column of a table."""
 
     def __init__(self, table: Table, decimal: str | None, dates: str | None) -> None:
-        self._table = table
+        self.table = table
         self._decimal = {"point": ".", "comma": ","}.get(decimal or "", decimal)
         self._order = dates and dates.lower()
         if self._decimal not in (None, *_MARKS):
@@ -39,67 +39,55 @@ class Notation:
         if self._order not in (None, *_ORDERS):
             raise ActboostError(f"`dates=` takes dmy (day first) or mdy, and not {dates!r}.")
 
-    @staticmethod
-    def unit(cells: pl.Series) -> str | None:
-        """Return the unit that most of these cells have, as in "12 kg", if there is only one."""
-        if 2 * cells.cast(pl.Float64, strict=False).count() >= len(cells):
-            return None
-        units = number_parts(cells)["unit"].drop_nulls()
-        return units[0] if units.n_unique() == 1 and 2 * len(units) > len(cells) else None
-
     def of_numbers(self, cells: pl.Series, earlier: dict[str, Any]) -> dict[str, Any]:
         """Return the keys of a column's record that say how its numbers are written."""
-        name, notes = quote(cells.name), []
-        is_ambiguous = cells.str.contains(_AMBIGUOUS_NUMBER)
-        marks = _decimal_marks(cells.filter(~is_ambiguous))
-        decimal = self._decimal or _only(marks)
-        if is_ambiguous.any() and not self._decimal:
-            example = cells.filter(is_ambiguous)[0]
-            # A workbook's own numbers have a point, so commas beside them are no more than a hint.
-            typed = self._table.typed and not marks and "." in example
-            if not marks:
-                decimal = "." if typed and self._table_marks != {","} else _only(self._table_marks)
-            if decimal is None or (typed and decimal == ","):
-                if decimal is None and earlier:
-                    decimal = earlier.get("decimal", ".")
-                elif decimal is None:
-                    decimal = "." if "." in example and is_ambiguous.all() else self._table.decimal
-                # 1.234 in a comma-separated file surprises nobody.
-                if marks or "," in example or "," in (decimal, self._table.decimal):
-                    notes.append(
-                        f"Column {name}: {quote(example)} could have a decimal mark or a thousands "
-                        f"separator. It was read with a decimal {_MARKS[decimal]}. "
-                        "Use `decimal=` to choose."
-                    )
-        record: dict[str, Any] = {"decimal": decimal or ".", "notes": notes}
-
+        decimal, notes = self._decimal_mark(cells, earlier)
+        record: dict[str, Any] = {"decimal": decimal, "notes": notes}
+        record |= {"unit": earlier["unit"]} if earlier.get("unit") else {}
         plain = cells.cast(pl.Float64, strict=False).is_not_null()
-        formatted = spread(cells.filter(~plain & (cells != "")), 5_000)
-        if earlier.get("unit"):
-            record["unit"] = earlier["unit"]
-        percent = False
-        if len(formatted):
-            parts = number_parts(formatted)
-            readable = parts.select(pl.coalesce("point", "comma").is_not_null()).to_series()
-            parts = parts.filter(readable)
-            percent = parts["percent"].any()
-            currencies = parts["currency"].drop_nulls().unique().sort().to_list()
-            if len(currencies) == 1:
-                record["currency"] = currencies[0]
-            currencies = sorted({*currencies, earlier.get("currency")} - {None})
-            if len(currencies) > 1:
-                notes.append(f"Column {name}: {quote_some(currencies)} are read as one currency.")
-            unit = None if "unit" in record else self.unit(formatted.filter(readable))
-            if unit and len(parts) * int((~plain).sum()) > int(plain.sum()) * len(formatted):
-                record["unit"] = unit
-        if percent:
-            record["percent"] = True
-        if percent or earlier.get("percent"):
+        if len(formatted := spread(cells.filter(~plain & (cells != "")), 5_000)):
+            parts = number_parts(formatted).filter(pl.coalesce("point", "comma").is_not_null())
+            record |= {"percent": True} if parts["percent"].any() else {}
+            currencies = set(parts["currency"].drop_nulls())
+            record |= {"currency": _only(currencies)} if len(currencies) == 1 else {}
+            if len(currencies := {*currencies, earlier.get("currency")} - {None}) > 1:
+                notes.append(
+                    f"Column {quote(cells.name)}: {quote_some(sorted(currencies))} are read as one "
+                    "currency."
+                )
+            mostly_formatted = len(parts) / len(formatted) * (~plain).sum() > plain.sum()
+            if mostly_formatted and (unit := _unit_in(parts)):
+                record.setdefault("unit", unit)
+        if record.get("percent") or earlier.get("percent"):
             signed = cells.str.contains("%", literal=True)
-            values = parse_numbers(cells, record["decimal"])
+            values = parse_numbers(cells, decimal)
             record["typical"] = earlier.get("typical") or _typical_size(values.filter(signed))
             record |= percent_scale(values.filter(~signed), record)
         return record
+
+    def _decimal_mark(self, cells: pl.Series, earlier: dict[str, Any]) -> tuple[str, list[str]]:
+        """Return a column's decimal mark, and a note if it is a guess that may surprise."""
+        ambiguous = cells.str.contains(_AMBIGUOUS_NUMBER)
+        marks = _decimal_marks(cells.filter(~ambiguous))
+        if self._decimal or len(marks) == 1 or not ambiguous.any():
+            return self._decimal or _only(marks) or ".", []
+        example = cells.filter(ambiguous)[0]
+        decimal = None if marks else _only(self._table_marks)
+        # A workbook's own numbers have a point, so commas in other columns are only a hint.
+        typed = self.table.typed and not marks and "." in example
+        if typed and decimal != ",":
+            return ".", []
+        if decimal and not typed:
+            return decimal, []
+        by_style = "." if "." in example and ambiguous.all() else self.table.decimal
+        decimal = decimal or (earlier.get("decimal", ".") if earlier else by_style)
+        if not marks and "," not in example + decimal + self.table.decimal:
+            return decimal, []  # 1.234 in a comma-separated file surprises nobody.
+        return decimal, [
+            f"Column {quote(cells.name)}: {quote(example)} could have a decimal mark or a "
+            f"thousands separator. It was read with a decimal {_MARKS[decimal]}. "
+            "Use `decimal=` to choose."
+        ]
 
     def of_dates(self, cells: pl.Series, earlier: dict[str, Any]) -> dict[str, Any]:
         """Return the keys of a column's record that say how its dates are written."""
@@ -109,7 +97,7 @@ class Notation:
         order = self._order or _only(orders) or (None if orders else _only(self._table_orders))
         notes = []
         if order is None:
-            dotted = "." in (example or "") or self._table.decimal == ","
+            dotted = "." in (example or "") or self.table.decimal == ","
             order = earlier.get("order") or ("dmy" if dotted else "mdy")
             if example is not None:
                 notes.append(
@@ -125,7 +113,7 @@ class Notation:
 
     @cached_property
     def _samples(self) -> list[pl.Series]:
-        return [spread(cells) for cells in self._table.cells[:, :200] if cells.dtype == pl.String]
+        return [spread(cells) for cells in self.table.cells[:, :200] if cells.dtype == pl.String]
 
     @cached_property
     def _table_marks(self) -> set[str]:
@@ -138,6 +126,17 @@ class Notation:
     @cached_property
     def _table_orders(self) -> set[str]:
         return {order for cells in self._samples for order in _date_orders(cells)[0]}
+
+
+def common_unit(cells: pl.Series) -> str | None:
+    """Return the unit that most of these cells have, as in "12 kg", if there is only one."""
+    mostly_plain = 2 * cells.cast(pl.Float64, strict=False).count() >= len(cells)
+    return None if mostly_plain else _unit_in(number_parts(cells))
+
+
+def _unit_in(parts: pl.DataFrame) -> str | None:
+    units = parts["unit"].drop_nulls()
+    return units[0] if units.n_unique() == 1 and 2 * len(units) > len(parts) else None
 
 
 def percent_scale(bare: pl.Series, record: dict[str, Any]) -> dict[str, Any]:
@@ -170,14 +169,9 @@ def _decimal_marks(cells: pl.Series) -> set[str]:
     """Return each decimal mark that is the only way to read one of these cells."""
     plain = cells.cast(pl.Float64, strict=False).is_not_null()
     marks = {"."} if cells.filter(plain).str.contains(".", literal=True).any() else set()
-    formatted = cells.filter(~plain)
-    formatted = formatted.filter(formatted.str.contains("[0-9][.,]"))
-    if len(formatted):
-        parts = number_parts(spread(formatted, 5_000))
-        point, comma = parts["point"].is_not_null(), parts["comma"].is_not_null()
-        marks |= {
-            mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()
-        }
+    if len(formatted := cells.filter(~plain & cells.str.contains("[0-9][.,]"))):
+        read = number_parts(spread(formatted, 5_000)).select(pl.col("point", "comma").is_not_null())
+        marks |= {"." if point else "," for point, comma in read.unique().rows() if point != comma}
     return marks
 
 

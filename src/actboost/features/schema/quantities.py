@@ -3,18 +3,16 @@
 import polars as pl
 
 from actboost.features.schema.dates import parse_dates
-from actboost.features.schema.notation import Notation, spread
+from actboost.features.schema.notation import Notation, common_unit, spread
 from actboost.features.schema.values import ALSO, BOUND, CLOCK, Column, parse_column
-from actboost.io.cells import MISSING, Table, count, quote, quote_some, spells
+from actboost.io.cells import MISSING, Table, count, is_missing, quote, quote_some
 from actboost.io.numerals import parse_numbers
 
 # Blanks where a number or a date belongs, though they can be real categories.
-_NO_VALUE = pl.Series(
-    [
-        *(*MISSING, "none", "nil", "missing", "unknown", "0000-00-00", "0000-00-00 00:00:00"),
-        *("inf", "-inf", "+inf", "infinity", "-infinity"),
-    ]
-).implode()
+_NO_VALUE = (
+    *(*MISSING, "none", "nil", "missing", "unknown", "0000-00-00", "0000-00-00 00:00:00"),
+    *("inf", "-inf", "+inf", "infinity", "-infinity"),
+)
 # A spreadsheet's serial numbers for the years 2000 to 2039.
 _SERIALS = (36_526, 51_136)
 _SERIALS_AMONG_DATES = (20_000, 60_000)  # 1954 to 2064
@@ -24,31 +22,27 @@ _CODE = r"^\s*0[0-9]{2,}\s*$"
 _CODE_SHARE = 0.05
 _DIGIT = "[0-9０-９]"
 
-Quantity = tuple[Column, pl.Series]
 
-
-def as_quantity(
-    table: Table, cells: pl.Series, notation: Notation
-) -> tuple[Quantity | None, list[str]]:
-    """Return the record and values of a column of numbers or dates, or else None and any notes."""
+def as_quantity(cells: pl.Series, notation: Notation) -> tuple[Column, pl.Series] | list[str]:
+    """Return the record and values of a column of numbers or dates, or else notes on why not."""
     sample = spread(cells)
     if not sample.str.contains(_DIGIT).any() and not cells.unique().str.contains(_DIGIT).any():
-        return None, []
-    sample = sample.filter(~_no_value(sample))
+        return []
+    sample = sample.filter(~is_missing(sample, _NO_VALUE))
     if not len(sample):
-        sample = spread(cells.filter(~_no_value(cells)))
-    kind, also = _kind_of(sample, notation)
+        sample = spread(cells.filter(~is_missing(cells, _NO_VALUE)))
+    kind, also = _kind_of(sample)
     if kind is None:
-        return None, []
-    record, values, unreadable = _read(table, cells, kind, notation, {}, also)
+        return []
+    record, values, unreadable = read_quantity(cells, kind, notation, {}, also)
     are_levels = kind == "number" and len(unreadable) > 2 and _are_levels(values)
     if are_levels or len(unreadable) > max(1, values.count() // _CELLS_PER_SLIP):
         note = (
             f"Column {quote(cells.name)} was not read as {kind}s, because of "
-            f"{count(len(unreadable), 'cell')}, {_examples(table, cells, unreadable)}. "
+            f"{count(len(unreadable), 'cell')}, {_examples(notation.table, cells, unreadable)}. "
             f"To count those as missing, make it a {kind} with `column_types=`."
         )
-        return None, [] if kind == "number" and _are_levels(values) else [note]
+        return [] if kind == "number" and _are_levels(values) else [note]
     if kind == "number" and values.is_between(*_SERIALS).all():
         record["notes"].append(
             f"Column {quote(cells.name)}: {quote(sample[0])} was read as a number, but could be a "
@@ -59,10 +53,10 @@ def as_quantity(
             f"Column {quote(cells.name)}: numbers such as {quote(serials[0])} were read as a "
             "spreadsheet's way to store a date."
         )
-    return (record, values), []
+    return record, values
 
 
-def _kind_of(sample: pl.Series, notation: Notation) -> tuple[str | None, str | None]:
+def _kind_of(sample: pl.Series) -> tuple[str | None, str | None]:
     """Return "number", "date" or None for most of these cells, and which of `ALSO` they need."""
     half, distinct = len(sample) / 2, sample.unique()
     if all(2 * cells.str.contains(_DIGIT).sum() <= len(cells) for cells in (distinct, sample)):
@@ -70,7 +64,7 @@ def _kind_of(sample: pl.Series, notation: Notation) -> tuple[str | None, str | N
     # Leading zeros mark codes, such as postcodes, whose size means nothing.
     if sample.str.contains(_CODE).sum() > _CODE_SHARE * len(sample):
         return None, None
-    unit = notation.unit(sample)
+    unit = common_unit(sample)
     numbers = parse_numbers(sample, ".", unit)
     rest = sample.filter(numbers.is_null())
     if rest.is_empty():
@@ -95,24 +89,15 @@ def _are_levels(numbers: pl.Series) -> bool:
 
 
 def read_quantity(
-    table: Table, cells: pl.Series, kind: str, notation: Notation, earlier: Column
+    cells: pl.Series, kind: str, notation: Notation, earlier: Column, also: str | None = None
 ) -> tuple[Column, pl.Series, pl.Series]:
     """Read a column as numbers or dates. Return its record, values and unreadable positions."""
-    record, values, unreadable = _read(table, cells, kind, notation, earlier, None)
-    if kind == "number" and len(unreadable) and (also := _what_else(cells.gather(unreadable))):
-        return _read(table, cells, kind, notation, earlier, also)
-    return record, values, unreadable
-
-
-def _read(
-    table: Table, cells: pl.Series, kind: str, notation: Notation, earlier: Column, also: str | None
-) -> tuple[Column, pl.Series, pl.Series]:
     spelled = notation.of_numbers if kind == "number" else notation.of_dates
     plain = ALSO[also](cells) if also else cells
     record = {"name": cells.name, "type": kind, **spelled(plain, earlier)}
     values = parse_column(plain, record)
     blank = values.is_null().arg_true()
-    unreadable = blank.filter(~_no_value(cells.gather(blank))) if len(blank) else blank
+    unreadable = blank.filter(~is_missing(cells.gather(blank), _NO_VALUE))
     if also:
         record["also"] = also
     if also == "bounds":
@@ -124,25 +109,20 @@ def _read(
         record["unreadable"] = cells.gather(unreadable).n_unique()
         record["notes"].append(
             f"Column {quote(cells.name)}: {count(len(unreadable), 'cell')} could not be read as a "
-            f"{kind} and will count as missing, {_examples(table, cells, unreadable)}."
+            f"{kind} and will count as missing, {_examples(notation.table, cells, unreadable)}."
             + ("" if earlier else " To keep them, make it a category with `column_types=`.")
         )
     return record, values, unreadable
 
 
-def _what_else(odd: pl.Series) -> str | None:
+def other_notation(odd: pl.Series) -> str | None:
     """Return which of `ALSO` would make numbers of most of these cells."""
     odd = spread(odd)
-    fits = (
-        name for name, plain in ALSO.items() if 2 * parse_numbers(plain(odd)).count() > len(odd)
+    return next(
+        (n for n, to in ALSO.items() if 2 * parse_numbers(to(odd)).count() > len(odd)), None
     )
-    return next(fits, None)
 
 
 def _examples(table: Table, cells: pl.Series, rows: pl.Series) -> str:
     examples = quote_some(cells.gather(rows[:1000]).unique(maintain_order=True)[:3])
     return f"first on {table.line(rows[0])}: {examples}"
-
-
-def _no_value(cells: pl.Series) -> pl.Series:
-    return cells.to_frame().select(spells(_NO_VALUE)).to_series()

@@ -5,13 +5,13 @@ file's reference lists the other keys, under `columns`.
 """
 
 import string
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import polars as pl
 
 from actboost.features.schema.dates import parse_dates
-from actboost.io.cells import FLAGS, MISSING_LIST, spells
+from actboost.io.cells import FLAGS, is_missing
 from actboost.io.numerals import parse_numbers
 from actboost.io.typed import as_text, parse_vectors
 
@@ -59,12 +59,6 @@ ALSO: dict[str, Callable[[pl.Series], pl.Series]] = {
     "flags": _flags,
     "durations": _hours,
 }
-
-
-def parse_cells(cells: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
-    """Return the typed values of the columns in use. What is missing or unreadable becomes null."""
-    used = (column for column in columns if column["type"] != "ignore")
-    return pl.DataFrame([parse_column(cells[column["name"]], column) for column in used])
 
 
 def is_typed(dtype: pl.DataType, kind: str) -> bool:
@@ -129,5 +123,5 @@ def tidy(cells: pl.Series, kind: str) -> pl.Series:
         symbols &= ~text.str.contains(r"\p{Ll}{2}|\s")
         is_code = symbols | text.str.contains(f"^(?:{'|'.join(_CASE_SENSITIVE)})$")
         text = pl.when(is_code & (lower != "no")).then(text).otherwise(lower)
-    present = pl.when(~spells(MISSING_LIST)).then(text).alias(cells.name)
+    present = pl.when(~is_missing(cells)).then(text).alias(cells.name)
     return cells.to_frame().select(present).to_series()

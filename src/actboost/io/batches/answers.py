@@ -114,17 +114,14 @@ def read_answers(
     answers: dict[tuple[int, str | None], tuple[int, str]] = {}
     revised = 0
     for line, row, label, who in zip(lines, rows, labels, people, strict=True):
-        first_line, first_label = answers.setdefault((row, who), (line, label))
-        if who is not None:
-            revised += label != first_label
-            del answers[row, who]
-            answers[row, who] = line, label
-        elif label != first_label:
+        earlier_line, earlier = answers.pop((row, who), (line, label))
+        if label != earlier and who is None:
             raise ActboostError(
                 f"{table.place(line)}: row_id {quote(ids[row])} is labelled {quote(label)} here "
-                f"and {quote(first_label)} on {table.line(first_line)}. Keep one of the two; "
+                f"and {quote(earlier)} on {table.line(earlier_line)}. Keep one of the two; "
                 "or, if two people gave them, name the people in a column called who."
             )
+        answers[row, who], revised = (line, label), revised + (label != earlier)
     notes = table.notes + notes + changed
     if revised:
         notes.append(

@@ -153,11 +153,6 @@ class Unsupported(Format):
         )
 
 
-def without_vectors(frame: pl.DataFrame, options: WriteOptions) -> pl.DataFrame:
-    """Drop the vectors of a batch: nobody labels by reading one, and it overflows a cell."""
-    return frame if options.choices is None else frame.drop(pl.selectors.list())
-
-
 def vectors_as_text(frame: pl.DataFrame) -> pl.DataFrame:
     """Return the frame with each vector as a text such as [0.5, 1.0]."""
     numbers = pl.element().cast(pl.String).fill_null("null")

@@ -15,14 +15,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io import limits
 from actboost.io.cells import Record, Table, quote
-from actboost.io.formats.base import (
-    File,
-    Format,
-    ReadOptions,
-    WriteOptions,
-    vectors_as_text,
-    without_vectors,
-)
+from actboost.io.formats.base import File, Format, ReadOptions, WriteOptions, vectors_as_text
 from actboost.io.formats.grid import build_table
 from actboost.io.formulas import guard
 
@@ -73,8 +66,7 @@ class Delimited(Format):
         return table
 
     def write(self, chunks: Iterable[pl.DataFrame], out: IO[bytes], options: WriteOptions) -> None:
-        frames = (without_vectors(chunk, options) for chunk in chunks)
-        texts = csv_texts(frames, "\t" if options.suffix == ".tsv" else ",", not options.raw)
+        texts = csv_texts(chunks, "\t" if options.suffix == ".tsv" else ",", not options.raw)
         if options.raw:
             out.writelines(text.encode() for text in texts)
             return
@@ -94,7 +86,7 @@ class Sentences(Format):
     """One text on each line, in which commas and quotes are punctuation."""
 
     def recognises(self, file: File) -> bool:
-        start = _QUOTED.sub("x", file.start.decode(errors="replace"))
+        start = _QUOTED.sub('""', file.start.decode(errors="replace"))
         lines = [line.strip(" ") for line in start.splitlines() if line.strip()]
         # Punctuation has a space after it, and a separator seldom has.
         if 2 * sum(bool(re.search(r"[,;|](?! )|\t", line)) for line in lines) >= len(lines):
@@ -102,11 +94,13 @@ class Sentences(Format):
         counts = Counter((m, line.count(m)) for line in lines for m in ",;|" if m in line)
         regular = max(counts.values(), default=0) >= _REGULAR_SHARE * len(lines)
         ended = [line.endswith(_SENTENCE_ENDS) for line in lines]
-        prose = ended[0] and 2 * sum(ended) > len(lines)
-        return (prose or not regular) if file.suffix == ".txt" else (prose and not regular)
+        named = bool(re.fullmatch(r"\w+", lines[0]))
+        prose = (named or ended[0]) and 2 * sum(ended) > len(lines)
+        return sum([named or file.suffix == ".txt", prose, not regular]) >= 2
 
     def read(self, file: File, options: ReadOptions) -> Table:
         text = file.text(options.encoding)
+        quoted = not (options.no_header and file.suffix == ".txt")
         first = next(iter(_peek(text).lstrip().splitlines()), "").strip()
         if not (options.header_row or options.no_header or re.fullmatch(r"(?a)\w+", first)):
             if _NAME.fullmatch(first):
@@ -115,8 +109,8 @@ class Sentences(Format):
                 file.note(
                     "read each line as one row. If the first is a header, use `header_row=1`."
                 )
-                options = replace(options, no_header=True)
-        records = _records(text, file.name, _NO_DELIMITER, False, not options.no_header, 0)
+                options, quoted = replace(options, no_header=True), False
+        records = _records(text, file.name, _NO_DELIMITER, False, quoted, 0)
         table = build_table(records, file.name, options, unit="line", length=_n_lines(file))
         if table.no_header:
             table.cells.columns = ["text"]

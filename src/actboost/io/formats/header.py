@@ -69,11 +69,8 @@ def _survey_names(questions: list[str], parts: list[str]) -> list[str]:
 
 def _header_position(head: list[Record], expect: Sequence[str]) -> int:
     """Return the first record below any title, unless another has more of the names expected."""
-    position = _below_title(head)
-    wanted = set(map(fold, expect))
-    if not wanted:
-        return position
-    matches = [len(wanted.intersection(map(fold, cells))) for _, cells in head]
+    position, wanted = _below_title(head), set(map(fold, expect))
+    matches = [len(wanted and wanted.intersection(map(fold, cells))) for _, cells in head]
     if matches[position] == max(matches):
         return position
     best = matches.index(max(matches))
@@ -103,36 +100,48 @@ def _looks_like_data(header: list[str], body: list[Record]) -> bool:
 def _below_title(head: list[Record]) -> int:
     """Return the first record that is not a title, export details or a row of group names."""
     filled = [{i for i, cell in enumerate(cells) if cell.strip()} for _, cells in head]
+    if (widest := max(map(len, filled))) == 1:
+        return _below_lone_title(head)
+    # The header is the first record that fills the columns which most records fill. An index
+    # column, as pandas and R write it, has no name.
     uses = Counter(chain.from_iterable(filled))
     usual = {column for column, times in uses.items() if 2 * times >= len(head)}
-    # An index column, as pandas and R write it, has no name.
     needed = usual - {0} if len(usual) > 1 else usual
     position = next((i for i, row in enumerate(filled[:_LONGEST_TITLE]) if row >= needed), 0)
     # A header that leaves a few columns unnamed still comes before the first full row.
     if position > 1 and len(filled[position - 1]) > max(2, len(usual) / 2):
-        position -= any(map(NUMERIC.fullmatch, head[position][1]))
-    columns = filled[position]
-    widest = max(map(len, filled))
+        position -= _n_numbers(head[position]) > 0
     # A title block of "name, value" pairs covers a narrow table's columns too.
     for later in range(position + 1, min(_LONGEST_TITLE, len(head) - 1)):
         if len(filled[later - 1]) > 2:
             break
         if _after_gap(head, later) and len(filled[later]) == widest > 2:
-            if not any(map(NUMERIC.fullmatch, head[later][1])):
-                position, columns = later, filled[later]
+            position = position if _n_numbers(head[later]) else later
             break
     if position == 0:
         return 0
-    numeric = sum(bool(NUMERIC.fullmatch(cell)) for cell in head[position][1])
-    above = max(map(len, filled[:position]))
-    if _after_gap(head, position) and above < len(columns):
-        return position
+    width, above = len(filled[position]), max(map(len, filled[:position]))
+    numbers = _n_numbers(head[position])
     # A name that is merged over both rows of a header stands in each.
     tall = any(a == b != "" for a, b in zip(head[position - 1][1], head[position][1], strict=False))
-    if not numeric and (tall or 2 * above <= len(columns)):
-        return position
-    # Years make good column names, but only a lone title is worth passing over for them.
-    return position if above == 1 and 2 < len(columns) > numeric else 0
+    is_title = (
+        (_after_gap(head, position) and above < width)
+        or (not numbers and (tall or 2 * above <= width))
+        or (above == 1 and width > max(2, numbers))  # Years make good column names.
+    )
+    return position if is_title else 0
+
+
+def _below_lone_title(head: list[Record]) -> int:
+    """In one column, a header is one word below a title and a gap, or below lines of "# ..."."""
+    texts = ["".join(cells).strip() for _, cells in head[:_LONGEST_TITLE]]
+    word = next((i for i, text in enumerate(texts) if text.isidentifier()), 0)
+    comments = all(text.startswith("# ") for text in texts[:word])
+    return word if comments or (word == 1 and _after_gap(head, 1)) else 0
+
+
+def _n_numbers(record: Record) -> int:
+    return sum(bool(NUMERIC.fullmatch(cell)) for cell in record[1])
 
 
 def _after_gap(head: list[Record], position: int) -> bool:

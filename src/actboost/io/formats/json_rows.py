@@ -10,8 +10,8 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io import label_studio, limits
 from actboost.io.cells import Table, cell_text, unique_names
-from actboost.io.formats.base import File, Format, ReadOptions, WriteOptions, without_vectors
-from actboost.io.typed import parse_vectors, typed_table
+from actboost.io.formats.base import File, Format, ReadOptions, WriteOptions
+from actboost.io.typed import parse_vectors, without_blank_rows
 
 Rows = Iterator[tuple[int, dict[str, Any]]]
 
@@ -55,7 +55,7 @@ class Json(Format):
         out.write(b"[")
         separator, choices = "\n", options.choices
         for chunk in chunks:
-            for row in json.loads(without_vectors(chunk, options).write_json()):
+            for row in json.loads(chunk.write_json()):
                 record = row if choices is None else label_studio.make_task(row, choices)
                 out.write((separator + json.dumps(record, ensure_ascii=False)).encode())
                 separator = ",\n"
@@ -116,10 +116,7 @@ def _with_index(index: Any, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _only_objects(records: Iterator[tuple[int, Any]], place: str) -> Rows:
     for line, record in records:
         if not isinstance(record, dict):
-            raise ActboostError(
-                f"{place} {line}: each row must be an object, such as "
-                '{"age": 31, "city": "Oslo"}.'
-            )
+            raise ActboostError(f'{place} {line}: each row must be an object, as {{"age": 31}} is.')
         yield line, record
 
 
@@ -154,7 +151,9 @@ def _gather(rows: Rows, name: str, unit: str) -> Table:
             column = pl.repeat("", len(lines), eager=True).scatter(positions, column)
         vectors = parse_vectors(column) if key in lists else None
         columns.append((column if vectors is None else vectors).alias(title))
-    return typed_table(columns, name, pl.Series(lines), unit)
+    return without_blank_rows(
+        Table(pl.DataFrame(columns), name, pl.Series(lines), unit, typed=True)
+    )
 
 
 def _objects(text: TextIO, name: str) -> Iterator[tuple[int, Any]]:

@@ -39,7 +39,10 @@ _PAGE_RANGE = re.compile(r"(\w+) ?[-–]{1,2} ?(\w+)")
 _WITH_INITIALS = re.compile(r"[^,]+ [A-Z][A-Z.-]{0,7}(?: Jr| \d\w\w)?\.?")
 _EXPORT_COLUMNS = re.compile(r"row_id|label|source|confidence|screening|rank|copy_of|file|p_.*")
 _OUR_NOTE = "actboost label: "
-_OTHER_DECISION = re.compile(r"ASReview_((?:ir)?relevant|not_seen)|RAYYAN-INCLUSION: ?")
+_OTHER_DECISIONS = {
+    "ASReview_((?:ir)?relevant|not_seen)": r"Earlier decision in ASReview: \1",
+    "RAYYAN-INCLUSION: ?": "Earlier decision in Rayyan: ",
+}
 
 
 @dataclass(frozen=True)
@@ -152,9 +155,7 @@ class References(Format):
 
     def write(self, chunks: Iterable[pl.DataFrame], out: IO[bytes], options: WriteOptions) -> None:
         if options.choices is not None:
-            raise ActboostError(
-                "RIS has no place for your answers. End the name with .xlsx or .csv."
-            )
+            raise ActboostError("RIS has no place for answers. End the name with .xlsx or .csv.")
         unused: dict[str, None] = {}
         for chunk in chunks:
             columns = columns_for(chunk.columns)
@@ -368,16 +369,7 @@ def _with_label(fields: Fields, cells: Mapping[str, str]) -> Fields:
     """Add an export's label as a note. Earlier decisions are reworded, so no tool acts on them."""
     if not (label := cells.get("label")):
         return fields
-
-    def earlier(found: re.Match[str]) -> str:
-        return f"Earlier decision in {'ASReview' if found[1] else 'Rayyan'}: {found[1] or ''}"
-
-    kept = [
-        (tag, _OTHER_DECISION.sub(earlier, value) if tag in ("N1", "KW") else value)
-        for tag, value in fields
-        if not value.startswith(_OUR_NOTE)
-    ]
-    return [
-        *kept,
-        ("N1", _OUR_NOTE + label + " (predicted)" * (cells.get("source") == "predicted")),
-    ]
+    for decision, words in _OTHER_DECISIONS.items():
+        fields = [(t, re.sub(decision, words, v) if t in ("N1", "KW") else v) for t, v in fields]
+    note = _OUR_NOTE + label + " (predicted)" * (cells.get("source") == "predicted")
+    return [*(pair for pair in fields if not pair[1].startswith(_OUR_NOTE)), ("N1", note)]

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import io
-import math
 import re
 import tempfile
 import zipfile
@@ -18,14 +17,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io import limits
 from actboost.io.cells import Record, Table, cell_text, fold, quote, quote_some
-from actboost.io.formats.base import (
-    File,
-    Format,
-    ReadOptions,
-    WriteOptions,
-    vectors_as_text,
-    without_vectors,
-)
+from actboost.io.formats.base import File, Format, ReadOptions, WriteOptions, vectors_as_text
 from actboost.io.formats.grid import build_table
 from actboost.io.formats.number_formats import Show, formatted_cells
 
@@ -75,19 +67,13 @@ class Workbook(Format):
     def write(self, chunks: Iterable[pl.DataFrame], out: IO[bytes], options: WriteOptions) -> None:
         import xlsxwriter
 
-        chunks = [vectors_as_text(without_vectors(chunk, options)) for chunk in chunks]
-        if sum(map(len, chunks)) >= _MAX_ROWS or any(c.width > _MAX_COLUMNS for c in chunks):
-            raise ActboostError(
-                f"A sheet holds at most {_MAX_ROWS - 1:,} rows and {_MAX_COLUMNS:,} columns. "
-                "Write .csv or .parquet instead."
-            )
-        for chunk in chunks:
-            _check_lengths(chunk)
+        frame = pl.concat(map(vectors_as_text, chunks), how="vertical_relaxed")
+        _check_fits(frame)
         with tempfile.TemporaryDirectory() as scratch:
             settings = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
             try:
                 with xlsxwriter.Workbook(out, settings) as book:
-                    _fill(book, chunks, options.choices or {})
+                    _fill(book, frame, options.choices or {})
             except xlsxwriter.exceptions.FileCreateError as error:
                 raise error.args[0] from None
 
@@ -205,45 +191,44 @@ def _text(value: object) -> str:
     return cell_text(value)
 
 
-def _check_lengths(chunk: pl.DataFrame) -> None:
-    for cells in chunk.select(pl.selectors.string()):
+def _check_fits(frame: pl.DataFrame) -> None:
+    remedy = "Write .csv or .parquet instead."
+    if frame.height >= _MAX_ROWS or frame.width > _MAX_COLUMNS:
+        raise ActboostError(
+            f"A sheet holds at most {_MAX_ROWS - 1:,} rows and {_MAX_COLUMNS:,} columns. {remedy}"
+        )
+    for cells in frame.select(pl.selectors.string()):
         for row in (cells.str.len_chars() > _MAX_LENGTH).arg_true()[:1]:
-            key = chunk.to_series(0)
+            key = frame.to_series(0)
             raise ActboostError(
                 f"Where {key.name} is {quote(cell_text(key[row]))}, the column {quote(cells.name)} "
                 f"has {len(cells[row]):,} characters, and a sheet holds at most {_MAX_LENGTH:,} in "
-                "a cell. Write .csv or .parquet instead."
+                f"a cell. {remedy}"
             )
 
 
-def _fill(book: Any, chunks: Iterable[pl.DataFrame], choices: Mapping[str, Sequence[str]]) -> None:
+def _fill(book: Any, frame: pl.DataFrame, choices: Mapping[str, Sequence[str]]) -> None:
     sheet = book.add_worksheet("rows")
     # The text format also keeps a label typed as 007 or 1-2 from becoming a number or a date.
     text = book.add_format({"num_format": "@"})
     bold = book.add_format({"num_format": "@", "bold": True})
-    names: list[str] = []
-    row = 0
-    for chunk in chunks:
-        if not names:
-            names = chunk.columns
-            for column, cells in enumerate(chunk.head(50)):
-                longest = max(map(len, [cells.name, *map(cell_text, cells.to_list())]))
-                style = None if cells.dtype.is_numeric() else text
-                sheet.set_column(column, column, min(60, max(10, longest + 3)), style)
-                _write_text(sheet, 0, column, cells.name, bold)
-        for values in chunk.iter_rows():
-            row += 1
-            for column, value in enumerate(values):
-                if type(value) in (int, float) and math.isfinite(value) and abs(value) < 1e15:
-                    sheet.write_number(row, column, value)
-                elif content := cell_text(value):
-                    _write_text(sheet, row, column, content, text)
+    for column, cells in enumerate(frame.head(50)):
+        longest = max(map(len, [cells.name, *map(cell_text, cells.to_list())]))
+        style = None if cells.dtype.is_numeric() else text
+        sheet.set_column(column, column, min(60, max(10, longest + 3)), style)
+        _write_text(sheet, 0, column, cells.name, bold)
+    for row, values in enumerate(frame.iter_rows(), 1):
+        for column, value in enumerate(values):
+            if type(value) in (int, float) and abs(value) < 1e15:  # NaN is not.
+                sheet.write_number(row, column, value)
+            elif content := cell_text(value):
+                _write_text(sheet, row, column, content, text)
     sheet.freeze_panes(1, 1)
-    sheet.autofilter(0, 0, row, max(0, len(names) - 1))
+    sheet.autofilter(0, 0, frame.height, max(0, frame.width - 1))
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
 
     for number, (name, answers) in enumerate(choices.items(), 1):
-        if row and len(answers):
+        if frame.height and len(answers):
             # A list written into the rule itself could hold neither commas nor many classes.
             listing = book.add_worksheet(f"choices{number}")
             listing.hide()
@@ -255,7 +240,8 @@ def _fill(book: Any, chunks: Iterable[pl.DataFrame], choices: Mapping[str, Seque
                 "error_type": "warning",
                 "error_message": "This is not one of the classes so far. Keep it as a new class?",
             }
-            sheet.data_validation(1, names.index(name), row, names.index(name), rule)
+            column = frame.get_column_index(name)
+            sheet.data_validation(1, column, frame.height, column, rule)
 
 
 def _write_text(sheet: Any, row: int, column: int, content: str, style: Any) -> None:

@@ -39,7 +39,7 @@ def test_a_goal_of_ones_own_is_replayed_and_judged():
     assert result.curves.filter(trial=2)["labels"].to_list() == [4, 8, 9]
     assert result.trials["held"].to_list() == [False, False]
     assert "9 answers" in result.findings()[0]
-    assert "false: 2 of 2" in str(result)
+    assert "true in 0 of 2 trials" in str(result)
     assert simulate_goal(X, ["no"] * 300, FirstRows, trials=1).held.all()
 
 

@@ -35,6 +35,7 @@ _DEMOS: dict[str, tuple[str, dict[str, Any], str, str]] = {
 _DIGITS = "Digits by E. Alpaydin and C. Kaynak (UCI), from scikit-learn."
 _PATIENTS = "Diabetes data of Efron, Hastie, Johnstone and Tibshirani, from scikit-learn."
 _BUDGET, _BATCH, _SCORED_EVERY, _RANDOM_RUNS, _HELD_OUT = 100, 5, 10, 5, 600
+_LONGEST_TABLE = 10
 _FRAME_SECONDS = 0.25  # Slow enough to see the digits go by.
 
 
@@ -67,8 +68,8 @@ def _reach(name: str, console: Console) -> None:
 
     trial = replay(goal, truth, *((5, 50) if numbers else (20, None)), watch=show)
     console.print(f"\n{trial.summary.claim}", style="bold")
-    for table in trial.summary.tables:
-        console.print("", text_table([table.columns, *table.as_text()]), "")
+    for table in (table for table in trial.summary.tables if len(table.rows) <= _LONGEST_TABLE):
+        console.print(f"\n{table.title}", text_table([table.columns, *table.as_text()]), "")
     console.print(*result_for(goal, [trial]).facts(), sep="\n")
     console.print(f"One run. Tables differ. {_PATIENTS if numbers else _DIGITS}\n", style="dim")
     console.print("Now try your own table:")

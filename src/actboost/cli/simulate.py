@@ -43,9 +43,9 @@ def simulate(
     curves: Annotated[Path | None, _option("FILE", "Write the curves, as a table.")] = None,
     trials: Annotated[int, _option("N", "How many times to run it.")] = 10,
     budget: Annotated[
-        int, _option("N", "Labels a trial; a proof has no limit unless given.")
+        int, _option("N", "Labels in each trial. By default a proof has no limit.")
     ] = 100,
-    batch_size: Annotated[int, _option("N", "Rows asked at once; with a goal, 20.")] = 1,
+    batch_size: Annotated[int, _option("N", "Rows asked at once. A goal asks 20 by default.")] = 1,
     model: Annotated[str | None, _option("NAME", f"Predict by {', '.join(MODELS)}.")] = None,
     check: Annotated[str | None, _option("COL", "Check this column of old labels.")] = None,
     task: shared.TaskName = "class",

@@ -14,6 +14,7 @@ from actboost.goals import Goal, ProvedGoal, Summary, goal_class
 from actboost.goals.find import Find
 from actboost.goals.finish import Finish
 from actboost.goals.optimise import Optimise
+from actboost.goals.wording import count
 from actboost.io.cells import quote_some
 from actboost.learner import ActiveLearner
 from actboost.simulation import report
@@ -158,8 +159,8 @@ class GoalSimulation:
         """Return in sentences what the true labels say of the result, as means over the trials."""
         facts = [_FACTS[name].format(values.mean()) for name, values in self._facts.items()]
         if self.confidence is not None:
-            false = f"{(~self.held).sum()} of {len(self.held)}"
-            facts.append(f"Trials in which any part of the claim was false: {false}.")
+            held = f"{self.held.sum()} of {count(len(self.held), 'trial')}"
+            facts.append(f"The whole claim was in fact true in {held}.")
         return facts
 
     def cells(self) -> list[list[str]]:

@@ -147,6 +147,7 @@ def test_no_screen_shows_the_prediction_or_a_guess_of_a_drawn_row(job, copy_of):
     project = copy_of(job, "waiting")
     waiting, page = {int(i) - 1 for i in drawn(project) - project.labels.keys()}, Page(project)
     row = min(waiting)
+    assert page.get("goal")["goal"]["proving"]
     assert page.get(f"rows/{row}/prediction")["label"] is None
     assert "stays hidden" in page.http.get(f"/api/rows/{row}/why").text
     on_map = {point["row"] for point in page.get("map")["points"]}
@@ -410,3 +411,18 @@ def test_frozen_predictions_of_a_class_that_no_answer_has_are_exported(copy_of):
         "low",
         "high",
     }
+
+
+def test_an_export_withholds_only_what_the_open_goal_has_drawn(copy_of, run):
+    project = copy_of("audit", "waiting")
+    project.set_goal(accuracy=0.99)
+    exported = run("export", P)
+    assert set(exported.column("source")) == {"predicted"}
+    assert "For shares, use `actboost goal --count`" in exported.err
+
+
+def test_a_drawn_row_is_among_the_rows_to_label_when_stopping_early(copy_of):
+    project = copy_of("finish", "waiting")
+    waiting = drawn(project) - project.labels.keys()
+    assert set(project.export(unproved=True)["row_id"][: len(waiting)]) == waiting
+    assert project.export(proved=True)["label"].null_count() == 0

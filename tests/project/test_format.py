@@ -41,7 +41,10 @@ def test_a_file_of_each_format_reads_the_same_and_works_on(number, project):
     truth = "little" if int(row_id) % 2 else "large"  # A team would outvote a wrong answer.
     assert old.teach({row_id: truth}).step
     assert Project(old.path).labels[row_id] == truth
-    assert old.export(latest=True)["label"].null_count() == 0
+    for record in old.goals.records():
+        assert old.goals.load(record).report()
+    old.clear_goal()
+    assert old.export()["label"].null_count() == 0
 
 
 def test_the_fixture_and_the_manual_cover_every_table():

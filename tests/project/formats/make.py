@@ -21,6 +21,8 @@ from actboost import Project
 from actboost.project import Session
 from actboost.project.storage import schema
 
+GOALS = {"find": {"wanted": "large"}, "check": {"accuracy": 0.8}, "compare": {}, "count": {}}
+
 
 def rows(numbers, decimal="."):
     """Rows with a column of each type. The even ones are large."""
@@ -55,13 +57,14 @@ def build():
     project = Project.create(
         "first.parquet",
         id="key",
-        label="size",
+        check="size",
         classes=["unused"],
         column_types={"note": "text"},
         strategy="margin",
         seed=7,
         embed="example/model",
     )
+    project.teach({f"{i:03}": truth(i) for i in range(1, 5)})
     project.teach({"005": "small", "006": "big", "007": "large", "008": "large"}, who="first shift")
     project.teach({"007": "SMALL"}, who="second shift")
     project.rename_class("big", "large", merge=True)
@@ -73,13 +76,10 @@ def build():
     Session(project).answer(11, "large", reason="searched", key="key press")
     project.add("second.parquet")
     project.guess({f"{i:03}": truth(i) for i in range(13, 20)}, source="rules")
-    guesses = project.sources
-    guesses.append(guesses.named("rules"), [(19, truth(20), 0.9)])
     project.describe_classes({"large": "Over 30 €"})
-    project.set_goal("find", "large")
-    project.teach({row_id: truth(row_id) for row_id in project.next(2)["row_id"]})
-    project.set_goal("finish", accuracy=0.8)
-    project.teach({row_id: truth(row_id) for row_id in project.next(2)["row_id"]})
+    for kind, settings in GOALS.items():
+        project.set_goal(kind, **settings)
+        project.teach({row_id: truth(row_id) for row_id in project.next(2)["row_id"]})
     project.clear_goal()
     project.team(overlap=0.2).invite("third shift")
     project.teach({"005": "small", "006": "small"}, who="third shift")
@@ -89,6 +89,7 @@ def build():
     project.teach({row_id: truth(row_id) for row_id in asked[:3]})
     project.skip(asked[3])
     project.rename_class("small", "little")
+    project.sources.append(project.sources.named("rules"), [(19, truth(20), 0.9)])
     project.model.save_fit()
     project.export("export.csv")
     # Without the paths of the machine that makes the fixture.
@@ -101,13 +102,16 @@ def contents(project):
     status = project.status()
     counts = ("rows", "labelled", "skipped", "handed_out", "classes", "strategy")
     audit = ("number", "target", "confidence", "active", "rows", "answered", "skipped")
+    # The frozen predictions of drawn rows must be kept too, though an export now withholds them.
+    with patch.object(project.goals, "hidden", lambda rows: np.zeros(len(rows), bool)):
+        export = project.export(probabilities=True)
     return {
         "status": {key: status[key] for key in counts},
         "audit": {key: status["audit"][key] for key in audit},
         "labels": [list(item) for item in project.labels.items()],
         "batch": project.next(again=True)["row_id"].to_list(),
         "history": project.history().write_csv().splitlines(),
-        "export": project.export(probabilities=True).write_ndjson().splitlines(),
+        "export": export.write_ndjson().splitlines(),
         "features": project.rows.features().write_ndjson().splitlines(),
     }
 

@@ -182,10 +182,10 @@ class Goals:
             stored.write(db, id_, goal)
         return id_
 
-    def records(self, kind: str) -> list[Record]:
-        """Return the stored goals of one kind, oldest first."""
+    def records(self, kind: str | None = None) -> list[Record]:
+        """Return the stored goals, or those of one kind, oldest first."""
         with self._store.read() as db:
-            return stored.select(db, "kind = ?", kind)
+            return stored.select(db, "kind = coalesce(?, kind)", kind)
 
     # Loading and storing
 

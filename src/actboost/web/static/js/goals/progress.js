@@ -113,7 +113,7 @@ export function costTable(costs, { kind, settings }) {
 
 function overview() {
   const { headline, title, claim, notes, confidence } = goal();
-  const { details, opinion, needed } = estimated() ?? goal();
+  const { opinion, needed } = estimated() ?? goal();
   const { labelled, rows, skipped } = store.tally;
   return [
     h("div.verdict", {},
@@ -126,7 +126,6 @@ function overview() {
     h("dl.figures", {},
       figure(number(labelled), "Labelled", `of ${count(rows, "row")}${skipped ? `, with ${number(skipped)} skipped` : ""}`),
       confidence && isOpen() && figure(needed ? range(needed) : "–", "More answers", needed ? "by the model’s estimate" : "too early to estimate")),
-    details.costs && costTable(details.costs, goal()),
   ];
 }
 
@@ -156,11 +155,12 @@ function figuresTable(figures) {
 function tables() {
   // The proved tables come with every answer. Those that need the model follow when they can.
   const later = estimated()?.tables.filter(({ name }) => !goal().tables.some((proved) => proved.name === name)) ?? [];
-  const { trace } = estimated()?.details ?? {};
+  const { trace, costs } = estimated()?.details ?? {};
   return [
     trace?.length > 1 && panel("How the interval has narrowed", null,
       h("div.recall", {}, intervalChart(trace, goal().target, estimated().needed?.[1] ?? 0, goal().claim))),
     [...goal().tables, ...later].filter(({ name, rows }) => name !== "costs" && rows.length).map(figuresTable),
+    costs && panel("What another goal would cost", null, costTable(costs, goal())),
   ];
 }
 

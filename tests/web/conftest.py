@@ -188,31 +188,31 @@ def page(browser, serve, request):
 
     So does a failure in the server, unless the test uses `break_server`.
     """
-    faults = []
-
-    def on_request(sent):
-        if not sent.url.removeprefix("blob:").startswith("http://127.0.0.1:"):
-            faults.append(sent.url)
-
-    def on_response(reply):
-        if reply.status >= 500 and "break_server" not in request.fixturenames:
-            faults.append(f"{reply.status} from {reply.url}")
+    faults, broken = [], "break_server" in request.fixturenames
 
     def on_console(message):
-        if message.type == "error" and "Failed to load resource" not in message.text:
+        # The policy turns a request to another host into an error of the first kind.
+        refused = "Failed to load resource" in message.text
+        if message.type == "error" and not refused:
             faults.append(message.text)
+        elif refused and "status of 5" in message.text and not broken:
+            faults.append(f"{message.text}: {message.location['url']}")
 
     with browser.new_context(reduced_motion="reduce") as context:
         context.set_default_timeout(1000 * PATIENCE)
         context.on("weberror", lambda error: faults.append(error.error.stack))
-        context.on("request", on_request)
-        context.on("response", on_response)
         context.on("console", on_console)
-        # Chromium misses or stalls requests while it turns interception on or off. This route
-        # matches nothing and keeps it on, so a test may add and remove its own at any moment.
-        context.route("**/matches-nothing", lambda route: route.abort())
         yield context.new_page()
     assert faults == []
+
+
+@pytest.fixture
+def interception(page):
+    """Let a test add and remove routes at any moment.
+
+    Chromium misses or stalls requests while it turns interception on or off, so this keeps it on.
+    """
+    page.context.route("**/matches-nothing", lambda route: route.abort())
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import openpyxl
 import polars as pl
+import pytest
 from playwright.sync_api import expect
 
 from actboost import Project
@@ -92,6 +93,7 @@ def test_answers_outlive_the_server(project, command, page, person, person_at, l
     assert page.url == new_address
 
 
+@pytest.mark.usefixtures("interception")
 def test_answers_outlive_their_tab(project, served, page, person, person_at, labels_in):
     page.route("**/api/answers", lambda route: route.abort())
     page.goto(served.url)
@@ -107,6 +109,7 @@ def test_answers_outlive_their_tab(project, served, page, person, person_at, lab
     assert labels_in(project.path) == given
 
 
+@pytest.mark.usefixtures("interception")
 def test_saved_waits_for_the_commit_and_a_lost_reply_is_retried(project, served, page, person):
     held = []
     page.route("**/api/answers", lambda route: held.append(route), times=1)
@@ -195,6 +198,7 @@ def test_rows_keep_coming_when_the_model_fails(project, served, page, person, br
     person.sees_status("Saved")
 
 
+@pytest.mark.usefixtures("interception")
 def test_rows_come_at_random_until_there_is_a_model(project, served, page, person, labels_in):
     page.route("**/api/next", lambda route: None)
     page.goto(served.url)
@@ -204,6 +208,7 @@ def test_rows_come_at_random_until_there_is_a_model(project, served, page, perso
     assert labels_in(project.path) == given
 
 
+@pytest.mark.usefixtures("interception")
 def test_while_the_model_is_busy_its_last_rows_come_and_no_random_one(taught, served, page, person):
     with page.expect_response("**/api/next") as reply:
         page.goto(served.url)

@@ -17,6 +17,7 @@ def come_back(page, person):
 
 
 @pytest.mark.parametrize(("choice", "stands"), [("Keep high", "high"), ("Change to low", "low")])
+@pytest.mark.usefixtures("interception")
 def test_a_late_answer_asks_before_it_overrules(
     project, served, page, person, labels_in, choice, stands
 ):
@@ -37,6 +38,7 @@ def test_a_late_answer_asks_before_it_overrules(
     assert labels_in(project.path) == {row: stands}
 
 
+@pytest.mark.usefixtures("interception")
 def test_a_queued_row_that_a_command_has_taught_is_never_shown(
     project, served, page, person, labels_in
 ):
@@ -55,6 +57,7 @@ def test_a_queued_row_that_a_command_has_taught_is_never_shown(
     assert labels_in(project.path) == taught | {first: "low", last: "low"}
 
 
+@pytest.mark.usefixtures("interception")
 def test_a_late_answer_follows_its_class_to_a_new_name(project, served, page, person, labels_in):
     page.goto(served.url)
     row = person.row()
@@ -170,6 +173,7 @@ def test_two_audit_tabs_keep_their_own_rows(taught, served, page, person, person
     assert (person.row(), taught.last_audit().report()["correct"]) == (mine, 2)
 
 
+@pytest.mark.usefixtures("interception")
 def test_an_answer_that_outlives_its_audit_is_a_label(taught, served, page, person, labels_in):
     taught.audit(0.9)
     page.goto(served.url)

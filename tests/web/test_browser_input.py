@@ -152,7 +152,7 @@ def test_undone_rows_come_back_in_their_order(project, served, page, person, lab
     page.keyboard.press("Alt+p")
     page.get_by_role("application", name="Map of the rows").press("Control+z")
     person.sees("Took back")
-    expect(page.locator(".figure b").first).to_have_text("3")
+    expect(page.get_by_role("heading", name="3 of 200 rows labelled")).to_be_visible()
     assert list(labels_in(project.path)) == rows[:3]
 
 
@@ -180,6 +180,7 @@ def test_a_search_for_an_id_puts_its_row_first(table, serve, page):
     expect(page.locator(".rows b").first).to_have_text("Row r1")
 
 
+@pytest.mark.usefixtures("interception")
 def test_a_hung_server_is_named(project, served, page, person, labels_in):
     held = []
     page.clock.install()

@@ -1,7 +1,5 @@
 """The set-up builds what it previews, and can be done again."""
 
-import re
-
 import openpyxl
 import pytest
 from playwright.sync_api import expect
@@ -66,7 +64,7 @@ def test_choosing_the_sheet_and_header_and_starting_again(tmp_path, set_up, page
     page.get_by_role("radio", name="A label for every row").check()
     page.locator("[name=accuracy]").fill("88")
     page.get_by_label("Sheet").select_option("Blank")
-    expect(page.locator("form .notice")).to_contain_text(re.compile("sheet.*empty", re.I))
+    expect(page.locator("form [role=alert]")).to_contain_text("The sheet 'Blank' of book.xlsx")
     page.get_by_label("Sheet").select_option("Second")
     expect(page.get_by_label("Header row")).to_contain_text("Who")
     page.get_by_label("Header row").select_option("none")

@@ -49,6 +49,8 @@ nav:
   - Reach a goal:
       - how-to/finish.md
       - how-to/find.md
+      - how-to/count.md
+      - how-to/compare.md
       - how-to/check.md
       - how-to/audit.md
       - how-to/optimise.md
@@ -76,6 +78,7 @@ nav:
   - Methods:
       - methods/engine.md
       - methods/proof.md
+      - methods/sums.md
       - methods/audit.md
       - methods/guesses.md
       - methods/team.md

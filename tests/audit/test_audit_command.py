@@ -65,6 +65,15 @@ def test_the_terminal_asks_undoes_skips_resumes_and_stops_at_a_verdict(make_case
     assert set(case.project.history().tail(5)["reason"]) == {"drawn"}
 
 
+def test_a_missed_target_leads_to_the_goals_that_can_be_met(make_case, run):
+    case = make_case(noise=0.3)
+    case.answer(case.project.audit(0.99), 40)
+    for command in ("audit", "goal"):
+        printed = run(command, case.path).out
+        assert "is missed" in printed and "--accuracy 0.99" in printed
+        assert f"--target {int(100 * case.project.audit().interval[0]) / 100}" in printed
+
+
 def test_class_names_stay_text(make_case, run):
     case = make_case()
     case.project.rename_class("high", "[red]\x1b[2Jhigh")

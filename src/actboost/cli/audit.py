@@ -7,20 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from actboost.cli import terminal
-from actboost.cli.goal import note_replaced, show_goal
+from actboost.cli.goal import note_replaced, show_with_steps
 from actboost.cli.labelling import explain_batch
 from actboost.cli.options import ProjectPath, Raw, Tolerance
-from actboost.cli.output import (
-    command,
-    count,
-    destination,
-    out,
-    print_json,
-    progress,
-    say,
-    suggest,
-    warn,
-)
+from actboost.cli.output import count, destination, print_json, progress, say, warn
 from actboost.errors import ActboostError
 
 if TYPE_CHECKING:
@@ -101,19 +91,19 @@ def audit(
     if before and before["kind"] != "audit":
         note_replaced(opened, before)
 
+    if batch:
+        say(claim["text"])
     if batch and (claim["verdict"] == "open" or keep_going):
         wanted = min(max(claim["labels_needed"] or 0, _SMALLEST_BATCH), _LARGEST_BATCH)
         rows = current.next(n or wanted, output=destination(output), raw=raw)
-        say(claim["text"])
         if output is not None and len(rows):
             explain_batch(project, output, len(rows))
             say("Work from the top down: a blank above your last answer counts against the claim.")
     elif batch:
-        say(claim["text"])
         say("There is a verdict, so no batch was written. Add --keep-going for more rows.")
     elif not json:
         _ask_rows(opened, keep_going=keep_going)
-        _show(opened, current.report())
+        show_with_steps(opened, project)
     if json:
         print_json(current.report())
 
@@ -162,28 +152,3 @@ def _gauge(interval: tuple[float, float], target: float) -> str:
         "|" if i == mark else "=" if low <= i <= high else "." for i in range(_GAUGE_WIDTH + 1)
     )
     return f"{start:.0%} {''.join(cells)} 100%"
-
-
-def _show(project: "Project", claim: dict[str, Any]) -> None:
-    console, path = out(), project.name
-    if (now := project.goal()) is None:  # Someone has ended the audit meanwhile.
-        say(claim["text"])
-        return
-    show_goal(now, console)
-    console.print()
-    if claim["verdict"] == "met":
-        steps = [(command("export", path, "-o", "labelled.csv"), "write the audited predictions")]
-    elif claim["verdict"] == "missed":
-        finish = command("goal", path, "--accuracy", claim["target"])
-        steps = [
-            (finish, "label on until the whole table is proved that right"),
-            (command("label", path), "or improve the model, then audit again"),
-        ]
-        if (proved := int(100 * claim["interval"][0])) > 0:
-            lower = command("audit", path, "--target", proved / 100)
-            steps.append((lower, "or accept what is already proved"))
-    elif claim["labels_needed"] is None:
-        steps = [(command("revisit", path), "label the skipped rows")]
-    else:
-        steps = [(command("audit", path), "carry on")]
-    suggest(*steps)

@@ -71,7 +71,7 @@ def goal(
     elif clear:
         say("The project follows no goal now. Its answers are kept, and so is any proof.")
     else:
-        _show(opened, project)
+        show_with_steps(opened, project)
     if exit_code:
         exit_by_claim(opened.claim())
 
@@ -95,7 +95,8 @@ def exit_by_claim(claim: dict[str, Any] | None) -> None:
     raise Exit(3 if verdict in ("open", "met") else 4)
 
 
-def _show(project: "Project", path: Path) -> None:
+def show_with_steps(project: "Project", path: Path) -> None:
+    """Print the goal or else those on offer, what others would cost, and what to do next."""
     from actboost.goals.wording import exact_percent, span
 
     console = out()
@@ -117,6 +118,8 @@ def _show(project: "Project", path: Path) -> None:
         steps = _offers(project, path)
     elif now["verdict"] != "open":
         steps = steps_when_met(project, path)
+    elif now["exhausted"] and project.counts()["skipped"]:
+        steps = [(command("revisit", path), "label the skipped rows")]
     else:
         steps = [*ways_to_label(path), *search_step(now, path)]
         if (early := project.proved_rows()) and early["accuracy"]:
@@ -146,9 +149,7 @@ def show_goal(now: dict[str, Any], console: Console) -> None:
     """Print a goal's claim, then the model's estimates, marked as such, and then its tables."""
     text = "\n".join(filter(None, [now["text"], now["opinion"]]))
     console.print(plain(text), soft_wrap=not console.is_terminal)
-    for table in now["tables"]:
-        if table["name"] == "costs" or not table["rows"]:
-            continue
+    for table in (table for table in now["tables"] if table["rows"]):
         lines = [[name.capitalize() for name in table["columns"]], *table["text"][:_ROWS_SHOWN]]
         if bars := interval_bars(table, ascii_only=console.options.ascii_only):
             lines = [[*line, bar] for line, bar in zip(lines, bars, strict=False)]
@@ -193,6 +194,14 @@ def export_step(project: "Project", path: object) -> tuple[str, str]:
 
 def steps_when_met(project: "Project", path: object) -> list[tuple[str, str]]:
     """Return the commands to suggest once the goal has its verdict."""
+    if (now := project.goal(estimates=False)) and now["verdict"] == "missed":
+        finish = command("goal", path, "--accuracy", now["target"])
+        lower = command("audit", path, "--target", proved := int(100 * now["proved"]) / 100)
+        return [
+            (finish, "label on until the whole table is proved that right"),
+            (command("label", path), "or improve the model, then audit again"),
+            *[(lower, "or accept what is already proved")] * (proved > 0),
+        ]
     return [
         export_step(project, path),
         (command("goal", path, "--report"), "print the claim, with its method and evidence"),

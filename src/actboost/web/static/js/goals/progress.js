@@ -159,7 +159,7 @@ function tables() {
   return [
     trace?.length > 1 && panel("How the interval has narrowed", null,
       h("div.recall", {}, intervalChart(trace, goal().target, estimated().needed?.[1] ?? 0, goal().claim))),
-    [...goal().tables, ...later].filter(({ name, rows }) => name !== "costs" && rows.length).map(figuresTable),
+    [...goal().tables, ...later].filter(({ rows }) => rows.length).map(figuresTable),
     costs && panel("What another goal would cost", null, costTable(costs, goal())),
   ];
 }

@@ -118,7 +118,7 @@ def test_a_goal_from_the_set_up_to_its_export(job, page, person, serve, table):
         page.get_by_label("Classes").fill("low, high")
     if job == "check":
         page.get_by_label("Labels so far").select_option("old")
-        page.get_by_role("radio", name="to be checked").check()
+        page.get_by_role("radio", name="They may have mistakes").check()
     if job == "compare":  # The set-up takes one source of guesses, so this goal comes later.
         page.get_by_role("button", name="Start labelling").click()
         person.row()

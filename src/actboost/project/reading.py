@@ -2,7 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
@@ -43,10 +45,26 @@ class TableOptions(FileOptions, total=False):
     dates: str | None
 
 
+_COLLECTED: ContextVar[list[str]] = ContextVar("notes")
+
+
 def notify(notes: Iterable[str]) -> None:
-    """Pass on what a reader had to say about a file."""
+    """Pass on what a reader had to say about a file: as warnings, or to `collected_notes`."""
     for note in notes:
-        warnings.warn(note, ActboostWarning, stacklevel=3)
+        if (collected := _COLLECTED.get(None)) is None:
+            warnings.warn(note, ActboostWarning, stacklevel=3)
+        else:
+            collected.append(note)
+
+
+@contextmanager
+def collected_notes() -> Iterator[list[str]]:
+    """Gather this thread's notes in a list. `warnings.catch_warnings` would take every thread's."""
+    token = _COLLECTED.set(notes := [])
+    try:
+        yield notes
+    finally:
+        _COLLECTED.reset(token)
 
 
 def several(values: Any) -> list[Any]:
@@ -54,13 +72,6 @@ def several(values: Any) -> list[Any]:
     return (
         list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     )
-
-
-def source_of(data: Any) -> Any:
-    """Return `data` as a reader takes it: the string "-" is standard input. Refuse a project."""
-    if isinstance(data, str | os.PathLike) and is_project(data):
-        raise ActboostError(f"{data} is a project. Name a table here, such as a CSV file.")
-    return "-" if isinstance(data, os.PathLike) and os.fspath(data) == "-" else data
 
 
 def read(
@@ -71,10 +82,14 @@ def read(
     **options: Unpack[TableOptions],
 ) -> Table:
     """Read a file, a frame or an array as cells. `keep_types` is as for `read_table`."""
+    if isinstance(data, str | os.PathLike):
+        if is_project(data):
+            raise ActboostError(f"{data} is a project. Name a table here, such as a CSV file.")
+        data = os.fspath(data)  # so that Path("-") is standard input too
     file_options: dict[str, Any] = {
         key: value for key, value in options.items() if key not in ("decimal", "dates")
     }
-    return read_table(source_of(data), expect=tuple(expect), keep_types=keep_types, **file_options)
+    return read_table(data, expect=tuple(expect), keep_types=keep_types, **file_options)
 
 
 def read_rows(

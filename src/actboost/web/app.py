@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from actboost.errors import ActboostError
 from actboost.project import StaleAnswer, TableOptions
-from actboost.web import charts, export, goals, guesses, review, routes, setup, team
+from actboost.web import adding, charts, export, goals, guesses, review, routes, setup, team
 from actboost.web.remedies import for_page
 from actboost.web.workspace import Workspace
 
@@ -26,7 +26,7 @@ def create_app(project: Path, data: Path | None, **options: Unpack[TableOptions]
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None)
     app.state.workspace = Workspace(project, data, **options)
-    for part in (routes, setup, review, charts, goals, guesses, team, export):
+    for part in (routes, setup, adding, review, charts, goals, guesses, team, export):
         app.include_router(part.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"))

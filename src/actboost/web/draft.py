@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from importlib.util import find_spec
 from pathlib import Path
 from typing import cast
 
 import polars as pl
 
 from actboost.errors import ActboostError
+from actboost.features import embedding
 from actboost.features.schema.columns import Column, describe_column, infer_columns
 from actboost.io.guesses import guess_texts, reader_for
 from actboost.io.ids import check_ids
@@ -63,8 +65,10 @@ class Draft:
             "stamp": self.stamp,
             "tasks": [
                 {"name": task.name, "goals": offers(task), **describe_input(task)}
+                | {"goals_if_checking": offers(task, checking=True)}
                 for task in map(get_task, TASKS)
             ],
+            "embedding": {"offer": embedding.OFFER, "installed": bool(find_spec("fastembed"))},
             "sheets": self._table.sheets,
             "top": [(line, _examples(cells)) for line, cells in self._table.top],
             "id": next(filter(self._is_id, names), None),

@@ -44,6 +44,13 @@ def export(presenter: ThePresenter, body: Export) -> Response:
     return Response(content, 200, headers, "application/octet-stream")
 
 
+@router.post("/model")
+def model_file(presenter: ThePresenter) -> Response:
+    with tempfile.TemporaryDirectory() as folder:
+        presenter.project.to_model().save(path := Path(folder, "project.model"))
+        return Response(path.read_bytes(), media_type="application/octet-stream")
+
+
 @router.post("/team/answers")
 def every_answer(presenter: ThePresenter) -> Response:
     with tempfile.TemporaryDirectory() as folder:

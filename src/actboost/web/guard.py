@@ -16,6 +16,7 @@ from actboost.errors import ActboostError
 from actboost.web.exposure import THIS_COMPUTER, Exposure
 
 MAX_BODY = 1_000_000
+MAX_UPLOAD = 200_000_000  # a file of rows, which only the owner may send
 _TICKET_SECONDS = 600
 # Jupyter on this computer, and the notebooks of VS Code.
 _NOTEBOOKS = "http://127.0.0.1:* http://localhost:* vscode-webview: vscode-file:"
@@ -122,12 +123,12 @@ class Guard:
             return await reply(scope, receive, send_with_headers)
 
         # Counted as it arrives, since a chunked request declares no length.
-        body = bytearray()
+        body, limit = bytearray(), MAX_UPLOAD if scope["path"] == "/api/batches" else MAX_BODY
         try:
             async for chunk in request.stream():
                 body += chunk
-                if len(body) > MAX_BODY:
-                    message = f"The request is larger than the limit of {MAX_BODY:,} bytes."
+                if len(body) > limit:
+                    message = f"The request is larger than the limit of {limit:,} bytes."
                     return await _refuse(request, 413, message)(scope, receive, send_with_headers)
         except ClientDisconnect:
             return None

@@ -69,7 +69,8 @@ class Presenter:
             tally = self._counts(self.session(), self.project.counts()["classes"]) | {
                 "revision": state.revision,
                 "predicts": self.session().can_predict,
-                "batches": len(self.project.rows.batches()),
+                "batches": len(batches := self.project.rows.batches()),
+                "last_batch": batches[-1].described(),
                 "claim": self.project.claim(),
                 "goal": self.project.goal(estimates=False),
                 "team": state.team and {"overlap": self.project.setting("overlap")},

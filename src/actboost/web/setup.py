@@ -5,6 +5,7 @@ from typing import cast
 from fastapi import APIRouter, Depends
 from pydantic import Field
 
+from actboost.features import embedding
 from actboost.project import TableOptions
 from actboost.web.cards import Json
 from actboost.web.routes import Body, Key, Name, Row, TheWorkspace, the_presenter
@@ -48,6 +49,8 @@ class Choices(Previewed):
     stamp: Key | None = None
     id: Name | None = None
     label: Name | None = None
+    check: Name | None = None
+    embed: bool = False
     closed_classes: bool = False
     team: bool = False
     guess: Name | None = None
@@ -78,6 +81,7 @@ def preview_guesses(workspace: TheWorkspace, body: OneColumn) -> Json:
 @router.post("")
 def set_up(workspace: TheWorkspace, body: Choices) -> Json:
     settings = body.model_dump(exclude={"reading", "stamp"}, exclude_none=True)
+    settings["embed"] = embedding.SUGGESTED if body.embed else None
     return workspace.create(body.options(), body.stamp, **settings).tally()
 
 

@@ -69,10 +69,10 @@ async function fetchFrom(path, body, quick) {
     return await fetch(`/api/${path}`, {
       method: body ? "POST" : "GET",
       headers: {
-        Authorization: `Bearer ${token}`, "Content-Type": "application/json",
+        Authorization: `Bearer ${token}`, "Content-Type": body instanceof File ? "application/octet-stream" : "application/json",
         ...(store.project && { "Project-Id": store.project.id }),
       },
-      body: body && JSON.stringify(body),
+      body: body instanceof File ? body : body && JSON.stringify(body),
       signal: quick ? AbortSignal.timeout(GIVE_UP) : null,
     });
   } catch {

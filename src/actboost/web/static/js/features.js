@@ -16,6 +16,7 @@ import "./goals/progress.js";
 import "./goals/export.js";
 import "./goals/find.js";
 import "./goals/best.js";
+import "./panels/batches.js";
 import "./panels/ask.js";
 import "./panels/guesses.js";
 import "./panels/why.js";

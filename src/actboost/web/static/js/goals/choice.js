@@ -123,7 +123,7 @@ export async function changeGoal() {
 
 /** Like `actboost init`, the set-up sets no goal unless one is chosen. */
 function goalQuestion(_, { preview, values, task }) {
-  const { parts, update, request, isMeant } = chooser(() => task().goals, {
+  const { parts, update, request, isMeant } = chooser(() => task()[values().check ? "goals_if_checking" : "goals"], {
     classes: () => values().classes ?? [],
     columns: groupings(preview.columns),
     screening: /\.(ris|nbib)$/i.test(preview.file),

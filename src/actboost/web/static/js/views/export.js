@@ -3,7 +3,7 @@
 import { request } from "../api.js";
 import { isNumber, isTags, nouns } from "../classes.js";
 import { conflicts } from "../conflicts.js";
-import { checkbox, count, field, form, h, icon, notice, number, problem, radios, select, toast } from "../dom.js";
+import { checkbox, count, field, form, h, icon, notice, number, panel, problem, radios, select, toast } from "../dom.js";
 import { follow, live } from "../follow.js";
 import { unsaved } from "../outbox.js";
 import { mount, register, valuesOf } from "../registry.js";
@@ -110,5 +110,12 @@ register("export", {
   create: (signal) => h("div.heading", {}, h("h1", {}, "Export"), live(h("p"), summary, signal)),
 });
 register("export", { name: "download", order: 30, create: downloadForm });
+register("export", {
+  name: "model", order: 95, when: predicts,
+  create: () => panel("The model",
+    ["With this file, ", h("code", {}, "actboost predict"), " labels other tables without the project. It holds no unlabelled row " +
+      "and nobody’s name, but it does hold the labelled rows as numbers. No claim covers its predictions."],
+    form("stack", "Get the model file", async () => void (await download("model", {}, `${store.project.name}.model`)))),
+});
 register("export", { name: "glossary", order: 90, create: glossary });
 register("view", { name: "Export", order: 90, create: (signal) => h("div.stack.page", {}, mount("export", signal).node) });

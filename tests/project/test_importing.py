@@ -181,3 +181,20 @@ def test_add_prints_json(run, project, table):
     found = json.loads(run("add", project.path, "week.csv", "--json").out)
     assert [each["column"] for each in found.pop("drift")] == ["x"]
     assert found == {"added": 40, "labelled": 0, "rows": 160, "batch": 2, "goal": None}
+
+
+def test_a_scheduled_job_can_tell_met_from_open_from_failed(run, table, truth):
+    table[:60].with_columns(label=pl.Series(["low", "high"] * 30)).write_csv("first.csv")
+    table[60:].write_csv("second.csv")
+    project = Project.create("first.csv", label="label")
+    project.set_goal("finish", accuracy=0.8, by="added")
+    assert run("status", project.path, "--exit-code", ok=False).code == 4  # taken on trust
+    assert run("add", project.path, "missing.csv", "--exit-code", ok=False).code == 1
+    assert run("add", project.path, "second.csv", "--exit-code", ok=False).code == 3
+    export = "export", project.path, "--batch", "last", "-o", "out.csv", "--json", "--exit-code"
+    assert run(*export, ok=False).code == 3
+    while project.goal(estimates=False)["verdict"] == "open":
+        project.teach(truth(project.next(30)["row_id"]))
+    written = json.loads(run(*export).out)
+    assert (written["rows"], written["claim"]["verdict"]) == (60, "met")
+    assert pl.read_csv("out.csv")["label"].to_list() == project.export()["label"][60:].to_list()

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 from typer import Argument, Context, Option
 
-from actboost.cli.goal import holds_references
+from actboost.cli.goal import ExitCode, exit_by_claim, holds_references
 from actboost.cli.options import (
     Embed,
     Guess,
@@ -258,6 +258,7 @@ def add(
     ] = None,
     scheduler: Scheduler = None,
     json: Json = False,
+    exit_code: ExitCode = False,
     **reading: Any,
 ) -> None:
     """Bring more rows into a project, as its next batch. Labels stay with their rows."""
@@ -283,6 +284,8 @@ def add(
         say(now["text"])
     if added and (audit := target.last_audit()):
         warn(audit.report()["text"].splitlines()[0])
+    if exit_code:
+        exit_by_claim(target.claim())
 
 
 @contextmanager

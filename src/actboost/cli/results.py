@@ -278,14 +278,16 @@ def predict(
     if data.is_dir() and (unsure or least_safe):
         raise ActboostError("For a folder's least sure rows, use `actboost add --pick N`.")
     with opened(data, scheduler) as source, progress("Predicting") as report:
-        fitted = Model.load(project) if shipped else Project(project).to_model(model)
+        loaded = Model.load(project) if shipped else Project(project)
         options: dict[str, Any] = {"probabilities": probabilities, "tag_columns": tag_columns}
         options |= {"force": force, "progress": report}
         if output and data.is_dir():
+            fitted = loaded.to_model(model) if isinstance(loaded, Project) else loaded
             done = fitted.write_folder(source, output, **options)
         else:
-            options |= {"unsure": unsure, "least_safe": least_safe, "raw": raw}
-            done = fitted.write_predictions(source, destination(output), **options, **reading)
+            options |= {"unsure": unsure, "least_safe": least_safe, "raw": raw, **reading}
+            options |= {"model": model} if model else {}
+            done = loaded.write_predictions(source, destination(output), **options)
     if json:
         drift = [finding._asdict() for finding in done.drift]
         print_json({"rows": done.rows, "unsure": done.unsure, "drift": drift})

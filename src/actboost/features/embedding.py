@@ -117,8 +117,9 @@ def _load(model: str, revision: str | None) -> tuple[Any, int]:
         embedder = TextEmbedding(name, cache_dir=str(folder), specific_model_path=str(folder))
         (probe,) = embedder.embed(["probe"])
     except Exception as error:  # ONNX Runtime and tokenizers raise plain Exception subclasses.
+        cause = str(error).partition("\n")[0].rstrip(".")
         raise ActboostError(
-            f"The model {model!r} could not be loaded: {_first_line(error)} "
+            f"The model {model!r} could not be loaded: {cause}. "
             f"Use a sentence embedding model with ONNX weights, such as {SUGGESTED}."
         ) from error
     return embedder, len(probe)
@@ -166,7 +167,3 @@ def _pooling(folder: Path) -> str:
     if mode not in _POOLINGS:
         raise ValueError(f"It pools its tokens by {mode}, which fastembed does not do")
     return _POOLINGS[mode]
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0].rstrip(".") + "."

@@ -134,20 +134,22 @@ def create(
         if not isinstance(source, str | Path) or str(source) == "-":
             raise ActboostError("This table has no file name, so name the project, with `path=`.")
         path = default_path(source)
-    id_column, label_column, check_column, column_types = id, label, check, column_types or {}
-    guess, guess_confidence = several(guess or ()), several(guess_confidence or ())
     refuse_existing(Path(path))
-    _check_choices(strategy, seed)
-    classes = [] if classes is None else several(classes)
+    classes, column_types = [] if classes is None else several(classes), column_types or {}
+    guess, guess_confidence = several(guess or ()), several(guess_confidence or ())
+    if strategy not in NAMES:
+        raise ActboostError(f"There is no strategy {strategy!r}. Choose from: {', '.join(NAMES)}.")
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise ActboostError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
     if not get_task(task, classes).single_class:
         resolve(strategy).check_task(task)
-    if label_column is not None and check_column is not None:
+    if label is not None and check is not None:
         raise ActboostError(
             "Give either `label=`, for labels that you trust, or `check=`, for labels to check."
         )
-    ignore, named = several(ignore), (id_column, label_column, check_column)
+    ignore, named = several(ignore), (id, label, check)
     if isinstance(data, Partitioned):
-        drawn = data.sample(sample or SAMPLE, seed=seed, progress=progress, label=label_column)
+        drawn = data.sample(sample or SAMPLE, seed=seed, progress=progress, label=label)
         new = _from_folder(data, *drawn)
     elif sample is not None:
         raise ActboostError("`sample=` is for a folder of Parquet files. A file is taken whole.")
@@ -156,26 +158,25 @@ def create(
         new = _from_table(data, expect, options)
 
     names = new.table.cells.columns
-    id_column, label_column, check_column = (name and find_column(names, name) for name in named)
-    if id_column is not None and id_column in (label_column, check_column):
-        role = "label" if label_column else "check"
-        raise ActboostError(f"The column {id_column!r} cannot be both `id=` and `{role}=`.")
-    roles = [name for name in (id_column, label_column, check_column) if name]
+    id, label, check = (name and find_column(names, name) for name in named)
+    if id is not None and id in (label, check):
+        role = "label" if label else "check"
+        raise ActboostError(f"The column {id!r} cannot be both `id=` and `{role}=`.")
+    roles = [name for name in (id, label, check) if name]
     guessed = guess_columns(names, guess, guess_confidence, roles)
-    hidden = [name for pair in (*guessed.items(), [check_column]) for name in pair if name]
+    hidden = [name for pair in (*guessed.items(), [check]) for name in pair if name]
     reader = reading.reader_for(
         new.table, [*roles, *hidden], ignore, column_types, embed, **options
     )
-    columns = reader.columns
-    vectors = reader.vectors(new.table.cells, progress)
+    columns, vectors = reader.columns, reader.vectors(new.table.cells, progress)
 
     with Store.create(path) as store:
         store.set(
             uuid=str(uuid.uuid4()),
             sources=[],
             columns=columns,
-            id_column=id_column,
-            label_column=label_column,
+            id_column=id,
+            label_column=label,
             strategy=strategy,
             task=task,
             seed=int(seed),
@@ -185,8 +186,8 @@ def create(
         )
         if hidden:
             store.set(guess_columns=hidden)
-        if check_column:
-            store.set(check_column=check_column)
+        if check:
+            store.set(check_column=check)
         project = cls(store)
         project.ledger.add_classes(classes)
         if closed_classes and classes:
@@ -196,8 +197,13 @@ def create(
         if closed_classes and not classes:  # The labels so far give the list.
             project.ledger.close_classes(True)
     notify(note for column in columns for note in column["notes"])
-    if not (label_column or check_column):
-        _note_labels_as_features([c for c in columns if c["type"] != "ignore"])
+    notify(
+        f"The column {column['name']!r} is learnt from like any other. If it holds the labels so "
+        "far, make the project again and name it with `label=`. For labels that may be wrong, use "
+        "`check=`, and for a model's, `guess=`."
+        for column in columns
+        if fold(column["name"]) == "label" and column["type"] != "ignore" and not (label or check)
+    )
     project = cls(path)
     if team:
         project.team()
@@ -224,7 +230,7 @@ def add(
     table = reader.align(bare or new.table, required=[id_column] if id_column else [])
     notify(table.notes[len(new.table.notes) :])
     new = replace(new, table=table)
-    if table.cells.is_empty():
+    if table.cells.is_empty():  # Every row of a folder has been added before.
         return 0
     columns, notes = reader.adapt(table, **options), []
     if pick is not None:
@@ -322,32 +328,15 @@ def _unseen(project: "Project", new: _NewRows) -> _NewRows:
     return new.subset(np.flatnonzero(is_new(new.numbers, new.table.cells)))
 
 
-def _note_labels_as_features(used: Columns) -> None:
-    notify(
-        f"The column {column['name']!r} is learnt from like any other. If it holds the labels so "
-        "far, make the project again and name it with `label=`. For labels that may be wrong, use "
-        "`check=`, and for a model's, `guess=`."
-        for column in used
-        if fold(column["name"]) == "label"
-    )
-
-
-def _count_copies(pool: Rows, table: Table, likely: bool) -> int:
-    """Count the rows that the pool has already, unless a sample of it shows that they are few."""
+def _count_copies(rows: Rows, table: Table, likely: bool) -> int:
+    """Count the rows that the project has already, unless a sample shows that they are few."""
     new = text_cells(table.cells).hash_rows()
     for sample in [False] if likely else [True, False]:
-        held = pl.concat(cells.hash_rows() for _, cells in pool.chunks(sample=sample))
+        held = pl.concat(cells.hash_rows() for _, cells in rows.chunks(sample=sample))
         copies = int(new.is_in(held.implode()).sum())
-        if len(held) == len(pool) or copies < _FEW_COPIES * min(len(new), len(held)):
+        if len(held) == len(rows) or copies < _FEW_COPIES * min(len(new), len(held)):
             break
     return copies
-
-
-def _check_choices(strategy: str, seed: int) -> None:
-    if strategy not in NAMES:
-        raise ActboostError(f"There is no strategy {strategy!r}. Choose from: {', '.join(NAMES)}.")
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise ActboostError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
 
 
 def _from_table(data: Any, expect: list[str], options: TableOptions) -> _NewRows:
@@ -410,7 +399,7 @@ def _store_rows(
     decimal: str | None,
 ) -> int:
     """Store the rows with the labels that came with them. Return the position of the first."""
-    store, pool, table, id_column = project.store, project.rows, new.table, project.rows.id_column
+    store, rows, table, id_column = project.store, project.rows, new.table, project.rows.id_column
     ids = None if id_column is None else check_ids(table, id_column)
     with store.write():
         if ids is None:
@@ -420,23 +409,23 @@ def _store_rows(
             # Remembered so that a row of this source has one id, whenever it is picked.
             offsets = store.setting("offsets") | {new.identity: offset}
             store.set(numbered=max(numbered, offset + new.size), offsets=offsets)
-        if len(pool) and (id_column is not None or new.partial):
-            _refuse_taken(table, ids, pool)
-        start = pool.append(
+        if len(rows) and (id_column is not None or new.partial):
+            _refuse_taken(table, ids, rows)
+        start = rows.append(
             ids, table.cells, columns, vectors, source=table.name, drift=findings, progress=progress
         )
         for file in new.files:
             outputs.remember_source(store, file)
-        if model := pool.reader.embedding_model:  # Its revision is known, now that it has run.
+        if model := rows.reader.embedding_model:  # Its revision is known, now that it has run.
             store.set(embed=model_reference(model))
-        if column := pool.label_column or pool.check_column:
-            _store_labels(project, table, column, start, decimal, trusted=bool(pool.label_column))
+        if column := rows.label_column or rows.check_column:
+            _store_labels(project, table, column, start, decimal, trusted=bool(rows.label_column))
     return start
 
 
-def _refuse_taken(table: Table, ids: pl.Series, pool: Rows) -> None:
-    known = restore_ids(ids, pool.row_ids()) if pool.id_column else ids
-    if len(taken := known.is_in(pool.row_ids().implode()).arg_true()):
+def _refuse_taken(table: Table, ids: pl.Series, rows: Rows) -> None:
+    known = restore_ids(ids, rows.row_ids()) if rows.id_column else ids
+    if len(taken := known.is_in(rows.row_ids().implode()).arg_true()):
         written, id_ = ids[taken[0]], known[taken[0]]
         respelled = f", which a spreadsheet saves as {written!r}" * (written != id_)
         raise ActboostError(

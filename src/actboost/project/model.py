@@ -103,14 +103,6 @@ class ProjectModel:
         start = len(learner) - newcomers.height
         return learner.query(n, exclude=np.arange(start), progress=progress) - start
 
-    def predict(
-        self, progress: Progress | None = None, *, model: Any = None
-    ) -> tuple[list[str], np.ndarray]:
-        """Return the classes that have labels, and every row's scores, such as probabilities."""
-        with self.learner(model) as learner:
-            probabilities = learner.scores(progress=progress)
-            return [str(name) for name in learner.classes_], probabilities
-
     def doubtful(self, tag: str | None = None) -> list[Review]:
         """Return the given labels, those that the other labels bear out least first.
 

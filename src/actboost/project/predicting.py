@@ -299,11 +299,24 @@ def predict(
     force
         Predict although a column seems to be in another unit than the project's.
     """
-    wanted = {"probabilities": probabilities, "tag_columns": tag_columns, "raw": raw}
-    unsure_rows = {"unsure": unsure, "least_safe": least_safe}
-    return to_model(project, model).predict(
-        data, output, force=force, progress=progress, **wanted, **unsure_rows, **options
-    )
+    wanted: dict[str, Any] = {"probabilities": probabilities, "tag_columns": tag_columns}
+    wanted |= {"unsure": unsure, "least_safe": least_safe, "force": force, "raw": raw}
+    return write_predictions(
+        project, data, output, model=model, progress=progress, **wanted, **options
+    ).table
+
+
+def write_predictions(
+    project: "Project", data: Any, output: FilePath | None, *, model: Any = None, **options: Any
+) -> Predicted:
+    """Do as `predict`, and return the `table` with its `drift`, `rows` and `unsure` rows."""
+    # Bad input should not have to wait for the fit.
+    for file in (output, options.get("unsure")):
+        project.outputs.check(file, data)
+    reader, how = project.rows.reader, options.keys() & TableOptions.__annotations__
+    table = reading.read(data, expect=reader.names, keep_types=True, **{k: options[k] for k in how})
+    reader.align(table)
+    return to_model(project, model).write_predictions(table, output, **options)
 
 
 def predict_folder(

@@ -171,6 +171,7 @@ class Project:
     proved_rows = exporting.proved_rows
 
     predict = predicting.predict
+    write_predictions = predicting.write_predictions
     predict_folder = predicting.predict_folder
     to_model = predicting.to_model
     to_estimator = predicting.to_estimator

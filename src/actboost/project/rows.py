@@ -6,6 +6,7 @@ Cells are stored as they came: as text, or as the numbers and dates of a typed s
 import io
 import itertools
 import json
+import math
 import threading
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -147,7 +148,7 @@ class Rows:
         size = len(self)
         for row in rows:
             if not 0 <= row < size:
-                raise ActboostError(f"There is no row at position {row}: the pool has {size:,}.")
+                raise ActboostError(f"There is no row at position {row}: the project has {size:,}.")
 
     def cells(self, rows: Positions | None = None) -> pl.DataFrame:
         """Return the cells of the rows in the order asked, or of all."""
@@ -157,7 +158,7 @@ class Rows:
         if not len(positions):
             return text_cells(self._chunk(0).clear())
         if positions.min() < 0 or positions.max() >= bounds[-1]:
-            raise ActboostError(f"The pool's rows have positions 0 to {bounds[-1] - 1:,}.")
+            raise ActboostError(f"The project's rows have positions 0 to {bounds[-1] - 1:,}.")
         order = np.argsort(positions, kind="stable")
         groups = np.split(positions[order], np.searchsorted(positions[order], bounds[1:-1]))
         parts = [
@@ -200,10 +201,7 @@ class Rows:
         """Return the features of these chunks, or of a random share of their rows."""
 
         def some(frame: pl.DataFrame) -> pl.DataFrame:
-            if share == 1:
-                return frame
-            order = np.random.default_rng(0).permutation(frame.height)
-            return frame[order[: 1 + int(share * frame.height)]]
+            return frame if share == 1 else frame.sample(math.ceil(share * frame.height), seed=0)
 
         def read(first: int) -> tuple[Columns, pl.DataFrame, int]:
             with self._store.read() as db:

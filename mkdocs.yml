@@ -53,9 +53,11 @@ nav:
       - how-to/compare.md
       - how-to/check.md
       - how-to/audit.md
+      - how-to/weekly.md
       - how-to/optimise.md
   - Use the results:
       - how-to/results.md
+      - how-to/ship.md
       - how-to/explain.md
       - how-to/drift.md
       - how-to/python.md
@@ -90,6 +92,7 @@ nav:
       - benchmarks/labels.md
       - benchmarks/find.md
       - benchmarks/finish.md
+      - benchmarks/weeks.md
       - benchmarks/audit.md
       - benchmarks/team.md
       - benchmarks/tasks.md

@@ -48,14 +48,8 @@ def run(path, n_weeks, n_rows, seed):
             asked += len(batch)
         right = np.mean(project.export(batch=week)["label"].to_numpy() == labels)
         grown, size = path.stat().st_size - size, path.stat().st_size
-        seconds = time.process_time() - started
-        yield {
-            "week": week,
-            "labels": asked,
-            "seconds": seconds,
-            "kB": grown / 1000,
-            "right": right,
-        }
+        costs = {"labels": asked, "seconds": time.process_time() - started, "kB": grown / 1000}
+        yield {"week": week, **costs, "right": right}
 
 
 def main():
@@ -68,8 +62,13 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             weeks += run(Path(folder, "weeks.actboost"), options.weeks, options.rows, seed)
     table = pl.DataFrame(weeks)
-    with pl.Config(tbl_rows=-1, float_precision=3):
-        print(table.group_by("week", maintain_order=True).mean())
+    spans = pl.col("week").cut([1, 4, SHIFT - 1, SHIFT, SHIFT + 4]).alias("span")
+    print("| Weeks | Labels | CPU seconds | File growth, kB | Least share right |")
+    for _, part in table.group_by(spans, maintain_order=True):
+        first, last = part["week"].min(), part["week"].max()
+        labels, seconds, grown = part["labels", "seconds", "kB"].mean().row(0)
+        name, least = f"{first} to {last}" if last > first else first, part["right"].min()
+        print(f"| {name} | {labels:.0f} | {seconds:.2f} | {grown:.0f} | {least:.1%} |")
     print(f"short: {(table['right'] < ACCURACY).sum()} of {len(table)} weeks")
 
 

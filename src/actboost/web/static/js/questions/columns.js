@@ -147,7 +147,8 @@ function embedQuestion(_, context) {
   return { node, values: () => (node.hidden ? {} : box.values()), update: () => (node.hidden = !hasText(context)) };
 }
 
-register("setup", { name: "roles", order: 40, create: rolesQuestion });
+// Before the goal, because labels that are to be checked change the goals on offer.
+register("setup", { name: "roles", order: 25, create: rolesQuestion });
 register("setup", { name: "guesses", order: 45, when: ({ task }) => Boolean(task().choose), create: guessQuestion });
 register("setup", { name: "embed", order: 50, create: embedQuestion });
 register("setup", { name: "types", order: 80, create: typesQuestion });

@@ -2,13 +2,19 @@
 
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, stats
 
 from actboost.goals.proof.sums import Known, Sums, plan
 
 
 def nothing(n_columns):
     return Known(np.zeros(0, int), np.zeros((0, n_columns)))
+
+
+def exposure(sums):
+    each = np.where(sums.lagging, 0, sums.now)
+    each[sums.left] = sums.left_at
+    return each
 
 
 def centre(p, rate, side):
@@ -33,11 +39,11 @@ def test_a_bound_is_where_the_stakes_reach_the_limit(seed, side, added):
         sums.restore(state)
         sums.withdraw(rng.random(n_rows) < 0.05)
         p, rates = rng.uniform(0.1, 0.9, n_rows), rng.uniform(2, 9, n_rows)
-        before, exposed = sums.exposure.copy(), sums.exposed
+        before, exposed = exposure(sums), sums.exposed
         drawn = sums.draw(rng, size, p[exposed, None], rates[exposed], nothing(1))
         assert len(drawn) == size or (added and size == 1)
         centres = np.array([centre(*each, side) for each in zip(p, rates, strict=True)])
-        errors, after = side * (y[:n_rows] - centres), sums.exposure
+        errors, after = side * (y[:n_rows] - centres), exposure(sums)
         jumps = np.log1p(-errors[drawn] / rates[drawn])
         for moment in after[drawn][after[drawn] > before.max()]:
             grown = earlier + errors @ (np.minimum(after, moment) - before)
@@ -108,6 +114,27 @@ def test_added_rows_count_at_their_worst_until_they_catch_up():
     assert 10 < len(more) < 60 and more[:-1].min() >= 400 and not sums.lagging.any()
     after = sums.intervals(Known(sums.drawn, y[sums.drawn]), 0.95)
     assert (np.ptp(after, axis=0) < np.ptp(before, axis=0) + 50).all()
+
+
+def ever_misses(seed, confidence):
+    """Pick rows, draw, add rows unlike the rest and draw again, with a model that is sure."""
+    rng = np.random.default_rng(seed)
+    y = np.r_[rng.random(300) < 0.3, rng.random(150) < 0.8][:, None] * 1.0
+    p = np.where(rng.random((450, 1)) < 0.15, 1 - y, y).clip(0.05, 0.95)
+    state, missed = Sums(np.ones((300, 1), bool)).state(), False
+    for n in (300, 300, 380, 450, 450):
+        (sums := Sums(np.ones((n, 1), bool))).restore(state)
+        sums.withdraw((y[:n, 0] == 1) & (rng.random(n) < 0.05))  # A person picks one class.
+        known, exposed = Known(sums.left, y[sums.left]), sums.exposed
+        sums.draw(rng, 30, p[:n][exposed], rng.uniform(1.02, 4, exposed.sum()), known)
+        (low,), (high,) = sums.intervals(Known(sums.left, y[sums.left]), confidence)
+        state, missed = sums.state(), missed or not low <= y[:n].sum() <= high
+    return missed
+
+
+def test_intervals_hold_through_picks_and_added_rows_but_do_miss_sometimes():
+    misses = sum(ever_misses(seed, 0.7) for seed in range(400))
+    assert 0.05 * 400 < misses <= stats.binom.ppf(0.999, 400, 0.3)
 
 
 def test_a_plan_draws_uncertain_rows_more_and_costs_less_with_a_good_model():

@@ -110,7 +110,7 @@ class SummedGoal(ProvedGoal):
     def _choose(self, n: int, free: np.ndarray, pending: np.ndarray) -> np.ndarray:
         self._restart_if_cheaper(free)
         # Rows that can no longer be drawn count at their worst until answered, so they come first.
-        left = np.concatenate([rows[~sums.exposed] for rows, sums in self._parts])
+        left = np.concatenate([rows[sums.left] for rows, sums in self._parts])
         due = np.concatenate([self._drawn_among(free), np.setdiff1d(left[free[left]], self.drawn)])
         if len(due) >= n:
             return due[:n]
@@ -168,7 +168,7 @@ class SummedGoal(ProvedGoal):
             reach = np.maximum(reach - unanswerable / 2, np.maximum(reach, 1) / 4)
             planned = plan(variances, len(pool), reach, shortfall)
             if n_late := sums.lagging[pool].sum():
-                chance = -np.expm1(-sums.exposure.max() * planned.rates(variances)).mean()
+                chance = -np.expm1(-sums.now * planned.rates(variances)).mean()
                 planned = planned._replace(cost=n_late * chance + 1)
             plans.append(planned)
         return plans
@@ -176,7 +176,7 @@ class SummedGoal(ProvedGoal):
     def _restart_if_cheaper(self, free: np.ndarray) -> None:
         """Begin anew if that costs less than to bring the present draws up to date."""
         late = sum(sums.lagging.sum() for _, sums in self._parts)
-        due = sum((free[rows] & ~sums.exposed).sum() for rows, sums in self._parts)
+        due = sum(free[rows[sums.left]].sum() for rows, sums in self._parts)
         if 2 * late > self._n_rows:
             self.restart("most of the table was added after it began")
         elif due > 2 * len(self.drawn) + 100 and self.proving:
@@ -255,7 +255,7 @@ class SummedGoal(ProvedGoal):
             self.restart(self._IF_CHANGED)
             return
         for part, (_, sums) in enumerate(self._parts):
-            if f"{part}.drawn" in state:
+            if f"{part}.draws" in state:
                 sums.restore({name: state[f"{part}.{name}"] for name in sums.state()})
 
 

@@ -65,33 +65,46 @@ class Sums:
     """
 
     _BY_COLUMN = ("centres", "drifts", "drift", "first_forecast")
-    _STORED = ("exposure", "left_at", "drawn", "rates", "covered", *_BY_COLUMN)
+    _STORED = ("left", "left_at", "draws", "rates", "covered", *_BY_COLUMN)
 
     def __init__(self, varies: np.ndarray) -> None:
         self.varies = varies
-        self.exposure = np.zeros(len(varies))
-        # How many draws had been made when each row stopped being exposed; -1 until then.
-        self.left_at = np.full(len(varies), -1, np.int32)
-        # For each draw: its row, its rate, and how many rows were level with it (0 if some lagged).
-        self.drawn, self.rates, self.covered = np.zeros(0, int), np.zeros(0), np.zeros(0, int)
+        # The rows that are no longer exposed, in the order in which they left, and their exposure.
+        self.left, self.left_at = np.zeros(0, int), np.zeros(0)
+        # For each draw: its place in `left`, its rate, and the number of rows that its moment
+        # covers. That is 0 for a draw that was made while added rows were catching up.
+        self.draws, self.rates, self.covered = np.zeros(0, int), np.zeros(0), np.zeros(0, int)
         # For each draw, (3, columns): its centres, and the integral of all rows' centres by then.
         self.centres, self.drifts = np.zeros((2, 0, 3, 0), np.float32)
         self.drift = np.zeros((3, 0))  # that integral now
         self.first_forecast = np.zeros(0)  # of each sum, from before the first draw
 
     @property
+    def drawn(self) -> np.ndarray:
+        """The rows that were drawn, in order."""
+        return self.left[self.draws]
+
+    @property
+    def now(self) -> float:
+        """The exposure of the rows that are exposed and not `lagging`."""
+        return float(self.left_at.max(initial=0))
+
+    @property
     def exposed(self) -> np.ndarray:
         """A mask of the rows that can still be drawn."""
-        return self.left_at < 0
+        return np.bincount(self.left, minlength=len(self.varies)) == 0
 
     @property
     def lagging(self) -> np.ndarray:
-        """A mask of the rows that were added late, and must catch up with the others' exposure."""
-        return self.exposed & (self.exposure < self.exposure.max(initial=0))
+        """A mask of the exposed rows that were added after the latest draw."""
+        added = np.arange(len(self.varies)) >= self.covered.max(initial=0)
+        return self.exposed & added & (self.now > 0)
 
-    def withdraw(self, rows: np.ndarray) -> None:
+    def withdraw(self, mask: np.ndarray) -> None:
         """Stop exposing the rows of a mask. Each counts at its worst until it is answered."""
-        self.left_at[rows & self.exposed] = len(self.drawn)
+        rows = np.flatnonzero(mask & self.exposed)
+        self.left_at = np.append(self.left_at, self.now * ~self.lagging[rows])
+        self.left = np.append(self.left, rows)
 
     def draw(
         self,
@@ -114,11 +127,11 @@ class Sums:
             The answers so far.
         """
         self._widen(forecasts.shape[1])
-        rows, now = np.flatnonzero(self.exposed), self.exposure.max()
-        if not len(self.drawn):
+        rows, now = np.flatnonzero(self.exposed), self.now
+        if not len(self.draws):
             expected = (len(self.varies) - len(known.rows)) * forecasts.mean(axis=0, dtype=float)
             self.first_forecast = known.values.sum(axis=0) + expected
-        starts = self.exposure[rows]
+        starts = now * ~self.lagging[rows]
         with np.errstate(divide="ignore"):
             times = starts + rng.exponential(size=len(rows)) / rates
         first = np.argsort(times)[: min(max(n, (times < now).sum() + 1), (rates > 0).sum())]
@@ -136,9 +149,9 @@ class Sums:
         of_drawn = np.cumsum(times[first, None, None] * own, axis=0)
         drifts = self.drift - at_start + of_drawn + moments[:, None, None] * remaining
 
-        self.exposure[rows] = np.minimum(times, moments[-1])
-        self.left_at[rows[first]] = len(self.drawn) + np.arange(len(first))
-        self.drawn = np.append(self.drawn, rows[first])
+        self.draws = np.append(self.draws, len(self.left) + np.arange(len(first)))
+        self.left = np.append(self.left, rows[first])
+        self.left_at = np.append(self.left_at, times[first])
         self.rates = np.append(self.rates, rates[first])
         self.covered = np.append(self.covered, (times[first] >= now) * len(self.varies))
         self.centres = np.concatenate([self.centres, own])
@@ -168,23 +181,22 @@ class Sums:
         """
         risks = (1 - confidence) * np.array([_FAVOURED, 1 - _FAVOURED])
         (near_low, far_low), (near_high, far_high) = self.bounds(known, risks)
-        added = len(self.varies) - self.covered[0] if len(self.drawn) else 0
+        added = len(self.varies) - self.covered[0] if len(self.draws) else 0
         low = np.clip(self.first_forecast, far_low, near_low)
         return np.array([low, np.clip(self.first_forecast + added, near_high, far_high)])
 
     def shortfall(self, reach: np.ndarray, distance: np.ndarray, risk: float) -> np.ndarray:
         """Return about how much stake would bring each bound from `distance` to within `reach`."""
-        exposure = self.exposure[self.drawn[self.covered > 0]].max(initial=0)
-        stake = np.maximum(distance * exposure, -math.log(risk)) - reach * exposure
+        stake = np.maximum(distance * self.now, -math.log(risk)) - reach * self.now
         return np.where(distance > reach, np.maximum(stake, 1e-6), 0)
 
     def estimates(self, known: Known) -> np.ndarray:
         """Return each column's sum as the draws estimate it: the forecasts plus their errors."""
-        forecasts, left = self.centres[:, _FORECAST], self._left()
-        values = forecasts.mean(axis=0, dtype=float) * self.varies[left]
-        values[drawn := self._places(left, self.drawn)] = forecasts
-        errors = (self._fill(left, values, known)[drawn] - forecasts) / self.rates[:, None]
-        sums = self._solve(left, values, self.drifts[:, _FORECAST] + np.cumsum(errors, axis=0))
+        forecasts = self.centres[:, _FORECAST]
+        values = forecasts.mean(axis=0, dtype=float) * self.varies[self.left]
+        values[self.draws] = forecasts
+        errors = (self._fill(values, known)[self.draws] - forecasts) / self.rates[:, None]
+        sums = self._solve(values, self.drifts[:, _FORECAST] + np.cumsum(errors, axis=0))
         latest = np.flatnonzero(np.isin(self.drawn, known.rows) & (self.covered > 0)).max(initial=0)
         return sums[latest] * len(self.varies) / self.covered[latest]
 
@@ -196,47 +208,34 @@ class Sums:
         """Take up the draws of `state`. Rows added to the table since have no exposure yet."""
         for name in self._STORED:
             setattr(self, name, state[name])
-        added = 0, len(self.varies) - len(self.exposure)
-        self.exposure = np.pad(self.exposure, added)
-        self.left_at = np.pad(self.left_at, added, constant_values=-1)
 
     def _bounds(self, known: Known, side: int, limits: Any) -> np.ndarray:
         """Return one side's bound at the moment of each draw, of shape (..., draws, columns)."""
-        left, end = self._left(), _FORECAST + side
-        worst = np.zeros((len(left), known.values.shape[1])) + (side > 0) * self.varies[left]
-        values = self._fill(left, worst, known)
-        errors = values[self._places(left, self.drawn)] - self.centres[:, end]
+        worst = np.zeros((len(self.left), known.values.shape[1]))
+        values = self._fill(worst + (side > 0) * self.varies[self.left], known)
+        errors = values[self.draws] - self.centres[:, _FORECAST + side]
         jumps = np.log1p(-side * errors / self.rates[:, None])
         # Of the moments just before and just after a draw, the better one counts.
         gained = np.cumsum(jumps, axis=0) - np.minimum(jumps, 0)
-        bounds = self._solve(left, values, self.drifts[:, end] + side * (limits - gained))
+        bounds = self._solve(values, self.drifts[:, _FORECAST + side] + side * (limits - gained))
         for covered in np.unique(self.covered):
             later = self._worst_sum(known, side, covered) if covered else side * math.inf
             bounds[..., self.covered == covered, :] += later
         return bounds
 
-    def _solve(self, left: np.ndarray, values: np.ndarray, stakes: np.ndarray) -> np.ndarray:
-        """Return, at each draw, the sum for which Σ value × exposure equals `stakes`."""
-        by_then = np.searchsorted(self.left_at[left], np.arange(len(self.drawn)), "right") - 1
-        theirs = np.cumsum(values * self.exposure[left, None], axis=0)[by_then]
-        rest = (stakes - theirs) / self.exposure[self.drawn, None]
-        return np.cumsum(values, axis=0)[by_then] + rest
+    def _solve(self, values: np.ndarray, stakes: np.ndarray) -> np.ndarray:
+        """Return, at each draw, the sum for which Σ value × exposure equals `stakes`.
 
-    def _left(self) -> np.ndarray:
-        """Return the rows that are no longer exposed, in the order in which they left."""
-        rows = np.flatnonzero(~self.exposed)
-        return rows[np.argsort(self.left_at[rows], kind="stable")]
+        The `values` are those of the rows that have `left`.
+        """
+        theirs = np.cumsum(values * self.left_at[:, None], axis=0)[self.draws]
+        rest = (stakes - theirs) / self.left_at[self.draws, None]
+        return np.cumsum(values, axis=0)[self.draws] + rest
 
-    def _places(self, left: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Return the place of each of `rows` among those that have `left`, or -1."""
-        places = np.full(len(self.varies), -1)
-        places[left] = np.arange(len(left))
-        return places[rows]
-
-    def _fill(self, left: np.ndarray, values: np.ndarray, known: Known) -> np.ndarray:
+    def _fill(self, values: np.ndarray, known: Known) -> np.ndarray:
         """Write the known values over the `values` of the rows that have `left`."""
-        places = self._places(left, known.rows)
-        values[places[places >= 0]] = known.values[places >= 0]
+        _, places, answers = np.intersect1d(self.left, known.rows, True, return_indices=True)
+        values[places] = known.values[answers]
         return values
 
     def _worst_sum(self, known: Known, side: int, start: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from actboost.errors import ActboostError
 from actboost.goals.checks import is_missing
 from actboost.goals.finish import Finish
-from actboost.goals.forecast import Forecast
+from actboost.goals.forecast import Caution, Forecast
 from actboost.goals.proof.planner import recalibrate
 from actboost.goals.records import ExportPlan, Summary, Table
 from actboost.goals.wording import count, exact_percent
@@ -20,6 +20,7 @@ _REFIT_GROWTH = 0.5  # the model is fitted again once the checks have grown by t
 _FEWEST_BETWEEN_FITS = 100
 _PRIOR_ERRORS = 0.05  # the share of old labels that is taken to be wrong before any check
 _LEAST_PROBABILITY = 0.002
+_LEAST_RATE = 1.25  # lower than Finish's, since a model of all the labels misses few mistakes
 # Checks correct the model's probabilities more freely than a prediction's, since nobody knows
 # beforehand how many old labels are wrong.
 _PRIOR_SPREAD = (1.0, 0.4)
@@ -142,6 +143,10 @@ class Check(Finish):
         seen, wrong = self._p_wrong[judged].astype(float), self._errors(judged)[judged]
         calibrated = recalibrate(p_wrong, seen, wrong, spread=_PRIOR_SPREAD)
         return _LEAST_PROBABILITY + (1 - _LEAST_PROBABILITY) * calibrated
+
+    @property
+    def _caution(self) -> Caution:
+        return Caution(_LEAST_RATE)
 
     def _can_plan(self) -> bool:
         return True

@@ -110,13 +110,19 @@ class Sample:
             self._labels = decode_labels(state["sample_values"], codes, check)
 
 
-def unforeseen(n_answers: int) -> float:
-    """Return the probability of an error that the model does not suspect, to add to every row's."""
-    return _UNFORESEEN + _UNFORESEEN_EARLY / max(n_answers, _LEAST_ANSWERS)
+class Caution(NamedTuple):
+    """How far a plan allows for errors that the model does not suspect."""
+
+    least_rate: float = 1.5
+    scale: float = 1.0
+
+    def unforeseen(self, n_answers: int) -> float:
+        """Return the probability of such an error, to add to every row's."""
+        return self.scale * (_UNFORESEEN + _UNFORESEEN_EARLY / max(n_answers, _LEAST_ANSWERS))
 
 
 def forecast(
-    sample: Sample, p_wrong: np.ndarray, allowed: np.ndarray, risks: np.ndarray
+    sample: Sample, p_wrong: np.ndarray, allowed: np.ndarray, risks: np.ndarray, caution: Caution
 ) -> Forecast:
     """Return the cheapest mix of further learning and a proof from the start.
 
@@ -129,29 +135,24 @@ def forecast(
     risks
         The chance that each part's bound may fail.
     """
-    n_open, n_answers = sample.n_open, sample.n_answers
+    n_open, n_answers, unforeseen = sample.n_open, sample.n_answers, caution.unforeseen
     order = np.argsort(p_wrong, kind="stable")[np.arange(n_open) * len(p_wrong) // max(n_open, 1)]
     p_wrong, parts = p_wrong[order], sample.parts[order]
     known, best = max(n_answers, _LEAST_ANSWERS), Forecast(math.inf, 0)
     for growth in _GROWTHS:
-        more = round(growth * known)
+        cost = more = round(growth * known)
         if more >= min(best.cost, n_open + 1):
             break
         rest = p_wrong[: n_open - more] * (1 + growth) ** -_LEARNING_EXPONENT
         rest = np.maximum(rest - unforeseen(n_answers), 0) + unforeseen(n_answers + more)
-        cost = more + sum(
-            _fresh_proof(rest[parts[: len(rest)] == part], int(allowed[part]), risks[part])
-            for part in np.unique(parts)
-        )
+        for part in np.unique(parts):
+            p = rest[parts[: len(rest)] == part]
+            free, needed = np.ones(len(p), bool), (-math.log(risks[part]), int(allowed[part]))
+            cost += plan(p, np.zeros(len(p)), free, ~free, *needed, caution.least_rate).cost
         if cost >= best.cost:
             break
         best = Forecast(cost, more)
     return best
-
-
-def _fresh_proof(p_wrong: np.ndarray, allowed: int, risk: float) -> float:
-    free = np.ones(len(p_wrong), bool)
-    return plan(p_wrong, np.zeros(len(free)), free, ~free, -math.log(risk), allowed).cost
 
 
 def likely_range(cost: float, most: int) -> tuple[int, int]:

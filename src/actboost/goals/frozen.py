@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from actboost.goals.base import decode_labels, encode_labels
-from actboost.goals.forecast import Forecast, Sample, forecast, likely_range, unforeseen
+from actboost.goals.forecast import Caution, Forecast, Sample, forecast, likely_range
 from actboost.goals.proof.planner import Plan, plan, recalibrate
 from actboost.goals.proof.stakes import Proof
 from actboost.goals.proved import ProvedGoal
@@ -73,6 +73,10 @@ class FrozenGoal(ProvedGoal):
     def _risks(self) -> np.ndarray:
         """The chance that each part's bound may fail, such that all hold together."""
         return np.full(self._n_parts, (1 - self.confidence) / self._n_parts)
+
+    @property
+    def _caution(self) -> Caution:
+        return Caution()
 
     def _open_rows(self) -> np.ndarray:
         """Return a mask of the rows whose predictions can still change the outcome."""
@@ -184,12 +188,12 @@ class FrozenGoal(ProvedGoal):
         wanted = list(range(len(parts)))
         if len(parts) > 1 and not replaced:
             wanted = np.flatnonzero(self._bounds() > allowed).tolist()
-        plans = []
+        plans, rate = [], self._caution.least_rate
         for part in wanted:
             rows = parts[part]
             shortfall = -math.log(self._risks[part]) - evidence[rows].sum()
             known = p_wrong[rows], stakes[rows], free[rows], stuck[rows]
-            plans.append((rows, _cheapest_plan(*known, shortfall, int(allowed[part]))))
+            plans.append((rows, _cheapest_plan(*known, shortfall, int(allowed[part]), rate)))
         return plans
 
     def _rest_of_proof(self, allowed: np.ndarray | None = None) -> float:
@@ -210,7 +214,7 @@ class FrozenGoal(ProvedGoal):
         key = () if allowed is None else tuple(allowed.tolist())
         if key not in self._forecasts:
             p_wrong = self._calibrated(sample.p_wrong)
-            best = forecast(sample, p_wrong, planned, self._risks)
+            best = forecast(sample, p_wrong, planned, self._risks, self._caution)
             if self.proving and _RESUME * (rest := self._rest_of_proof(allowed)) <= best.cost:
                 best = Forecast(rest, 0)
             self._forecasts[key] = best
@@ -263,7 +267,7 @@ class FrozenGoal(ProvedGoal):
         answers = self._answers()
         rows = np.fromiter(answers, np.int64, len(answers))
         turns = np.flatnonzero(~np.isnan(self._p_wrong[rows]))
-        rows, floor = rows[turns], unforeseen(len(answers))
+        rows, floor = rows[turns], self._caution.unforeseen(len(answers))
         wrong = self._is_error(rows, [answers[row] for row in rows.tolist()])
         seen = self._p_wrong[rows].astype(float)
         # An old answer judged a model that has since learnt more.
@@ -345,11 +349,12 @@ def _cheapest_plan(
     stuck: np.ndarray,
     shortfall: float,
     allowed: int,
+    least_rate: float,
 ) -> Plan:
     """Return `plan`, or one that exposes only the rows that joined late, if that is cheaper."""
-    whole = plan(p_wrong, stakes, free, stuck, shortfall, allowed)
+    whole = plan(p_wrong, stakes, free, stuck, shortfall, allowed, least_rate)
     late = free & (stakes < _CAUGHT_UP * stakes[free].max(initial=0))
     if late.sum() <= allowed / 2:
         return whole
-    part = plan(p_wrong, stakes, late, stuck | free & ~late, shortfall, allowed)
+    part = plan(p_wrong, stakes, late, stuck | free & ~late, shortfall, allowed, least_rate)
     return part if part.exposure and part.cost < whole.cost else whole

@@ -8,12 +8,14 @@ import numpy as np
 
 from actboost.goals.checks import check_share
 from actboost.goals.find.wanted import OneClassGoal
+from actboost.goals.forecast import Caution
 from actboost.goals.frozen import FrozenGoal
 from actboost.goals.records import ExportPlan, Summary
 from actboost.goals.wording import exact_percent, opinion, percent
 
 _INCLUDED = 1  # the part of the table that is included; the other rows are part 0
-_INCLUDED_RISK = 0.25  # its share of the risk; it is usually the smaller part, and cheap to sample
+_INCLUDED_RISK = 0.1  # its share of the risk; it is usually the smaller part, and cheap to sample
+_LEAST_RATE = 1.15  # lower than Finish's, since few rows hide among the surest ones
 _FIRST_FOUND = 10  # wanted rows to find before the model's probabilities are planned with
 _LONGEST_SEARCH = 400  # answers after which a plan is made however few were found
 
@@ -141,6 +143,12 @@ class FindUnread(OneClassGoal, FrozenGoal):
     @property
     def _risks(self) -> np.ndarray:
         return (1 - self.confidence) * np.array([1 - _INCLUDED_RISK, _INCLUDED_RISK])
+
+    @property
+    def _caution(self) -> Caution:
+        # The rarer the class is, the fewer of its rows can be hidden where the model is sure.
+        share = (len(self.found) + self._sample_sizes()[_INCLUDED]) / self._n_rows
+        return Caution(_LEAST_RATE, min(1, 2 * share))
 
     def _allowed(self, sizes: np.ndarray) -> np.ndarray:
         size = len(self.found) + sizes[_INCLUDED]

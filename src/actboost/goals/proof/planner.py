@@ -13,8 +13,7 @@ import numpy as np
 
 from actboost.engine.numerics import fit_logistic, logistic
 
-# Below the least rate, a few unforeseen bad rows would stall a proof.
-_RATES = 1 + np.geomspace(0.5, 1000, 20)
+_N_RATES = 20
 _N_EXPOSURES = 20
 _N_LEVELS = 24  # of error probability; the rows of a level share a rate
 _LEAST_PROBABILITY = 1e-4
@@ -48,6 +47,7 @@ def plan(
     stuck: np.ndarray,
     shortfall: float,
     allowed: int,
+    least_rate: float = 1.5,
 ) -> Plan:
     """Return the plan that is expected to finish a proof in the fewest answers.
 
@@ -61,6 +61,8 @@ def plan(
         ln(1/δ), less the stakes of the bad rows among all others.
     allowed
         How many bad rows may stay without an answer.
+    least_rate
+        A low rate saves draws, but a bad row that nobody foresaw then costs much evidence.
     """
     d, w = np.clip(p_bad[free], _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY), stakes[free]
     rates = np.where(free, np.inf, 0.0)
@@ -77,8 +79,9 @@ def plan(
     needed = shortfall - _least_stakes(w, stakes[stuck], g, allowed + 1)
 
     # Axes: exposure, level, rate. The last rate stands for a pick.
-    chance = -np.expm1(-g[:, None] * _RATES)
-    gain = chance * (np.log1p(-1 / _RATES) + 1 / _RATES) - g[:, None] * (1 - chance)
+    grid = 1 + np.geomspace(least_rate - 1, 1000, _N_RATES)
+    chance = -np.expm1(-g[:, None] * grid)
+    gain = chance * (np.log1p(-1 / grid) + 1 / grid) - g[:, None] * (1 - chance)
     gain[chance > _AS_GOOD_AS_PICKED] = -1e6
     chance = np.column_stack([chance, np.ones(len(g))])
     gain = np.column_stack([gain, np.zeros(len(g))])
@@ -89,7 +92,7 @@ def plan(
     best = int(totals.argmin())
     if totals[best] >= exhaustive.cost:
         return exhaustive
-    rates[free] = np.append(_RATES, np.inf)[choices[best]][level]
+    rates[free] = np.append(grid, np.inf)[choices[best]][level]
     return Plan(float(totals[best]), float(g[best]), rates)
 
 

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from rich.console import Console
-from rich.table import Table
 from typer import Argument, Option
 
+from actboost.cli.charts import text_table
+from actboost.cli.goal import export_step
 from actboost.cli.options import ProjectPath, reads_file
 from actboost.cli.output import (
     command,
@@ -142,7 +143,7 @@ def ask(
     if answer and (goal := target.goal()):
         say(goal["text"])
     if answer:
-        suggest((command("export", project, "-o", "result.csv"), "write the result"))
+        suggest(export_step(target, project))
     else:
         suggest(*ways_to_label(project))
 
@@ -153,25 +154,17 @@ def show_sources(sources: list[dict[str, Any]], console: Console) -> None:
         console.print(f"\n{plain(source['text'])}", soft_wrap=not console.is_terminal)
         classes = list(source["classes"].items())[:_CLASSES_SHOWN]
         columns = {
+            "Guess": [name for name, _ in classes],
             "Rows": [f"{c['guesses']:,}" for _, c in classes],
-            "Seem right (opinion)": [_opinion(c["opinion"]) for _, c in classes],
+            "Seem right (opinion)": [
+                "" if c["opinion"] is None else f"{c['opinion']:.0%}" for _, c in classes
+            ],
             "Proved right": [c["proved_text"] or "" for _, c in classes],
         }
-        columns = {heading: cells for heading, cells in columns.items() if any(cells)}
-        table = Table(box=None, header_style="bold", padding=(0, 0, 0, 2))
-        table.add_column("Guess", overflow="fold")
-        for heading in columns:
-            table.add_column(heading, justify="right")
-        for (name, _), *cells in zip(classes, *columns.values(), strict=True):
-            table.add_row(plain(name), *cells)
-        if classes:
-            console.print(table)
+        if filled := [[heading, *cells] for heading, cells in columns.items() if any(cells)]:
+            console.print(text_table(list(zip(*filled, strict=True))))
         if more := len(source["classes"]) - len(classes):
-            console.print(f"  ... and {more:,} more.")
-
-
-def _opinion(share: float | None) -> str:
-    return "" if share is None else f"{share:.0%}"
+            console.print(f"... and {more:,} more.")
 
 
 @reads_file

@@ -255,6 +255,10 @@ def test_a_later_file_may_spell_a_flag_in_another_way():
         "true",
     ]
     assert later(["yes", "no", "unsure"], ["1", "FALSE", "unsure"])[1] == ["yes", "no", "unsure"]
+    assert later(["true", "false"], ["1.0", "0.0", "t", "N"])[1] == ["true", "false"] * 2
+    assert later(["Y", "N"], ["1", "FALSE"])[1] == ["Y", "N"]
+    assert later(["F", "M"], ["0", "M"])[1] == ["0", "M"]
+    assert later(["yes", "no", "T"], ["T", "1"])[1] == ["T", "yes"]
     assert later(["no", "low", "high"], ["0", "low"])[1] == ["0", "low"]
 
 
@@ -447,6 +451,7 @@ def test_a_learner_reads_text_as_a_project_does():
     [
         (["04401", "01002", "10001"], ["4401", "1002", "10001"]),
         (["04401", "01002"], [4401, 1002]),
+        (["04401", "01002"], ["4401.0", "1002.0"]),
         (["true", "false"], ["WAHR", "FALSCH"]),
         ([True, False], [1, 0]),
         (["Köln", "Oslo", None], [" KÖLN", "oslo", "N/A"]),

@@ -284,6 +284,10 @@ def test_a_rows_id_is_its_place_though_a_lone_cell_is_blank(tmp_path):
     lines = ["It came too late.", "", "Where is it now?", '""', "It is all broken."]
     (path := tmp_path / "t.csv").write_text("\n".join(["text", *lines, ""]))
     assert read_table([path, path]).numbers.to_list() == [1, 3, 5, 6, 8, 10]
+    (other := tmp_path / "u.csv").write_text("text,label\nOne,a\n,\nThree,\nFour,\n")
+    assert read_table(other).numbers.to_list() == [1, 3, 4]
+    other.write_text("x,y\n1,a\n,\n2,b\n")
+    assert read_table(other).numbers.to_list() == [1, 2]
     assert read_table(pl.DataFrame({"a": [1, None, 2]})).numbers.to_list() == [1, 3]
     with pytest.warns(ActboostWarning):
         project = Project.create(path, column_types={"text": "text"})

@@ -201,6 +201,7 @@ class Encoder:
         self.all_columns, self._named = frame.columns, named
         self.n_columns = frame.width
         self.left_out: dict[str, str] = {}
+        self._parsed: list[Column] = []
         self.types = types = self._choose_types(frame, column_types or {})
         frame = self.parse(frame)
         self.columns = list(types)

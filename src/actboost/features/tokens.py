@@ -152,7 +152,7 @@ def choose_terms(runs: list[Counts], least: int = 2, most: int | None = None) ->
     One more IDF follows: that of any other term, as if it had occurred once. The commonest terms
     come first, so that most of a matrix product stays in the processor's cache.
     """
-    frequency = sum(np.bincount(buckets, minlength=N_BUCKETS) for _, buckets, _ in runs)
+    frequency: Any = sum(np.bincount(buckets, minlength=N_BUCKETS) for _, buckets, _ in runs)
     n_texts, terms = sum(len(starts) - 1 for *_, starts in runs), np.flatnonzero(frequency >= least)
     terms = terms[np.argsort(-frequency[terms], kind="stable")[:most]]
     return terms, 1 + np.log((1 + n_texts) / (1 + np.append(frequency[terms], 1)))

@@ -160,8 +160,8 @@ def _likeliest(cells: pl.Series, notation: Notation) -> tuple[Column, pl.Series]
         record["notes"] = found
     if cells.dtype == pl.String and string_type(cells) == "text":
         record["type"] = "text"
-    elif flags := flag_aliases(tidy(as_strings(spread(cells)).unique(), "category").drop_nulls()):
-        record["flags"] = sorted(set(flags.values()))
+    elif flag_aliases(words := tidy(as_strings(spread(cells)).unique(), "category").drop_nulls()):
+        record["flags"] = sorted(set(words))
     return record, cells
 
 

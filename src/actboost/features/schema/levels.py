@@ -69,7 +69,8 @@ def _text(cells: pl.Series) -> pl.Series:
 
 
 def _keys(written: pl.Series) -> list[str]:
-    return tidy(written, "category").fill_null("").to_list()
+    # pandas writes the code 7 as 7.0 in a column that has gaps.
+    return tidy(written, "category").fill_null("").str.replace(r"^([0-9]+)\.0$", "$1").to_list()
 
 
 def _digest(key: str) -> str:

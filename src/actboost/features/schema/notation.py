@@ -55,7 +55,7 @@ class Notation:
                     f"Column {quote(cells.name)}: {quote_some(sorted(currencies))} are read as one "
                     "currency."
                 )
-            mostly_formatted = len(parts) / len(formatted) * (~plain).sum() > plain.sum()
+            mostly_formatted = len(parts) * int((~plain).sum()) > len(formatted) * int(plain.sum())
             if mostly_formatted and (unit := _unit_in(parts)):
                 record.setdefault("unit", unit)
         if record.get("percent") or earlier.get("percent"):

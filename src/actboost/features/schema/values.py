@@ -20,6 +20,8 @@ Column = dict[str, Any]
 BOUND = r"^\s*(?:[<>]=?|[≤≥])\s*"
 CLOCK = r"^\s*([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?\s*$"
 _FLAGS = FLAGS | {"yes": "true", "no": "false", "1": "true", "0": "false"}
+# These spell a flag too, but do not show that a column holds one.
+_TERSE_FLAGS = dict.fromkeys(["1.0", *"TtYy"], "true") | dict.fromkeys(["0.0", *"FfNn"], "false")
 
 # In these cells, case is part of the value. They are matched against the whole cell.
 _CASE_SENSITIVE = (
@@ -34,16 +36,18 @@ def flag_aliases(values: Iterable[str]) -> dict[str, str]:
 
     One further value, such as "unknown", may stand beside a flag that is written in words.
     """
-    distinct = sorted(set(values) - {""}, reverse=True)
-    flags = [value for value in distinct if value in _FLAGS]
-    if len(distinct) - len(flags) > any(flag.isalpha() for flag in flags):
+    distinct, every = sorted(set(values) - {""}), _FLAGS | _TERSE_FLAGS
+    is_pair = sorted(every.get(value, "") for value in distinct) == ["false", "true"]
+    flags = [value for value in distinct if is_pair or value in _FLAGS]
+    others = set(distinct).difference(flags)
+    if len(others) > any(flag.isalpha() for flag in flags):
         return {}
-    own = {_FLAGS[flag]: flag for flag in reversed(flags)}
-    return {word: own[flag] for word, flag in _FLAGS.items() if flag in own}
+    own = {every[flag]: flag for flag in flags}
+    return {word: own[flag] for word, flag in every.items() if flag in own and word not in others}
 
 
 def _flags(cells: pl.Series) -> pl.Series:
-    digits = flag_aliases(["0", "1"])
+    digits = {word: "1" if flag == "true" else "0" for word, flag in _FLAGS.items()}
     return cells.str.strip_chars().str.to_lowercase().replace_strict(digits, default=cells)
 
 

@@ -49,8 +49,10 @@ def build_table(
 
     unnamed = [c for c, written in zip(table.cells, header, strict=True) if not written.strip()]
     table.cells = table.cells.drop(c.name for c in unnamed if (c.str.strip_chars() == "").all())
-    # In a wider table a blank row is spacing. In one column it is a row whose cell is blank.
-    table.pass_over(_blank_rows(table, blank, len(header)), numbered=len(header) == 1)
+    if rows := _blank_rows(table, blank, len(header)):
+        # Where most rows have one cell, a blank row is one that lacks it. Elsewhere it is spacing.
+        lone = table.cells.select(pl.sum_horizontal(pl.all() != "") == 1).to_series()
+        table.pass_over(rows, numbered=2 * lone.sum() > len(lone))
     table.notes += suspect_rows(table)
     return table
 

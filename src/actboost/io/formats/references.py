@@ -346,7 +346,7 @@ def _written_fields(cells: dict[str, str], columns: Mapping[str, list[str]]) -> 
             fields += [(tag, item) for item in (items if from_ris or name == "url" else people)]
         elif name not in ("type", "year"):
             fields.append((tag, take(name)))
-    return _with_label(fields + kept, cells)
+    return _with_label(fields + [pair for pair in kept if pair not in fields], cells)
 
 
 def _items(cell: str, from_ris: bool) -> list[str]:

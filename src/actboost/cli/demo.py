@@ -66,7 +66,7 @@ def _reach(name: str, console: Console) -> None:
         state = now.claim.partition(". ")[0] if now.proved is None else state
         console.print(f"{len(learner.labels_):5,} answers: {state}", soft_wrap=True)
 
-    trial = replay(goal, truth, *((5, 50) if numbers else (20, None)), watch=show)
+    trial = replay(goal, truth, 5, 50, show) if numbers else replay(goal, truth, 20, watch=show)
     console.print(f"\n{trial.summary.claim}", style="bold")
     for table in (table for table in trial.summary.tables if len(table.rows) <= _LONGEST_TABLE):
         console.print(f"\n{table.title}", text_table([table.columns, *table.as_text()]), "")

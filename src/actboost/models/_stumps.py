@@ -131,12 +131,14 @@ def boost(
         signs[used], weights[used] = sign, w
         used += 1
 
+        top = -np.inf
         for i in range(n):
             row = order[feature, i]
             log_p[row] -= w * y[row] * (sign if i >= position else -sign)
+            top = max(top, log_p[row])
         mean_p += np.abs(py)
-        p = np.exp(log_p - log_p.max())
-        py = y * p / p.sum()
+        p = np.exp(log_p - top)
+        py = y * p * (1 / p.sum())
     return features[:used], thresholds[:used], signs[:used], weights[:used], mean_p / max(used, 1)
 
 

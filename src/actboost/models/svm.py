@@ -47,7 +47,7 @@ class KernelSVM(ScoringClassifier):
         Stop when the duality gap is this share of the objective; for the hard margin, when no
         projected gradient exceeds it.
     cache_size : float, default 200
-        The kernel matrix is kept if it fits in this many megabytes, and else computed as needed.
+        Kernel values are kept for reuse if the whole matrix would fit in this many megabytes.
     max_iter : int, optional
         The most working sets to optimise in each problem. By default 1,000 + rows/10.
 
@@ -167,14 +167,21 @@ class KernelSVM(ScoringClassifier):
     def _gram(self, X: np.ndarray) -> Gram:
         if self.kernel == "linear":
             return Gram(lambda i: X[i] @ X[i].T, lambda i, w: X @ (w @ X[i]))
-        if self.kernel != "precomputed":
-            X = X - self._centre
-            if 8 * len(X) ** 2 > self.cache_size * 2**20:
-                return Gram(
-                    lambda i: self._kernel(X[i], X[i]), lambda i, w: self._product(X, X[i], w)
-                )
-        K = X if self.kernel == "precomputed" else self._kernel(X, X)
-        return Gram(lambda i: K[np.ix_(i, i)], lambda i, w: w @ K[i])
+        if self.kernel == "precomputed":
+            return Gram(lambda i: X[np.ix_(i, i)], lambda i, w: w @ X[i])
+        X, n = X - self._centre, len(X)
+        if 8 * n * n > self.cache_size * 2**20:
+            return Gram(lambda i: self._kernel(X[i], X[i]), lambda i, w: self._product(X, X[i], w))
+        K, known = np.empty((n, n)), np.zeros(n, bool)
+
+        def combine(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            if len(new := rows[~known[rows]]):
+                K[new], known[new] = self._kernel(X[new], X), True
+            return weights @ K[rows]
+
+        return Gram(
+            lambda i: K[np.ix_(i, i)] if known[i].all() else self._kernel(X[i], X[i]), combine
+        )
 
     def _product(self, A: np.ndarray, B: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return kernel(A, B) @ weights, computed a block of rows at a time."""

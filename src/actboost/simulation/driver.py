@@ -14,11 +14,10 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from actboost.engine.chunks import Progress
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.goals.checks import is_missing
 from actboost.io.frames import to_polars
-
-Progress = Callable[[int, int], object]
 
 _FEWEST_ROWS = 10  # leaves six rows to label and four to test on
 _HEADER = b'{"actboost simulation": 1}'

@@ -75,7 +75,7 @@ export function intervalChart(trace, target, expected, description) {
       svg("path", { class: "area", d: `M${trail([...highs, ...lows.toReversed()], x, y)}z` }),
       svg("path", { class: "trace", d: `M${trail(highs, x, y)}M${trail(lows, x, y)}` })),
     svg("path", { class: "target", d: `M${x(0)} ${y(target)}H${x(Math.max(width, 1))}` }),
-    svg("text", { class: "target-name", x: x(Math.max(width, 1) / 2), y: y(target) + 15 },
+    svg("text", { class: "target-name", x: x(Math.max(width, 1)), y: y(target) + 15 },
       `target ${+(100 * target).toFixed(2)}%`),
     [lows, highs].map((edge) => svg("circle", { cx: x(answers), cy: y(edge.at(-1)[1]), r: 3.5 })),
   ]);
@@ -94,7 +94,7 @@ export function foundChart(points, rows, total, description) {
     svg("path", { class: "area", d: `M${trail([[0, 0], ...steps, [read, 0]], x, y)}z` }),
     svg("path", { class: "trace", d: `M${trail([[0, 0], ...steps], x, y)}` }),
     svg("path", { class: "target", d: `M${trail([[0, 0], [end, (total * end) / rows]], x, y)}` }),
-    svg("text", { class: "target-name", x: x(0.8 * end), y: y((0.8 * total * end) / rows) + 30 }, "random order"),
+    svg("text", { class: "target-name", x: x(end), y: y((0.65 * total * end) / rows) + 14 }, "random order"),
     svg("circle", { cx: x(read), cy: y(found), r: 3.5 }),
   ], COUNTS);
 }

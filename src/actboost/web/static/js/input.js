@@ -186,7 +186,7 @@ function freeText(box, save) {
   const node = h("div.text-answer", {},
     h("div.text-row", {}, box, h("button.primary", { type: "button", onclick: submit }, "Save", kbd("↵"))), remark);
   Object.assign(box, { ariaLabel: numeric ? "The number" : "The answer", inputMode: numeric ? "decimal" : "text" });
-  box.placeholder = example ? `such as ${example}` : "";
+  box.placeholder = numeric ? "Type a number" : example ? `such as ${example}` : "";
 
   function say(content, onKeep = null) {
     keep = onKeep;

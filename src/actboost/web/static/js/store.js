@@ -9,6 +9,8 @@ export const store = {
   ranking: null,
 };
 
+export const isAllLabelled = () => store.tally.labelled === store.tally.rows;
+
 const bus = new EventTarget();
 
 export const emit = (name, detail) => bus.dispatchEvent(new CustomEvent(name, { detail }));

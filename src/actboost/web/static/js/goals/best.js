@@ -17,7 +17,7 @@ const items = () => leaders()?.map(({ row, id, value }) =>
 
 register("progress-narrow", {
   name: "best", order: 5, when: () => leaders()?.length > 0,
-  create: (signal) => panel("The best so far", "Skip a row whose experiment failed.", live(h("ol.recent"), items, signal)),
+  create: (signal) => panel("The best so far", null, live(h("ol.recent"), items, signal)),
 });
 
 function underWay() {
@@ -37,7 +37,7 @@ function experiments(signal) {
     refill();
   }
 
-  return panel("Experiments under way", "They stay yours until you give their results, even if you stop actboost.",
+  return panel("Experiments under way", "They stay yours until you give their results, even if you stop actboost. Skip one that failed.",
     live(h("ol.recent"), underWay, signal, ["row"]), form("stack.tight", "Choose them", handOut, field("More to run at once", more)));
 }
 

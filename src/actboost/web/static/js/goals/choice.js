@@ -117,7 +117,7 @@ export async function changeGoal() {
   }
 
   const node = dialog("goal", "What do you want?",
-    form("stack", "Set the goal", submit, parts, note("No answer is lost, and a goal that you come back to takes up its proof.")));
+    form("stack", "Set the goal", submit, parts, note("No answer is lost. If you return to an earlier goal, its proof carries on.")));
   node.addEventListener("change", update);
 }
 

@@ -75,7 +75,7 @@ register("export", {
 register("export", {
   name: "early", order: 40, when: () => goal()?.verdict === "open" && "accuracy" in goal().settings && store.tally.labelled > 0,
   create: (signal) => panel("Stopping early?",
-    "You can hand on only the rows that are proved to reach your accuracy together, and give the rest to a person.",
+    "Part of the table may already be proved accurate enough. You can download that part, and give the rest to someone to label.",
     follow(h("div.stack.tight"), "goal/proved", earlyStop, signal)),
 });
 register("export", {

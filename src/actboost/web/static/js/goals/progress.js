@@ -70,7 +70,7 @@ function progressBar() {
 }
 
 /** What to say first: the stage and the estimate until there is a verdict, and then the claim. */
-const lead = () => (isOpen() && [STAGES[goal().stage], estimated()?.opinion].filter(Boolean).join(" ")) || goal().claim;
+const lead = () => (isOpen() && [goal().holds_rows ? "You are trying the most promising rows." : STAGES[goal().stage], estimated()?.opinion].filter(Boolean).join(" ")) || goal().claim;
 const estimateFailure = () => estimateError && problem(`There is no estimate, because the model failed. ${estimateError}`);
 
 const besideTheRow = () => [
@@ -104,7 +104,7 @@ export const afterVerdict = () => [
 /** What other targets would cost, each with a button to choose it. */
 export function costTable(costs, { kind, settings }) {
   const name = Object.keys(costs[0]).find((key) => key !== "needed");
-  return h("div.costs", {}, table([capital(name), "More answers, by the model’s estimate", "Choice"], costs.map(({ [name]: value, needed }) => {
+  return h("div.costs", {}, table([capital(name), "More answers, by the model’s estimate", h("span.hidden", {}, "Choice")], costs.map(({ [name]: value, needed }) => {
     const text = `${name === "margin" ? "±" : ""}${+(100 * value).toFixed(4)}%`;
     const choose = () => setGoal({ kind, settings: { ...settings, [name]: value } });
     return [text, range(needed), value === settings[name] ? h("span.note", {}, "Your goal") : button(`Aim for ${text}`, choose)];
@@ -120,7 +120,7 @@ function overview() {
       h("div.heading", {}, h("h1", {}, isOpen() ? title : headline.replace(/\.$/, "")), h("p", {}, lead())),
       h("div.row", {}, isOpen() ? [button("Change the goal", changeGoal), labelMoreLink()] : afterVerdict())),
     progressBar(),
-    lead() === claim ? opinion && note(opinion) : h("p.proved", {}, confidence && h("b", {}, "Proved so far. "), claim),
+    lead() === claim ? opinion && note(opinion) : h("p.proved", {}, goal().proving && h("b", {}, "Proved so far. "), claim),
     estimateFailure(),
     notes.map((text) => note(text)),
     h("dl.figures", {},
@@ -183,5 +183,5 @@ register("progress", {
 });
 register("progress", {
   name: "tables", order: 12, when: () => Boolean(goal()),
-  create: (signal) => live(h("div.stack"), () => goal() && tables(), signal, ["tally", "estimates"]),
+  create: (signal) => live(h("div.pair.broad"), () => goal() && tables(), signal, ["tally", "estimates"]),
 });

@@ -5,7 +5,7 @@ import { follow } from "../follow.js";
 import { changeGoal } from "../goals/choice.js";
 import { costTable, labelMoreLink } from "../goals/progress.js";
 import { register } from "../registry.js";
-import { store } from "../store.js";
+import { isAllLabelled, store } from "../store.js";
 
 const TITLES = {
   "keep labelling": "Keep labelling",
@@ -33,7 +33,7 @@ function adviceBody({ action, reason, forecast, forecast_range: range, changed, 
 }
 
 function advice(signal) {
-  const costs = ({ costs: listed }) => listed && costTable(listed, { kind: "finish", settings: {} });
+  const costs = ({ costs: listed }) => listed && !isAllLabelled() && costTable(listed, { kind: "finish", settings: {} });
   return h("section.panel.advice.goal", {},
     follow(h("div.stack", {}, waiting("Weighing the evidence…")), "advice", adviceBody, signal, { slow: true }),
     follow(h("div"), "goal/costs", costs, signal, { slow: true }));
@@ -41,6 +41,6 @@ function advice(signal) {
 
 register("progress", { name: "advice", order: 10, when: () => !store.tally.goal, create: advice });
 register("side", {
-  name: "no goal", order: 10, when: ({ place }) => place === "label" && !store.project.labeller && !store.tally.goal,
+  name: "no goal", order: 10, when: ({ place }) => place === "label" && !store.project.labeller && !store.tally.goal && !isAllLabelled(),
   create: () => h("p.note.aside", {}, "To be told when to stop, ", button("set a goal", changeGoal, { class: "link" }), "."),
 });

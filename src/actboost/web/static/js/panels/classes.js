@@ -5,7 +5,7 @@ import { chip, classList, colour, nouns } from "../classes.js";
 import { button, confirmed, count, dialog, field, form, h, iconButton, meter, note, number, panel } from "../dom.js";
 import { live } from "../follow.js";
 import { register } from "../registry.js";
-import { emit, setTally, store } from "../store.js";
+import { emit, isAllLabelled, setTally, store } from "../store.js";
 
 const confirmMerge = (clash) =>
   confirmed(`Merge “${clash.old}” into “${clash.new}”?`,
@@ -63,7 +63,7 @@ const meanings = () => described().map(({ name, description }) =>
 register("progress-narrow", {
   name: "classes", order: 10, when: () => Boolean(store.project.input.choose),
   create: (signal) => panel(`Labels per ${nouns()[0]}`,
-    "The rows were not picked evenly, so these counts are not the table’s shares.",
+    !isAllLabelled() && "The rows were not picked evenly, so these counts are not the table’s shares.",
     live(h("div"), bars, signal)),
 });
 register("side", {

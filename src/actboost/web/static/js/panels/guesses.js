@@ -36,7 +36,7 @@ function sourceTable({ text, classes }) {
     ["Right, by the model’s estimate", (c) => c.opinion != null && percent(c.opinion)],
     ["Proved right", (c) => c.proved_text],
   ].filter(([, cell]) => lines.some(([, c]) => cell(c)));
-  return h("div.source", {}, h("p", {}, text), lines.length > 0 &&
+  return h("div.stack.tight", {}, h("p", {}, text), lines.length > 0 &&
     table(["Guess", ...columns.map(([title]) => title)], lines.map(([name, c]) => [labelChip(name), ...columns.map(([, cell]) => cell(c))])));
 }
 
@@ -44,8 +44,8 @@ register("row-note", {
   name: "guess", order: 10, shared: true, create: offer,
   when: ({ place, card }) => place === "label" && card.guesses?.length > 0 && !proving(),
 });
-register("progress-wide", {
-  name: "guesses", order: 5, when: () => store.tally.guess_sources > 0,
+register("progress", {
+  name: "guesses", order: 20, when: () => store.tally.guess_sources > 0,
   create: (signal) => panel("How good the guesses are", null,
-    follow(h("div.stack", {}, waiting("Weighing the guesses…")), "guesses", ({ sources }) => sources.map(sourceTable), signal, { slow: true })),
+    follow(h("div.pair.broad", {}, waiting("Weighing the guesses…")), "guesses", ({ sources }) => sources.map(sourceTable), signal, { slow: true })),
 });

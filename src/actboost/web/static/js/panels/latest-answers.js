@@ -9,10 +9,10 @@ import { unsaved } from "../outbox.js";
 import { queue } from "../queue.js";
 import { register } from "../registry.js";
 import { openRow } from "../row-dialog.js";
-import { on, store } from "../store.js";
+import { isAllLabelled, on, store } from "../store.js";
 
 const RECENT = 5;
-/** From this many labels on, the panel points to the advice on when to stop. */
+/** Without a goal, from this many labels on, the panel points to the advice on when to stop. */
 const ADVICE_LABELS = 30;
 /** The rows are looked up once the project has not changed for this many milliseconds. */
 const LULL = 1000;
@@ -60,7 +60,7 @@ function latestAnswers(signal) {
   }, signal);
   draw();
   lookUp();
-  const enough = () => !store.project.labeller && store.tally.labelled >= ADVICE_LABELS && "Is that enough?";
+  const enough = () => !store.project.labeller && !store.tally.goal && !isAllLabelled() && store.tally.labelled >= ADVICE_LABELS && "Is that enough?";
   return h("section.panel.optional", {},
     h("div.toolbar", {}, h("h2", {}, "Latest answers"), live(h("a.note", { href: "#progress" }), enough, signal)),
     live(h("p.note"), counts, signal), list);

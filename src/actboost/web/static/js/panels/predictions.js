@@ -6,7 +6,7 @@ import { h, note, panel, percent, svg, waiting } from "../dom.js";
 import { follow } from "../follow.js";
 import { register } from "../registry.js";
 import { openRow } from "../row-dialog.js";
-import { store } from "../store.js";
+import { isAllLabelled, store } from "../store.js";
 
 /** The axes reach this share of the points' span beyond them. */
 const PADDING = 0.06;
@@ -48,7 +48,7 @@ register("progress-wide", {
     follow(h("div.scatter", {}, waiting("Predicting…")), "held-out", scatter, signal, { slow: true })),
 });
 register("progress-narrow", {
-  name: "settling", order: 20, when: () => store.project.input.choose === "one",
+  name: "settling", order: 20, when: () => store.project.input.choose === "one" && !isAllLabelled(),
   create: (signal) => panel("How the predictions settle", "The share of predictions that changed since the point before.",
     follow(h("div", {}, waiting("Replaying your labels…")), "settling", settling, signal, { slow: true })),
 });

@@ -65,10 +65,10 @@ def goal(project):
 
 
 def work(project):
-    while goal(project)["verdict"] == "open":
-        row_ids = project.next(20)["row_id"]
-        assert len(row_ids)
+    while len(row_ids := project.next(20)["row_id"]):
         answer(project, row_ids)
+        if goal(project)["verdict"] != "open":  # After an audit's verdict, `next` would go on.
+            break
     assert goal(project)["verdict"] == "met"
 
 
@@ -157,17 +157,18 @@ def test_no_screen_shows_the_prediction_or_a_guess_of_a_drawn_row(job, copy_of):
     assert page.get("lists/search", text="low")["rows"] == []
 
 
-@pytest.mark.parametrize("job", ["finish", "audit", "check", "find"])
-def test_an_export_with_its_blanks_filled_in_answers_the_drawn_rows(job, copy_of):
-    project = copy_of(job, "waiting")
+@pytest.mark.parametrize("task", ["class", "tags"])
+@pytest.mark.parametrize("job", ["finish", "audit", "check", "find", "find unread"])
+def test_an_export_with_its_blanks_filled_in_answers_the_drawn_rows(job, task, copy_of):
+    project = copy_of(job, "waiting", task)
     before, waiting = project.labels, drawn(project) - project.labels.keys()
     project.export("all.csv")
     assert project.teach("all.csv").labelled == 0
-    truth = {i: label(X[int(i) - 1]) for i in waiting}
+    truth = {i: label(X[int(i) - 1], task) for i in waiting}
     filled = pl.coalesce(pl.col("row_id").replace_strict(truth, default=None), "label")
     pl.read_csv("all.csv", infer_schema=False).with_columns(label=filled).write_csv("all.csv")
     project.teach("all.csv")
-    assert project.labels == before | truth
+    assert project.labels == before | {i: project.task.parse(y) for i, y in truth.items()}
 
 
 @every_goal

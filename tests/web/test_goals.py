@@ -5,6 +5,7 @@ import re
 
 import polars as pl
 import pytest
+from openpyxl import load_workbook
 from playwright.sync_api import expect
 
 from actboost import Project
@@ -65,6 +66,27 @@ def test_a_goal_is_met_raised_and_cleared_on_the_page(page, person, serve, taugh
     page.get_by_role("button", name="Set the goal").click()
     person.sees("Nothing is proved yet")
     assert taught.goal() is None and len(taught.labels) == 99
+
+
+def test_stopping_early_says_what_the_files_hold_and_which_goal_is_met(page, person, serve, taught):
+    taught.set_goal(accuracy=0.97)
+    while not taught.proved_rows()["accuracy"]:
+        rows = taught.next(15)["row_id"]
+        taught.teach({row: ("low", "high")[int(row[1:]) % 2] for row in rows})
+    early = taught.proved_rows()
+    # Otherwise the tab would draw further rows for its queue, and move these figures.
+    page.route("**/api/next", lambda route: route.fulfill(json={"rows": [], "left_out": {}}))
+    page.goto(serve(taught.path).url + "#export")
+    person.sees(early["text"])
+    person.sees("does not give the table’s shares")
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="The proved rows").click()
+    assert (
+        load_workbook(io.BytesIO(saved.value.path().read_bytes())).active.max_row
+        == early["rows"] + 1
+    )
+    page.get_by_role("button", name="Lower the goal to").click()
+    person.sees(f"Goal met: get {early['accuracy']:.0%} of the rows right")
 
 
 def test_a_failed_estimate_is_shown(page, person, serve, taught):

@@ -78,7 +78,7 @@ def test_stopping_early_says_what_the_files_hold_and_which_goal_is_met(page, per
     page.route("**/api/next", lambda route: route.fulfill(json={"rows": [], "left_out": {}}))
     page.goto(serve(taught.path).url + "#export")
     person.sees(early["text"])
-    person.sees("does not give the table’s shares")
+    person.sees("Counting predicted labels does not give")
     with page.expect_download() as saved:
         page.get_by_role("button", name="The proved rows").click()
     assert (

@@ -94,7 +94,7 @@ class Goals:
         every = claim is not None and claim.proving and claim.verdict == "open"
         hidden, labels = every | np.isin(rows, list(drawn)), (state or everyones).values
         unsettled = set(everyones.team.conflicts if everyones.team else ())
-        for i in np.flatnonzero(hidden):
+        for i in np.flatnonzero(hidden).tolist():
             if (row := rows[i]) in labels and row not in unsettled:
                 # An answer that says nothing of a newer tag is asked for again.
                 hidden[i] = bool(self.project.task.unknown_in(labels[row]))

@@ -9,6 +9,8 @@ import polars as pl
 
 from actboost.project.storage.format_3_goals import convert_goals
 
+_MINUTE = timedelta(minutes=1)
+
 
 def _number_batches(db: sqlite3.Connection) -> None:
     """Group the chunks into the batches in which they came.
@@ -24,10 +26,12 @@ def _number_batches(db: sqlite3.Connection) -> None:
         size = sum(f.estimated_size() for f in frames) + 16 * n_rows * frames[0].width
         return n_rows == 50_000 or size > 24 << 20
 
+    def is_soon(earlier: str, later: str) -> bool:
+        return datetime.fromisoformat(later) - datetime.fromisoformat(earlier) <= _MINUTE
+
     chunks = db.execute("SELECT first_row, n_rows, source, time FROM chunks ORDER BY 1").fetchall()
     for last, chunk in zip([None, *chunks], chunks, strict=False):
-        gap = last and datetime.fromisoformat(chunk[3]) - datetime.fromisoformat(last[3])
-        if last and last[2] == chunk[2] and gap <= timedelta(minutes=1) and is_full(*last[:2]):
+        if last and last[2] == chunk[2] and is_soon(last[3], chunk[3]) and is_full(*last[:2]):
             latest = "number = (SELECT max(number) FROM row_batches)"
             db.execute(f"UPDATE row_batches SET n_rows = n_rows + ? WHERE {latest}", chunk[1:2])
         else:

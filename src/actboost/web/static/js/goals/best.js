@@ -38,7 +38,7 @@ function experiments(signal) {
   }
 
   return panel("Experiments under way", "They stay yours until you give their results, even if you stop actboost. Skip one that failed.",
-    live(h("ol.recent"), underWay, signal, ["row"]), form("stack.tight", "Choose them", handOut, field("More to run at once", more)));
+    live(h("ol.recent"), underWay, signal, ["row"]), form("stack.tight.experiments", "Choose them", handOut, field("More to run at once", more)));
 }
 
 register("side", {

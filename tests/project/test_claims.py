@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from starlette.testclient import TestClient
 
-from actboost import ActboostError, ActboostWarning, Project
+from actboost import ActboostError, Project
 from actboost.goals import GOALS, ProvedGoal, goal_class
 from actboost.project import Session
 from actboost.web.app import create_app
@@ -130,13 +130,8 @@ def test_no_command_shows_the_prediction_or_a_guess_of_a_drawn_row(job, copy_of,
     assert project.search("low").is_empty() and project.next(search="low").is_empty()
     assert not set(waiting) & set(project.export(least_safe=SIZE)["row_id"])
 
-    for options in ({"latest": True}, {"probabilities": True}):
-        with pytest.warns(ActboostWarning, match=f"{len(waiting)} rows? that the proof has drawn"):
-            export = project.export(**options)
-        shown = export.filter(pl.col("row_id").is_in(waiting)).drop("row_id", "x", "shop")
-        assert set(shown["source"]) == {"drawn"} and shown.height == len(waiting)
-        assert {cell for row in shown.drop("source").rows() for cell in row} <= {None, ""}
-        assert (export["rules"] != "").sum() == SIZE - len(waiting)
+    # An export is the result, and no screen to label on, so stopping early loses no row's label.
+    assert project.export(latest=True)["label"].null_count() == 0
 
     asked = run("label", P, "--terminal", stdin="q\n").err
     assert "llm" not in asked.replace("which of llm", "") and "guess" not in asked.lower()
@@ -159,16 +154,11 @@ def test_no_screen_shows_the_prediction_or_a_guess_of_a_drawn_row(job, copy_of):
 
 @pytest.mark.parametrize("task", ["class", "tags"])
 @pytest.mark.parametrize("job", ["finish", "audit", "check", "find", "find unread"])
-def test_an_export_with_its_blanks_filled_in_answers_the_drawn_rows(job, task, copy_of):
+def test_an_export_that_is_taught_back_answers_no_drawn_row(job, task, copy_of):
     project = copy_of(job, "waiting", task)
-    before, waiting = project.labels, drawn(project) - project.labels.keys()
+    before = project.labels
     project.export("all.csv")
-    assert project.teach("all.csv").labelled == 0
-    truth = {i: label(X[int(i) - 1], task) for i in waiting}
-    filled = pl.coalesce(pl.col("row_id").replace_strict(truth, default=None), "label")
-    pl.read_csv("all.csv", infer_schema=False).with_columns(label=filled).write_csv("all.csv")
-    project.teach("all.csv")
-    assert project.labels == before | {i: project.task.parse(y) for i, y in truth.items()}
+    assert project.teach("all.csv").labelled == 0 and project.labels == before
 
 
 @every_goal
@@ -414,7 +404,7 @@ def test_frozen_predictions_of_a_class_that_no_answer_has_are_exported(copy_of):
     }
 
 
-def test_an_export_withholds_only_what_the_open_goal_has_drawn(copy_of, run):
+def test_an_export_of_predictions_says_that_they_are_no_shares(copy_of, run):
     project = copy_of("audit", "waiting")
     project.set_goal(accuracy=0.99)
     exported = run("export", P)

@@ -8,9 +8,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from unittest.mock import patch
 
-import numpy as np
 import polars as pl
 import pytest
 
@@ -29,9 +27,7 @@ def old(verdict="met"):
 
 
 def holds(project, record):
-    # The frozen predictions of drawn rows must be kept too, though an export now withholds them.
-    with patch.object(project.goals, "hidden", lambda rows: np.zeros(len(rows), bool)):
-        found = audited["contents"](project)
+    found = audited["contents"](project)
     found["audit"] = {key: found["audit"][key] for key in record["audit"]}
     return found == record
 

@@ -5,7 +5,6 @@ import runpy
 import zipfile
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from actboost import Project
@@ -21,10 +20,8 @@ def old(name):
 
 
 @pytest.mark.parametrize("name", [build.__name__ for build in made["KEPT"]])
-def test_a_sound_proof_keeps_its_figures_its_predictions_and_its_order(name, monkeypatch):
+def test_a_sound_proof_keeps_its_figures_its_predictions_and_its_order(name):
     project = old(name)
-    # The frozen predictions of drawn rows must be kept too, though an export now withholds them.
-    monkeypatch.setattr(project.goals, "hidden", lambda rows: np.zeros(len(rows), bool))
     found = json.loads(json.dumps(made["contents"](project)))
     assert found == json.loads(Path(f"{name}.json").read_text())
 

@@ -8,8 +8,7 @@ from actboost.io.cells import fold
 
 MODEL_LABELLED = "model-labelled"
 OLD = "old"  # a label that came with the table to be checked, and was not
-DRAWN = "drawn"  # a row that is left blank, because a proof awaits its answer
-_SOURCES = ("given", "predicted", MODEL_LABELLED, OLD, DRAWN)
+_SOURCES = ("given", "predicted", MODEL_LABELLED, OLD)
 _AFTER_LABEL = re.compile(
     "low|high|answers|screening|rank|copy_of|included|old_label|check|p_.*|tag_.*"
 )

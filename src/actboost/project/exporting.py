@@ -12,7 +12,7 @@ from actboost.errors import ActboostError
 from actboost.goals import ExportPlan, Table
 from actboost.goals.finish import Finish
 from actboost.goals.wording import count, exact_percent
-from actboost.io.exports import DRAWN, OLD
+from actboost.io.exports import OLD
 from actboost.io.write import is_ris
 from actboost.project.batch_files import batch_frame
 from actboost.project.layout import OutputLayout
@@ -36,8 +36,6 @@ class Exported:
         The number of rows written.
     given, predicted, model_labelled, old
         How many of them are of each source. Any others have no label.
-    drawn
-        How many are left blank because an open proof has drawn them, and awaits their answers.
     claim
         What `Project.claim` says of what was written, or None if nothing has been claimed.
     note
@@ -53,21 +51,10 @@ class Exported:
     predicted: int = 0
     model_labelled: int = 0
     old: int = 0
-    drawn: int = 0
     claim: dict[str, Any] | None = None
     note: str | None = None
     failed: bool = False
     table: pl.DataFrame | None = None
-
-    @property
-    def warning(self) -> str | None:
-        """Why some rows are blank, if `drawn` ones are."""
-        if not self.drawn:
-            return None
-        return (
-            f"Left blank {count(self.drawn, 'row')} that the proof has drawn, because seeing a "
-            "prediction would sway the answer. Answer those rows, or clear the goal, to fill them."
-        )
 
 
 def export(
@@ -89,7 +76,6 @@ def export(
 
     A number has `low` and `high`, the ends of its 90% interval, in place of `confidence`. Under
     the goal "count" the result is the table of shares, and any option gives the rows instead.
-    While a goal is open, rows that it has drawn are blank until they are answered.
 
     Parameters
     ----------
@@ -188,19 +174,14 @@ class _Export:
         rows, note = rows[among[rows]], note or plan.note
         if self.unproved:
             return Exported(len(rows), note=note, table=self._write_batch(labels, rows))
-        blank = _withheld(project, len(labels.given)) & ~labels.given
         if self.least_safe:
             rows, note = self._least_safe(labels, rows, self.least_safe)
         elif plan.result is not None and is_ris(self.output):
-            rows = plan.result[among[plan.result] & ~blank[plan.result]]
-            note = "These are the rows found."
-        labels.chosen[blank] = -1
-        if plan.order is not None:  # A row's place in a ranking is a prediction too.
-            rows = rows[np.argsort(blank[rows], kind="stable")]
+            rows, note = plan.result[among[plan.result]], "These are the rows found."
         if self.progress:
             self.progress(1, 1)
 
-        frames = self._frames(plan, labels, rows, blank)
+        frames = self._frames(plan, labels, rows)
         table = pl.concat(frames) if keep else None
         project.outputs.write(frames if table is None else table, self.output, raw=self.raw)
         given, by_model = labels.given[rows], labels.by_model[rows]
@@ -208,20 +189,17 @@ class _Export:
         old = 0 if plan.kept is None else int((unanswered & plan.kept[rows]).sum())
         if (unanswered | by_model).any() and (self.output is not None or self.least_safe):
             self._remember(labels, rows[unanswered | by_model])
-        done = Exported(
+        return Exported(
             rows=len(rows),
             given=int((given & ~by_model).sum()),
             predicted=int(unanswered.sum()) - old,
             model_labelled=int(by_model.sum()),
             old=old,
-            drawn=int(blank[rows].sum()),
             claim=claim,
             note=note,
             failed=failed,
             table=table,
         )
-        notify(filter(None, [done.warning]))
-        return done
 
     def _wanted_rows(self) -> tuple[np.ndarray, str | None]:
         """Return a mask of the rows that `batch`, `proved` and `unproved` leave, and a note."""
@@ -330,12 +308,9 @@ class _Export:
         return frame
 
     def _frames(
-        self, plan: ExportPlan, labels: Predictions, rows: np.ndarray, blank: np.ndarray
+        self, plan: ExportPlan, labels: Predictions, rows: np.ndarray
     ) -> Iterator[pl.DataFrame]:
-        """Yield these rows, a chunk at a time if they are in the table's order.
-
-        The rows of the mask `blank` show no prediction and no guess.
-        """
+        """Yield these rows, a chunk at a time if they are in the table's order."""
         table, team = self.project.rows, self.project.ledger.state().team
         with_team = TeamColumns(team, len(table)) if team else lambda rows, columns: columns
         options = {"probabilities": self.probabilities, "tag_columns": self.tag_columns}
@@ -349,12 +324,6 @@ class _Export:
                 columns["source"] = columns["source"].set(is_old, OLD)
             more = [self._goal_column(plan, name, rows) for name in plan.columns]
             added = [*with_team(rows, list(columns.values())), *more]
-            if len(hidden := np.flatnonzero(blank[rows])):
-                added = [
-                    c.clone().scatter(hidden, DRAWN if c.name == "source" else None) for c in added
-                ]
-                guesses = (cells[name].clone() for name in table.guess_columns)
-                cells = cells.with_columns(column.scatter(hidden, None) for column in guesses)
             return OutputLayout.of(table).export(table.row_ids(rows), cells, added)
 
         if len(rows) < len(labels.chosen) or (np.diff(rows) < 0).any():
@@ -384,13 +353,6 @@ class _Export:
         written.remember_predictions(self.project.store, sent.select(position, "label", mark))
 
 
-def _withheld(project: "Project", n_rows: int) -> np.ndarray:
-    """Return a mask of the hidden rows while the goal is open. After a verdict, all go out."""
-    if (claim := project.goals.claim()) and claim.verdict == "open":
-        return project.goals.hidden(range(n_rows)) & np.isin(np.arange(n_rows), claim.drawn)
-    return np.zeros(n_rows, bool)
-
-
 def _proved_rows(project: "Project") -> tuple[np.ndarray, dict[str, Any]] | None:
     """Return a mask of the rows that are proved to reach the goal's accuracy, and an account."""
     if (claim := project.goals.claim()) is None:
@@ -401,7 +363,8 @@ def _proved_rows(project: "Project") -> tuple[np.ndarray, dict[str, Any]] | None
         safe, answers, right = goal.safe, list(goal.learner.labels_), goal.task.right
         lower = math.floor(100 * goal.proved + 1e-9) / 100 if goal.proving else 0
     # A drawn row counts as wrong until it is answered, so the others do no worse without it.
-    safe[np.setdiff1d(np.flatnonzero(_withheld(project, len(safe))), answers)] = False
+    if claim.verdict == "open":
+        safe[np.setdiff1d(claim.drawn, answers)] = False
     n, given = int(safe.sum()), int(safe[answers].sum())
     text = (
         f"The {n:,} proved rows hold {count(given, 'answer')} and {count(n - given, 'prediction')}."

@@ -102,9 +102,7 @@ def contents(project):
     status = project.status()
     counts = ("rows", "labelled", "skipped", "handed_out", "classes", "strategy")
     audit = ("number", "target", "confidence", "active", "rows", "answered", "skipped")
-    # The frozen predictions of drawn rows must be kept too, though an export now withholds them.
-    with patch.object(project.goals, "hidden", lambda rows: np.zeros(len(rows), bool)):
-        export = project.export(probabilities=True)
+    export = project.export(probabilities=True)
     return {
         "status": {key: status[key] for key in counts},
         "audit": {key: status["audit"][key] for key in audit},

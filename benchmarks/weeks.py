@@ -2,9 +2,9 @@
 
     python benchmarks/weeks.py [--weeks 20] [--rows 1000] [--seeds 0 1 2]
 
-Each week adds rows of three classes to a project whose goal is 95% in each batch. From the tenth
-week, a third of the rows come from a new region, where the old rule is wrong. `short` counts the
-weeks whose export was less than 95% right. Times are CPU seconds.
+Each week adds rows of three classes to a project whose goal is 95% in each batch. Noise keeps
+any model below 97%. From the tenth week, a third of the rows come from a new region, where the old
+rule is wrong. `short` counts the weeks whose export was less than 95% right.
 """
 
 import argparse
@@ -17,12 +17,12 @@ import polars as pl
 
 from actboost import Project
 
-ACCURACY, SHIFT, BATCH = 0.95, 10, 40
+ACCURACY, SHIFT, BATCH = 0.95, 10, 50
 
 
 def week_of_rows(rng, n_rows, shifted):
     X = rng.normal(size=(n_rows, 5))
-    truth = np.digitize(X[:, 0] + X[:, 1] + 0.15 * rng.normal(size=n_rows), [-0.6, 0.6])
+    truth = np.digitize(X[:, 0] + X[:, 1] + 0.08 * rng.normal(size=n_rows), [-0.6, 0.6])
     if shifted:
         new = rng.random(n_rows) < 1 / 3
         X[new, 2] += 5

@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
+from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
@@ -127,7 +128,7 @@ def main():
         parser.error(f"choose parts among {', '.join(parts)}")
     for name in args.parts:
         print(f"\n## {name}", flush=True)
-        with ProcessPoolExecutor(1) as process:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:  # polars cannot fork
             process.submit(parts[name]).result()
 
 

@@ -128,13 +128,7 @@ def on_adult(table, older, repeats):
     actboost("init pool.csv")
     shutil.copyfile("pool.actboost", "empty.actboost")
     label_in_rounds("pool", truth, 4)
-    shutil.copyfile("pool.actboost", "sources.actboost")
-    for source in range(10):
-        wrong = truth.rank("ordinal").shuffle(source) < 0.3 * len(truth)
-        guesses = truth.shuffle(source).zip_with(wrong, truth)
-        guesses.to_frame().with_row_index("row_id", 1).write_csv("guesses.csv")
-        actboost(f"guess sources.actboost guesses.csv --from source{source}")
-    actboost("export sources.actboost -o first.csv")  # compiles what is not yet compiled
+    on_copy("pool", "export PROJECT -o result.csv")()  # compiles what is not yet compiled
 
     script, workbook, add = (
         "Extra-trees script",
@@ -150,7 +144,6 @@ def on_adult(table, older, repeats):
         "`status`": (on_copy("pool", "status PROJECT"), script),
         "`export`": (on_copy("pool", "export PROJECT -o result.csv"), script),
         "`add`, 1,000 rows": (on_copy("pool", add), script),
-        "`status` with 10 sources": (on_copy("sources", "status PROJECT"), "`status`"),
         "pandas' `read_excel`": (lambda: python("-c", READ_WORKBOOK), None),
         "`init` of a workbook": (on_copy(None, workbook), "pandas' `read_excel`"),
     }

@@ -28,6 +28,8 @@ class Coding:
         How many classes occur among the labels.
     """
 
+    y: np.ndarray
+
     def __init__(self, labels: Iterable[Hashable], declared: Sequence[Hashable] = ()) -> None:
         codes: dict[Any, int] = {}
         self.y = np.array([codes.setdefault(label, len(codes)) for label in labels], dtype=np.int64)

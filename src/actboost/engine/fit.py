@@ -134,7 +134,7 @@ class Fit(ABC):
         """Return the ends of an interval for each row, which holds this share of the answers."""
         raise ActboostError("Only a number has an interval. Use `predict_proba()`.")
 
-    def leads(self, X: Features) -> np.ndarray | None:
+    def new_class_probability(self, X: Features) -> np.ndarray | None:
         """Return each row's chance of a class that no label has, if anything speaks for one."""
         return None
 

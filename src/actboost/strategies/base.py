@@ -117,8 +117,8 @@ class BaseStrategy(ABC):
         if not state.fit.ready and len(state.labelled) >= _PATIENCE:
             picks = _novel_rows(free, asked, n)
             # Guesses may know where the other classes are, so they take every other turn.
-            if (leads := state.fit.leads(free)) is not None:
-                turns = np.column_stack([np.argsort(-leads, kind="stable")[:n], picks])
+            if (chances := state.fit.new_class_probability(free)) is not None:
+                turns = np.column_stack([np.argsort(-chances, kind="stable")[:n], picks])
                 picks = np.array(list(dict.fromkeys(np.roll(turns, len(asked), 1).ravel())))[:n]
             return state.candidates[picks]
         return state.candidates[_typical_rows(free, asked, n, state.rng)]

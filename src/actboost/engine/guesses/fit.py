@@ -197,7 +197,7 @@ class GuessedClassFit(GuessedFit, ClassFit):
     def margins(self, X: Features) -> np.ndarray:
         return margins(self.predict(X))
 
-    def leads(self, X: Features) -> np.ndarray | None:
+    def new_class_probability(self, X: Features) -> np.ndarray | None:
         unseen = np.setdiff1d(np.arange(len(self.classes)), self.coding.places)
         if not len(unseen) or not any(study.is_promising for study in self.context.guesses.studies):
             return None

@@ -3,7 +3,6 @@
 import re
 import shutil
 import uuid
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -15,10 +14,11 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
-from actboost.errors import ActboostError, ActboostWarning
+from actboost.errors import ActboostError
 from actboost.integrations.cluster import run_tasks
 from actboost.io.read import find_column
 from actboost.io.typed import read_frame
+from actboost.project.reading import Progress, notify
 
 # These limits let a worker hold many copies of a partition, whatever its width.
 _MOST_ROWS = 100_000
@@ -28,7 +28,6 @@ _LIST_WIDTH = 512  # A typical embedding; the schema does not give a list's leng
 _CANDIDATES_PER_PICK, _FEWEST_CANDIDATES = 5, 2000
 _SUFFIXES = (".parquet", ".pq", ".parq")
 
-Progress = Callable[[int, int], None] | None
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class Folder:
             before += size
 
     def sample(
-        self, n: int, seed: int = 0, progress: Progress = None, label: str | None = None
+        self, n: int, seed: int = 0, progress: Progress | None = None, label: str | None = None
     ) -> tuple[np.ndarray, pl.DataFrame]:
         """Return the numbers and cells of `n` rows drawn uniformly, in the folder's order.
 
@@ -114,17 +113,17 @@ class Folder:
         parts = dict(self._map(partial(_take, numbers), progress))
         return numbers, pl.concat([parts[index] for index in sorted(parts)])
 
-    def _labelled(self, label: str, most: int, progress: Progress) -> np.ndarray:
+    def _labelled(self, label: str, most: int, progress: Progress | None) -> np.ndarray:
         work = partial(_filled, find_column(self.schema.names(), label))
         numbers = np.empty(0, int)
         for _, found in self._map(work, progress):
             numbers = np.append(numbers, found)
             if len(numbers) > most:
-                message = (
+                note = (
                     f"Over {most:,} rows of {self.path} have a label, so only the labels of the "
                     "sample come in. For all of them, raise `sample=`."
                 )
-                warnings.warn(message, ActboostWarning, stacklevel=2)
+                notify([note])
                 return numbers[:0]
         return numbers
 
@@ -136,7 +135,7 @@ class Folder:
         is_new: Callable[[np.ndarray, pl.DataFrame], np.ndarray],
         *,
         seed: int = 0,
-        progress: Progress = None,
+        progress: Progress | None = None,
     ) -> tuple[np.ndarray, pl.DataFrame]:
         """Return the numbers and cells of enough uncertain rows to pick a batch of `n` from.
 
@@ -157,7 +156,7 @@ class Folder:
         self,
         output: str | Path,
         convert: Callable[[np.ndarray, pl.DataFrame], pl.DataFrame],
-        progress: Progress = None,
+        progress: Progress | None = None,
     ) -> int:
         """Write `convert(numbers, cells)` of each partition to a new folder; return the rows read.
 
@@ -186,7 +185,7 @@ class Folder:
         return self.n_rows
 
     def _map(
-        self, work: Callable[[_Partition], Any], progress: Progress
+        self, work: Callable[[_Partition], Any], progress: Progress | None
     ) -> Iterator[tuple[int, Any]]:
         """Yield each partition's index and result, in any order."""
         done = 0

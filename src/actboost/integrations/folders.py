@@ -29,7 +29,6 @@ _CANDIDATES_PER_PICK, _FEWEST_CANDIDATES = 5, 2000
 _SUFFIXES = (".parquet", ".pq", ".parq")
 
 
-
 @dataclass(frozen=True)
 class _Partition:
     """`size` rows of one file from `offset`; `before` rows of the folder precede them."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from actboost.goals import Goal, Provenance
+from actboost.goals import Goal, ProvedGoal, Provenance
 from actboost.goals.accuracy import Accuracy
 from actboost.goals.wording import count
 from actboost.io.read import find_column
@@ -89,7 +89,9 @@ def inform(goal: Goal, project: "Project", db: sqlite3.Connection, record: Recor
         goal.skipped = {r for r in state.skipped if r in drawn and state.answers[r].id > drawn[r]}
         goal.n_drawn = record.n_drawn
         late = _harmless_to_audit(state, goal.sample()[0], record.after_answer)
-    team, task = state.team, getattr(goal, "task", project.task)
+    # Only a proof knows what counts as right: another goal's numbers have no tolerance.
+    team = state.team if isinstance(goal, ProvedGoal) else None
+    task = getattr(goal, "task", project.task)
     others = goals.select(db, "id != ?", record.id)
     goal.provenance = Provenance(
         imported=_imported(db, state),

@@ -186,7 +186,7 @@ def _other_roles(project: "Project") -> dict[str, dict[str, Any]]:
     column = project.rows.label_column
     if column is None or project.counts()["unlabelled"]:
         return {}
-    roles = {"check": {"label": None, "check": column}}
+    roles: dict[str, dict[str, Any]] = {"check": {"label": None, "check": column}}
     if project.task.has_classes and not project.rows.guess_columns:
         rated = [name for name in project.rows.reader.names if name.lower() == "confidence"]
         roles["guess"] = {"label": None, "guess": column, "guess_confidence": rated[:1]}

@@ -277,7 +277,7 @@ def old_labels(project: "Project") -> dict[int, Any]:
 
     A label is as the learner takes it: a text, a number or tags. Classes have their present names.
     """
-    task, labels = project.ledger.task, {}
+    task, labels = project.task, dict[int, Any]()
     with project.store.read() as db:
         today = Classes(db).names()
         records = db.execute("SELECT first_row, classes, labels FROM old_labels").fetchall()
@@ -459,8 +459,8 @@ def _store_labels(
     names = [name for label in labels for name in named[label]]
     with project.store.write() as db:
         ledger.add_classes([*new_classes, *dict.fromkeys(names)])
-        classes = Classes(db)
-        ids = {name: classes.find_or_add(name)[0] for name in dict.fromkeys(names)}
+        stored = Classes(db)
+        ids = {name: stored.find_or_add(name)[0] for name in dict.fromkeys(names)}
         record = start, json.dumps(ids), json.dumps(by_label)
         db.execute("INSERT INTO old_labels VALUES (?, ?, ?)", record)
     notify([*notes, *filter(None, [measurements_note(names)])])

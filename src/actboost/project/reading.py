@@ -60,7 +60,8 @@ def notify(notes: Iterable[str]) -> None:
 @contextmanager
 def collected_notes() -> Iterator[list[str]]:
     """Gather this thread's notes in a list. `warnings.catch_warnings` would take every thread's."""
-    token = _COLLECTED.set(notes := [])
+    notes: list[str] = []
+    token = _COLLECTED.set(notes)
     try:
         yield notes
     finally:

@@ -322,3 +322,13 @@ def test_a_search_does_not_look_in_a_column_of_guesses():
     project = Project.create(tickets().with_columns(llm=pl.lit("zebra")), "t.actboost", guess="llm")
     assert project.next(search="zebra").is_empty()
     assert not project.next(search="refund").is_empty()
+
+
+def test_the_opinion_of_a_source_is_kept_until_an_answer_comes(guessed, truth, monkeypatch):
+    guessed.teach(truth(range(1, 13)))
+    first, reopened = guessed.guesses(), Project(guessed.path)
+    monkeypatch.setattr(reopened.model, "learner", None)
+    assert reopened.guesses() == first and first[0]["opinion"] > 0.5
+    guessed.teach({13: "high"})
+    with pytest.raises(TypeError, match="not callable"):
+        reopened.guesses()

@@ -3,8 +3,6 @@
 These are rules of thumb about the model's own opinion. Only a goal proves anything.
 """
 
-import hashlib
-import json
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -106,7 +104,7 @@ class History:
     """
 
     def __init__(self, project: "Project") -> None:
-        self._memo, self._guesses = cache.Memo(project.store), project.sources.version()
+        self._store, self._guesses = project.store, project.sources.version()
         with project.model.learner() as learner:
             self._learner = learner.copy()
         self.labels = self._learner.labels_
@@ -125,11 +123,10 @@ class History:
 
     def _predictions(self, n_labels: int) -> np.ndarray:
         """Return the sample's classes, numbered as they first appeared, and their confidences."""
-        facts = [self._guesses, len(self._learner), list(self.labels.items())[:n_labels]]
-        key = hashlib.sha256(json.dumps(facts).encode() + self._sample.tobytes()).hexdigest()
-        point = n_labels if n_labels in _checkpoints(n_labels + 1) else "latest"
-        kept = self._memo(f"settling:{point}", key, lambda: self._refit(n_labels))
-        self._memo.save()
+        labels = list(self.labels.items())[:n_labels]
+        facts = [self._guesses, len(self._learner), len(self._sample), labels]
+        name = f"settling:{n_labels if n_labels in _checkpoints(n_labels + 1) else 'latest'}"
+        kept = cache.cached(self._store, name, facts, lambda: self._refit(n_labels))
         return np.frombuffer(kept, "<f4").reshape(2, -1)
 
     def _refit(self, n_labels: int) -> bytes:

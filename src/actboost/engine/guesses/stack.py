@@ -175,19 +175,22 @@ class ClassStack(Stack):
     ) -> tuple[np.ndarray, float]:
         """Return the likeliest weights, and the log marginal likelihood by Laplace's method."""
         values, means, spreads = map(np.array, zip(*self._terms(held_out, evidence), strict=True))
+        offset, rows = np.tensordot(means, values, 1), np.arange(len(y))
+        used = values.any(axis=(1, 2))  # A term that is 0 on every answer keeps its prior.
         # In these units the weights' prior is a standard normal about `z = 0`.
-        offset, design = np.tensordot(means, values, 1), np.moveaxis(values, 0, 2) * spreads
-        flat, z, rows = design.reshape(-1, len(means)), np.zeros(len(means)), np.arange(len(y))
+        design, z = np.moveaxis(values[used], 0, 2) * spreads[used], np.zeros(used.sum())
+        flat = design.reshape(offset.size, len(z))
         for _ in range(_NEWTON_STEPS):
             p = softmax(offset + design @ z)
             centres = np.einsum("ik,ikf->if", p, design)
             hessian = (flat.T * p.ravel()) @ flat - centres.T @ centres + np.eye(len(z))
             step = np.linalg.solve(hessian, (design[rows, y] - centres).sum(axis=0) - z)
-            if (length := np.abs(step).max()) < _TOLERANCE:
+            if (length := np.abs(step).max(initial=0)) < _TOLERANCE:
                 break
             z += step * min(1, _LONGEST_STEP / length)
         fit = np.log(p[rows, y]).sum() - z @ z / 2 - np.linalg.slogdet(hessian)[1] / 2
-        return means + spreads * z, float(fit)
+        means[used] += spreads[used] * z
+        return means, float(fit)
 
 
 class TagStack(Stack):

@@ -1,5 +1,6 @@
 """How good each source of guesses is: the model's opinion, and what an audit's rows prove."""
 
+import json
 from math import ceil, floor
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from actboost.goals.proof.class_metrics import UNKNOWN, Sample
 from actboost.io.cells import count, quote
 from actboost.project.goals.audit import UniformDraws, uniform_draws
 from actboost.project.guesses.stored import SourceGuesses
+from actboost.project.storage import cache
 
 if TYPE_CHECKING:
     from actboost.project.project import Project
@@ -22,55 +24,49 @@ _SAMPLE, _LEAST_PER_LABEL = 2000, 30  # rows on which the model is asked for its
 
 def guesses(project: "Project", *, opinions: bool = True) -> list[dict[str, Any]]:
     """Return how good each source of guesses is, as in `status`. `opinions` need the model."""
-    sources = project.sources.sources()
-    audit = uniform_draws(project.goals) if sources else None
+    if not (sources := project.sources.sources()):
+        return []
+    state, audit = project.ledger.state(), uniform_draws(project.goals)
     # A search asks the rows of one class, so the model takes the other guesses for wrong.
-    asked = opinions and not project.goals.is_search
-    labels = project.ledger.state().labels
-    answers = pl.DataFrame(
-        {"row": list(labels), "answer": list(labels.values())},
-        {"row": pl.Int64, "answer": pl.String},
-    )
-    judged = {
-        source.record.name: source.guesses.join(answers, on="row", how="left").with_columns(
-            right=pl.col("answer") == pl.col("label"), p=pl.lit(None, pl.Float64)
-        )
-        for source in sources
-    }
-    trusted = None
-    if asked and len(labels) >= _FEWEST_ANSWERS and (in_use := project.sources.in_use()):
-        trusted = _add_opinions(project, in_use, judged)
-    return [_report(s, judged[s.record.name], trusted, audit, asked) for s in sources]
-
-
-def _add_opinions(
-    project: "Project", sources: list[SourceGuesses], judged: dict[str, pl.DataFrame]
-) -> list[str]:
-    """Fill in `p`, the model's chance that each guess is right. Return the trusted sources.
-
-    The model predicts one sample of rows for all sources, and each label's guesses get the
-    mean of those in the sample.
-    """
-    samples = {}
+    asked, trusted, chances = opinions and not project.goals.is_search, None, {}
+    if asked and len(state.labels) >= _FEWEST_ANSWERS and (version := project.sources.version()):
+        facts = [version, len(project), list(state.answers.values())]
+        kept = cache.cached(project.store, "opinions", facts, lambda: _opinions(project))
+        trusted, chances = json.loads(kept)
+    answers = pl.DataFrame(list(state.labels.items()), {"row": int, "answer": str}, orient="row")
+    right, reports = pl.col("answer") == pl.col("label"), []
     for source in sources:
-        per_label = max(_LEAST_PER_LABEL, _SAMPLE // len(source.counts))
-        unanswered = judged[source.record.name].filter(pl.col("right").is_null())
+        chance = chances.get(source.record.name, {})
+        expected = pl.col("label").replace_strict(chance, default=None, return_dtype=pl.Float64)
+        p = pl.coalesce(right.cast(float), expected) if chances else pl.lit(None, pl.Float64)
+        judged = source.guesses.join(answers, on="row", how="left").with_columns(right=right, p=p)
+        reports.append(_report(source, judged, trusted, audit, asked))
+    return reports
+
+
+def _opinions(project: "Project") -> bytes:
+    """Return, as JSON, the trusted sources and each one's chance of being right by its label.
+
+    The model predicts one sample of unanswered rows for all sources.
+    """
+    sources, answered, samples = project.sources.in_use(), list(project.ledger.state().labels), []
+    for source in sources:
         turn = pl.col("row").hash(0).rank("ordinal").over("label")
-        samples[source.record.name] = unanswered.filter(turn <= per_label)
-    rows = np.unique(np.concatenate([sample["row"] for sample in samples.values()]))
+        unanswered = source.guesses.filter(~pl.col("row").is_in(answered))
+        per_label = max(_LEAST_PER_LABEL, _SAMPLE // len(source.counts))
+        samples.append(unanswered.filter(turn <= per_label))
+    rows, chances = np.unique(np.concatenate([sample["row"] for sample in samples])), {}
     with project.model.learner() as learner:
         trusted, classes, task = learner.trusted_sources_, learner.classes_, learner.task
         probabilities = learner.predict_proba(rows=rows)
-    for source in sources:
-        name, sample = source.record.name, samples[source.record.name]
+    for source, sample in zip(sources, samples, strict=True):
         flags = {k: np.isin(classes, list(task.classes_in(y))) for k, y in source.values.items()}
         named = np.array([flags[k] for k in sample["label"]], bool).reshape(-1, len(classes))
         p = probabilities[np.searchsorted(rows, sample["row"])]
         chance = np.where(named, p, 1 if task.single_class else 1 - p).prod(axis=1)
         means = sample.with_columns(p=chance).group_by("label").agg(pl.col("p").mean())
-        guesses = judged[name].drop("p").join(means, on="label", how="left")
-        judged[name] = guesses.with_columns(p=pl.coalesce(pl.col("right").cast(float), "p"))
-    return trusted
+        chances[source.record.name] = dict(means.rows())
+    return json.dumps([trusted, chances]).encode()
 
 
 def _report(

@@ -1,5 +1,7 @@
 """Results kept in the project file to save time. Losing or damaging them changes no result."""
 
+import hashlib
+import json
 import sqlite3
 import zlib
 from collections.abc import Callable
@@ -26,6 +28,14 @@ def keep(store: Store, key: str, value: bytes) -> None:
         return
     with suppress(ActboostError, sqlite3.Error), store.write(counted=False) as db:
         db.execute("INSERT OR REPLACE INTO cache VALUES (?, ?, ?)", (key, zlib.crc32(value), value))
+
+
+def cached(store: Store, name: str, facts: object, compute: Callable[[], bytes]) -> bytes:
+    """Return what was kept under `name` if it came from these `facts`, or else compute it."""
+    memo = Memo(store)
+    value = memo(name, hashlib.sha256(json.dumps(facts).encode()).hexdigest(), compute)
+    memo.save()
+    return value
 
 
 class Memo:

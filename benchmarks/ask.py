@@ -2,21 +2,16 @@
 
     python benchmarks/ask.py some --data FOLDER [--seed 0] [TABLE ...]
     python benchmarks/ask.py speed
-    python benchmarks/ask.py status
 
 Each CSV file has the truth in `label`, which stands in for the language model. `goals.py` counts
 the calls that `--answer` needs.
 
 some    The share right after guesses for 200 rows, chosen as `-n` does or at random.
 speed   The time for 160 rows with 1 and 8 calls at once, against a local server that takes 100 ms.
-status  The CPU time of `actboost status` with 10 sources of guesses, and with none.
 """
 
 import argparse
-import os
 import runpy
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -78,43 +73,18 @@ def speed(folder: Path) -> None:
     print(f"1 call {seconds[1]:.1f} s, 8 calls {seconds[8]:.1f} s: {seconds[1] / seconds[8]:.1f}x")
 
 
-def status(folder: Path) -> None:
-    """Print the time of `status` on 20,000 rows with 5 classes and 200 answers."""
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(20_000, 20))
-    truth, seconds = X[:, :5].argmax(axis=1), {}
-    for n_sources in (0, 10):
-        project = Project.create(X, folder / f"{n_sources}.actboost")
-        project.teach(dict(enumerate(truth[:200].tolist(), 1)))
-        for source in range(n_sources):
-            guess = np.where(rng.random(len(X)) < 0.8, truth, rng.integers(5, size=len(X)))
-            table = pl.DataFrame({"label": guess}).with_row_index("row_id", 1)
-            project.guess(table.sample(fraction=0.95, seed=source), source=f"source {source}")
-        times = []
-        for turn in range(4):  # A new answer each time, so that no result is reused.
-            project.teach({201 + turn: truth[200 + turn].item()})
-            before = os.times()
-            command = [sys.executable, "-m", "actboost", "status", project.path]
-            subprocess.run(command, check=True, capture_output=True)
-            times.append(sum(os.times()[2:4]) - sum(before[2:4]))
-        seconds[n_sources] = float(np.median(times[1:]))
-    print(
-        f"plain {seconds[0]:.2f} s, 10 sources {seconds[10]:.2f} s: {seconds[10] / seconds[0]:.2f}x"
-    )
-
-
 def main() -> None:
     """Run one of the benchmarks. `some` prints a line for each table, and then the means."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["some", "speed", "status"])
+    parser.add_argument("job", choices=["some", "speed"])
     parser.add_argument("only", nargs="*", help="tables")
     parser.add_argument("--data", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     args, results = parser.parse_intermixed_args(), []
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as scratch:
-        if alone := {"speed": speed, "status": status}.get(args.job):
-            alone(Path(scratch))
+        if args.job == "speed":
+            speed(Path(scratch))
             return
         if args.data is None:
             parser.error(f"{args.job} needs --data")

@@ -21,6 +21,7 @@ from actboost.project import reading
 from actboost.project.layout import OutputLayout
 from actboost.project.reading import FileOptions, FilePath
 from actboost.project.storage import written
+from actboost.project.storage.answers import Answer
 
 if TYPE_CHECKING:
     from actboost.project.project import Project
@@ -40,6 +41,14 @@ def batch_frame(project: "Project", rows: Sequence[int], *added: pl.Series) -> p
     columns = added or [text_column("label", [""] * len(rows))]
     layout = OutputLayout.of(project.rows)
     return layout.batch(project.rows.row_ids(rows), project.rows.cells(rows), columns)
+
+
+def answers_frame(project: "Project", answers: list[Answer], *fields: str) -> pl.DataFrame:
+    """Return a table with the `row_id` and these fields of each answer."""
+    columns = {name: [getattr(answer, name) for answer in answers] for name in fields}
+    types = {name: pl.Boolean if name == "undone" else pl.String for name in fields}
+    ids = project.rows.row_ids([answer.row for answer in answers])
+    return pl.DataFrame(columns, types).insert_column(0, ids)
 
 
 def text_column(name: str, texts: Iterable[str | None]) -> pl.Series:

@@ -19,7 +19,7 @@ from actboost.project import batch_files as files
 from actboost.project.ledger import Recorded, StaleAnswer
 from actboost.project.reading import FileOptions, FilePath, notify, several
 from actboost.project.storage import written
-from actboost.project.storage.answers import RULING, Answer, Author, login
+from actboost.project.storage.answers import RULING, Author, login
 from actboost.project.team.voting import refresh_votes
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def teach(
     """
     who = who and project.ledger.spelling(who)
     if isinstance(answers, Mapping):
-        recorded = teach_by_id(project, {k: y for k, y in answers.items() if not _blank(y)}, who)
+        recorded = _teach_by_id(project, answers, who)
     else:
         table = files.read_returned(project, answers, **options)
         path = Path(answers) if isinstance(answers, str | os.PathLike) else None
@@ -76,7 +76,7 @@ def undo(project: "Project", who: str | None = None) -> pl.DataFrame:
     They are those that you gave or entered, or else those of `who`. Labels that came with the
     table are not undone.
     """
-    return answers_frame(project, project.ledger.undo_latest(who), *_HISTORY)
+    return files.answers_frame(project, project.ledger.undo_latest(who), *_HISTORY)
 
 
 def history(
@@ -87,27 +87,18 @@ def history(
     The columns are `row_id`, `action`, `label`, `given`, `reason`, `who`, `time` and `undone`.
     """
     row = None if row_id is None else project.rows.find([row_id])[0]
-    frame = answers_frame(project, project.ledger.history(row)[::-1], *_HISTORY)
+    frame = files.answers_frame(project, project.ledger.history(row)[::-1], *_HISTORY)
     project.outputs.write(frame, output, raw=raw)
     return frame
 
 
-def answers_frame(project: "Project", answers: list[Answer], *fields: str) -> pl.DataFrame:
-    """Return a table with the `row_id` and these fields of each answer."""
-    columns = {name: [getattr(answer, name) for answer in answers] for name in fields}
-    types = {name: pl.Boolean if name == "undone" else pl.String for name in fields}
-    ids = project.rows.row_ids([answer.row for answer in answers])
-    return pl.DataFrame(columns, types).insert_column(0, ids)
-
-
-def teach_by_id(
-    project: "Project", given: Mapping[Any, Any], who: str | None = None, reason: str | None = None
-) -> Recorded:
+def _teach_by_id(project: "Project", answers: Mapping[Any, Any], who: str | None) -> Recorded:
     """Record the labels in a mapping from `row_id` to label."""
+    given = {row_id: label for row_id, label in answers.items() if not _blank(label)}
     (labels, notes), rows = files.read_typed(project, given), project.rows.find(given)
     texts = dict(zip(rows, map(str, given.values()), strict=True))
     scores = project.model.expected(rows)
-    recorded = project.ledger.record(rows, labels, Author(who), reason=reason, texts=texts)
+    recorded = project.ledger.record(rows, labels, Author(who), texts=texts)
     notify(notes + _questions(project, rows, labels, scores) + _not_counted(project, [who]))
     return recorded
 

@@ -196,7 +196,8 @@ class StoredGuesses:
         task, entries = self._ledger.task, self._entries(db, record.name)
         texts = entries["text"].unique().to_list()
         labels = reader_for(task).labels(texts, classes)
-        standard = pl.Series([None if y is None else task.format(y) for y in labels], dtype=str)
+        formatted = [None if y is None else task.format(y) for y in labels]
+        standard = pl.Series(formatted, dtype=pl.String)
         values = {text: y for text, y in zip(standard, labels, strict=True) if text is not None}
         label = entries["text"].replace_strict(pl.Series(texts, dtype=pl.String), standard)
         return SourceGuesses(record, entries.with_columns(label=label.cast(pl.String)), values)

@@ -11,12 +11,17 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io.cells import fold, quote_some
-from actboost.project.batch_files import batch_frame, text_column, write_batch
+from actboost.project.batch_files import (
+    answers_frame,
+    batch_frame,
+    read_typed,
+    text_column,
+    write_batch,
+)
 from actboost.project.ledger import Recorded
-from actboost.project.reading import FilePath
+from actboost.project.reading import FilePath, notify
 from actboost.project.storage.answers import RULING, is_owner, last_id
 from actboost.project.storage.store import now
-from actboost.project.teaching import answers_frame, teach_by_id
 from actboost.project.team.consensus import Consensus, save_votes
 from actboost.project.team.report import report
 
@@ -101,7 +106,10 @@ class ProjectTeam:
         labels
             The right label for each `row_id`.
         """
-        return teach_by_id(self._project, labels, reason=RULING)
+        rows, (read, notes) = self._project.rows.find(labels), read_typed(self._project, labels)
+        notify(notes)
+        texts = dict(zip(rows, map(str, labels.values()), strict=True))
+        return self._ledger.record(rows, read, reason=RULING, texts=texts)
 
     def set_aside(self, name: str) -> None:
         """Stop counting the answers of the person `name`. They are kept for `restore`."""

@@ -51,7 +51,7 @@ def _people(team: Consensus, invited: Collection[str]) -> list[dict[str, Any]]:
     """
     opinions, weighed = team.opinions, team.weighed
     labelled, skipped, compared = Counter[str](), Counter[str](), Counter[str]()
-    agreeing, right = defaultdict(list), defaultdict(list)
+    agreeing, right = defaultdict[str, list[bool]](list), defaultdict[str, list[float]](list)
     for answer in opinions.given:
         (skipped if answer.label is None else labelled)[answer.who] += 1
         others = [a for a in opinions.counted.get(answer.row, ()) if a.who != answer.who]

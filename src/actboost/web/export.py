@@ -39,7 +39,7 @@ def export(presenter: ThePresenter, body: Export) -> Response:
     notes = [_apostrophe_note(content) if body.format == "csv" and not body.raw else "", done.note]
     headers = {
         "Blank-Labels": str(done.rows - done.given - done.model_labelled if done.failed else 0),
-        "Notes": json.dumps([for_page(note) for note in notes]),
+        "Notes": json.dumps([for_page(note) for note in notes if note]),
     }
     return Response(content, 200, headers, "application/octet-stream")
 

@@ -24,13 +24,9 @@ _TAG_CUT = 0.35  # for the forest's tags: a cut below one half suits F1 better
 
 
 class Scoring:
-    """Scores any task by the share of its predictions that are right.
-
-    It is also the strategy "extra-trees", which asks where a forest's trees disagree most.
-    """
+    """Scores any task by the share of its predictions that are right."""
 
     choices: ClassVar[tuple[str, ...]] = ("accuracy",)  # of `METRICS`, the default first
-    max_features: ClassVar[float | str] = "sqrt"
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -66,33 +62,9 @@ class Scoring:
         """Return a score from 0 to 1."""
         return float(1 - self.task.loss(predicted, truth).mean())
 
-    def pick(self, state: QueryState, n: int) -> np.ndarray:
-        """Return the rows about which scikit-learn's extra-trees are least sure."""
-        rows, seed = state.rng.permutation(state.candidates), int(state.rng.integers(2**31))
-        sure = self._certainty(self._forest(state.X[state.labelled], state.y, seed), state.X[rows])
-        return rows[np.argsort(sure, kind="stable")[:n]]
-
-    def forest_predictions(self, learner: ActiveLearner, X: Any, seed: int) -> np.ndarray:
-        """Return the predictions for `X` of extra-trees that are fitted to the learner's labels."""
-        if not learner.fit_.ready:
-            return learner.predict(X)
-        forest = self._forest(learner.encode(rows=learner.fit_.rows), learner.fit_.y, seed)
-        given = (c for label in learner.labels_.values() for c in self.task.classes_in(label))
-        return self._decode(forest.predict(learner.encode(X)), as_array([*dict.fromkeys(given)]))
-
-    def _forest(self, X: np.ndarray, y: np.ndarray, seed: int) -> Any:
-        forest = ensemble.ExtraTreesRegressor(max_features=self.max_features, random_state=seed)
-        return forest.fit(X, y.ravel() if y.size == len(y) else y)
-
-    def _certainty(self, forest: Any, X: np.ndarray) -> np.ndarray:
-        return -np.var([tree.predict(X).reshape(len(X), -1) for tree in forest], axis=0).sum(axis=1)
-
-    def _decode(self, output: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        return output
-
 
 class ClassScoring(Scoring):
-    """Classes are coded from 0, in order of appearance. The forest samples by margin."""
+    """Classes are coded from 0, in order of appearance."""
 
     choices = ("accuracy", "balanced-accuracy", "macro-f1")
 
@@ -114,20 +86,11 @@ class ClassScoring(Scoring):
         average = "micro" if metric == "accuracy" else "macro"
         return float(scorer(truth, predicted, labels=np.unique(truth), average=average))
 
-    def _forest(self, X: np.ndarray, y: np.ndarray, seed: int) -> Any:
-        return ensemble.ExtraTreesClassifier(random_state=seed).fit(X, y)
-
-    def _certainty(self, forest: Any, X: np.ndarray) -> np.ndarray:
-        return np.diff(np.sort(forest.predict_proba(X))[:, -2:])[:, 0]
-
-    def _decode(self, output: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        return classes[output]
-
 
 class NumberScoring(Scoring):
     """R² counts as 0 where the predictions are worse than the mean."""
 
-    choices, max_features = ("r2",), 1.0
+    choices = ("r2",)
 
     def score(self, metric: str, truth: np.ndarray, predicted: np.ndarray) -> float:
         return float(max(0, metrics.r2_score(truth, predicted)))
@@ -148,13 +111,48 @@ class TagScoring(Scoring):
         how = {"labels": tags, "average": metric.removesuffix("-f1"), "zero_division": 1}
         return float(metrics.f1_score(actual, claimed, **how))
 
-    def _decode(self, output: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        chosen = output.reshape(len(output), -1) > _TAG_CUT
-        return np.fromiter((classes[row].tolist() for row in chosen), object, len(chosen))
-
 
 def scoring_for(task: Task) -> Scoring:
     """Return the scoring that suits a kind of label."""
     if task.has_classes:
         return ClassScoring(task) if task.single_class else TagScoring(task)
     return NumberScoring(task) if task.ordered else Scoring(task)
+
+
+class ExtraTrees:
+    """The baseline "extra-trees": scikit-learn's forest both picks the rows and predicts."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    def pick(self, state: QueryState, n: int) -> np.ndarray:
+        """Return the rows of least margin between classes, or else where the trees differ most."""
+        rows, seed = state.rng.permutation(state.candidates), int(state.rng.integers(2**31))
+        forest, X = self._fit(state.X[state.labelled], state.y, seed), state.X[rows]
+        if self.task.single_class:
+            sure = np.diff(np.sort(forest.predict_proba(X))[:, -2:])[:, 0]
+        else:
+            sure = -np.var([tree.predict(X).reshape(len(X), -1) for tree in forest], 0).sum(axis=1)
+        return rows[np.argsort(sure, kind="stable")[:n]]
+
+    def predict(self, learner: ActiveLearner, X: Any, seed: int) -> np.ndarray:
+        """Return the predictions for `X` of a forest that is fitted to the learner's labels."""
+        if not learner.fit_.ready:
+            return learner.predict(X)
+        forest = self._fit(learner.encode(rows=learner.fit_.rows), learner.fit_.y, seed)
+        output = forest.predict(learner.encode(X))
+        if not self.task.has_classes:
+            return output
+        given = (c for label in learner.labels_.values() for c in self.task.classes_in(label))
+        classes = as_array([*dict.fromkeys(given)])
+        if self.task.single_class:
+            return classes[output]
+        chosen = output.reshape(len(output), -1) > _TAG_CUT
+        return np.fromiter((classes[row].tolist() for row in chosen), object, len(chosen))
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, seed: int) -> Any:
+        if self.task.single_class:
+            return ensemble.ExtraTreesClassifier(random_state=seed).fit(X, y)
+        share = 1.0 if self.task.ordered else "sqrt"
+        forest = ensemble.ExtraTreesRegressor(max_features=share, random_state=seed)
+        return forest.fit(X, y.ravel() if y.size == len(y) else y)

@@ -18,7 +18,7 @@ from actboost.features.encoder import Encoder
 from actboost.learner import ActiveLearner
 from actboost.simulation.driver import Checkpoint, Progress, labelled_rows, play, run_trials
 from actboost.simulation.results import Design, Simulation
-from actboost.simulation.scoring import EXTRA_TREES, scoring_for
+from actboost.simulation.scoring import EXTRA_TREES, ExtraTrees, scoring_for
 from actboost.strategies import NAMES, Strategy, resolve
 from actboost.tasks import get_task
 from actboost.version_space.checks import check_counts
@@ -171,15 +171,14 @@ def run_trial(
     """Return the score on the held-out rows at each of `design.n_labels`."""
     pool, test, first, answers, seed = draw_split(frame, truth, design, trial, options)
     scoring = scoring_for(get_task(options["task"]))
-    trees = isinstance(strategy, str) and strategy == EXTRA_TREES
-    picker = scoring if trees else deepcopy(strategy)
+    picker = ExtraTrees(scoring.task) if strategy == EXTRA_TREES else deepcopy(strategy)
     learner = ActiveLearner(frame[pool], picker, random_state=seed, **options)
     learner.teach(first, answers[first])
     scores = []
     for n_labels in design.n_labels:
         list(play(learner, answers, design.batch_size, n_labels - len(learner.labels_)))
-        if trees and options["model"] is None:
-            predicted = scoring.forest_predictions(learner, frame[test], seed)
+        if isinstance(picker, ExtraTrees) and options["model"] is None:
+            predicted = picker.predict(learner, frame[test], seed)
         else:
             predicted = learner.predict(frame[test])
         scores.append(scoring.score(design.metric, truth[test], predicted))

@@ -315,7 +315,8 @@ class Finish(FrozenGoal):
             claim = f"{self._sure} for each batch on its own, {least} its rows are {right}."
         else:
             claim = f"{self._sure}, {least} the rows in every group are {right}."
-        return f"{claim} The target is met in {met.sum():,} of {len(met):,}."
+        groups = "batches" if is_by_batch(self.by) else "groups"
+        return f"{claim} The target is met in {met.sum():,} of {len(met):,} {groups}."
 
     def _group_table(self, proved: np.ndarray, met: np.ndarray) -> Table:
         answers = np.bincount(self._group_of, self._answered()).astype(int).tolist()
@@ -367,9 +368,7 @@ class Finish(FrozenGoal):
                 total = hits + lost * errors[~said].sum()
                 rows.append([str(name), round(total), float(hits / total)])
         noun = self.task.nouns[0]
-        note = (
-            f"These are estimates, not proof. Recall is the share of a {noun}'s rows that have it."
-        )
+        note = f"Estimates, not proof. Recall is the share of a {noun}'s true rows that get it."
         columns = noun, "estimated rows", "estimated recall"
         rows.sort(key=lambda row: row[2])
         return Table("recall", f"Estimated recall by {noun}", columns, rows, columns[2:], note)

@@ -13,7 +13,7 @@ import { changeGoal, setGoal } from "./choice.js";
 const ESTIMATE_INTERVAL = 4000;
 const STAGES = {
   learning: "The model is learning from your answers.",
-  checking: "You are checking the most doubtful labels.",
+  checking: "You are checking the most doubtful rows. Their old labels are hidden, so that they cannot sway you.",
   proving: "You are answering rows for the proof.",
   searching: "You are reading the likeliest rows.",
   sampling: "You are sampling the rest for misses.",
@@ -183,5 +183,5 @@ register("progress", {
 });
 register("progress", {
   name: "tables", order: 12, when: () => Boolean(goal()),
-  create: (signal) => live(h("div.pair.broad"), () => goal() && tables(), signal, ["tally", "estimates"]),
+  create: (signal) => live(h("div.broad"), () => goal() && tables(), signal, ["tally", "estimates"]),
 });

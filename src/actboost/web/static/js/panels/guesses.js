@@ -47,5 +47,5 @@ register("row-note", {
 register("progress", {
   name: "guesses", order: 20, when: () => store.tally.guess_sources > 0,
   create: (signal) => panel("How good the guesses are", null,
-    follow(h("div.pair.broad", {}, waiting("Weighing the guesses…")), "guesses", ({ sources }) => sources.map(sourceTable), signal, { slow: true })),
+    follow(h("div.broad", {}, waiting("Weighing the guesses…")), "guesses", ({ sources }) => sources.map(sourceTable), signal, { slow: true })),
 });

@@ -62,7 +62,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             weeks += run(Path(folder, "weeks.actboost"), options.weeks, options.rows, seed)
     table = pl.DataFrame(weeks)
-    spans = pl.col("week").cut([1, 4, SHIFT - 1, SHIFT, SHIFT + 4]).alias("span")
+    spans = pl.Series("span", np.digitize(table["week"], [2, 5, SHIFT, SHIFT + 1, SHIFT + 6]))
     print("| Weeks | Labels | CPU seconds | File growth, kB | Least share right |")
     for _, part in table.group_by(spans, maintain_order=True):
         first, last = part["week"].min(), part["week"].max()

@@ -94,7 +94,8 @@ class Check(Finish):
 
     def export_plan(self) -> ExportPlan:
         """Return the labels, with each row's old label and whether it was checked or changed."""
-        status = np.where(self._has_old, "unchecked", None).astype(object)
+        status = np.full(self._n_rows, None, object)
+        status[self._has_old] = "unchecked"
         status[self._mask(self.learner.labels_)] = "checked"
         status[self.changed] = "changed"
         return ExportPlan(

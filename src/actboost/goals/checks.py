@@ -53,7 +53,10 @@ def check_groups(learner: Any, by: Any) -> tuple[list[Any], np.ndarray]:
     """Return the groups in order of first appearance, and the number of each row's group.
 
     `by` is the name of a column, or a group for each row. Rows with a blank form a group too.
+    Without `by`, all rows are in one group, which is named None.
     """
+    if by is None:
+        return [None], np.zeros(len(learner), np.int8)
     values = learner.column(by) if isinstance(by, str) else by
     if np.ndim(values) != 1 or len(values) != len(learner):
         raise ActboostError(

@@ -104,8 +104,7 @@ class Finish(FrozenGoal):
         self.tolerance = self.task.settings.get("tolerance")
         self.accuracy = check_share(accuracy, "accuracy", allow_one=True)
         self.by = by
-        whole = [None], np.zeros(self._n_rows, np.int8)
-        self._groups, self._group_of = whole if by is None else check_groups(learner, by)
+        self._groups, self._group_of = check_groups(learner, by)
         self._group_sizes = np.bincount(self._group_of)
 
     @property
@@ -177,14 +176,15 @@ class Finish(FrozenGoal):
         if self._can_plan() or quick.verdict != "open":
             needed = self.needed()
         recall, estimate = self._recall_table(), self._estimate()
-        right = estimate and f"about {min(estimate, 0.99):.0%} of the rows are {self.task.right}"
-        hidden = self._hidden_class(recall)
+        right, hidden = None, self._hidden_class(recall)
+        if estimate and quick.verdict == "open":
+            right = f"about {min(estimate, 0.99):.0%} of the rows are {self.task.right}"
         return replace(
             quick,
             estimate=estimate,
             needed=needed,
             details=quick.details | {"costs": costs},
-            opinion=opinion(right if quick.verdict == "open" else None, hidden, needed=needed),
+            opinion=opinion(right, hidden, needed=needed),
             tables=(*quick.tables, *[recall] * bool(recall.rows)),
         )
 
@@ -351,9 +351,8 @@ class Finish(FrozenGoal):
             p_wrong = self._calibrated(self._p_wrong[~answered].astype(float), planning=False)
             values, codes = encode_labels(self._predictions[~answered].tolist())
             sizes, errors = (np.bincount(codes, w, len(values)) for w in (None, p_wrong))
-            found = [
-                (self._predictions[r], answers[r]) for r in np.flatnonzero(self._errors(known))
-            ]
+            wrong = np.flatnonzero(self._errors(known)).tolist()
+            found = [(self._predictions[row], answers[row]) for row in wrong]
             given = Counter(c for label in answers.values() for c in classes_in(label))
             for name in dict.fromkeys([*given, *(c for v in values for c in classes_in(v))]):
                 said = np.array([name in classes_in(value) for value in values], bool)

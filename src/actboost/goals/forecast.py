@@ -140,11 +140,12 @@ def forecast(
     p_wrong, parts = p_wrong[order], sample.parts[order]
     known, best = max(n_answers, _LEAST_ANSWERS), Forecast(math.inf, 0)
     for growth in _GROWTHS:
-        cost = more = round(growth * known)
+        more = round(growth * known)
         if more >= min(best.cost, n_open + 1):
             break
         rest = p_wrong[: n_open - more] * (1 + growth) ** -_LEARNING_EXPONENT
         rest = np.maximum(rest - unforeseen(n_answers), 0) + unforeseen(n_answers + more)
+        cost = float(more)
         for part in np.unique(parts):
             p = rest[parts[: len(rest)] == part]
             free, needed = np.ones(len(p), bool), (-math.log(risks[part]), int(allowed[part]))

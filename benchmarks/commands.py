@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 LABELS, COPY = 200, "copy.actboost"
+ADD, INIT_WORKBOOK = "add PROJECT more.csv", "init pool.xlsx -p PROJECT"
 EXTRA_TREES = """
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
@@ -73,19 +74,15 @@ def on_copy(project, command, src=None):
     return run
 
 
-def compare(runs, repeats):
-    """Print the median cost of `runs`, which maps a name to a function and its peer's name."""
-    costs = {name: [] for name in runs}
-    for _ in range(repeats):
-        for name, (run, _) in runs.items():
-            costs[name].append(run())
+def compare(runs, pairs, repeats):
+    """Call `runs` in turn, and print the median ratios of `pairs`, which name one and its peer."""
+    costs = [{name: run() for name, run in runs.items()} for _ in range(repeats)]
     print("\n| Command | Wall time, s | Peer | Ratio | Ratio of CPU time |\n" + "|---" * 5 + "|")
-    for name, (_, peer) in runs.items():
-        cells = [name, f"{statistics.median(cost.wall for cost in costs[name]):.2f}", peer or ""]
-        for k in (0, 1):
-            ratios = [a[k] / b[k] for a, b in zip(costs[name], costs.get(peer, ()), strict=False)]
-            cells.append(f"{statistics.median(ratios):.2f}" if peer else "")
-        print("|", " | ".join(cells), "|", flush=True)
+    for name, peer in pairs:
+        seconds = statistics.median(turn[name].wall for turn in costs)
+        wall = statistics.median(turn[name].wall / turn[peer].wall for turn in costs)
+        cpu = statistics.median(turn[name].cpu / turn[peer].cpu for turn in costs)
+        print(f"| {name} | {seconds:.2f} | {peer} | {wall:.2f} | {cpu:.2f} |", flush=True)
 
 
 def label_in_rounds(project, truth, n_rounds):
@@ -128,31 +125,29 @@ def on_adult(table, older, repeats):
     actboost("init pool.csv")
     shutil.copyfile("pool.actboost", "empty.actboost")
     label_in_rounds("pool", truth, 4)
-    on_copy("pool", "export PROJECT -o result.csv")()  # compiles what is not yet compiled
 
-    script, workbook, add = (
-        "Extra-trees script",
-        "init pool.xlsx -p PROJECT",
-        "add PROJECT more.csv",
-    )
     runs = {
-        script: (lambda: python("-c", EXTRA_TREES), None),
-        "`--help`": (on_copy(None, "--help"), script),
-        "`init`": (on_copy(None, "init pool.csv -p PROJECT"), script),
-        "`next -n 10`": (on_copy("pool", "next PROJECT -n 10"), script),
-        "`teach`, 200 rows": (on_copy("empty", "teach PROJECT known.csv"), script),
-        "`status`": (on_copy("pool", "status PROJECT"), script),
-        "`export`": (on_copy("pool", "export PROJECT -o result.csv"), script),
-        "`add`, 1,000 rows": (on_copy("pool", add), script),
-        "pandas' `read_excel`": (lambda: python("-c", READ_WORKBOOK), None),
-        "`init` of a workbook": (on_copy(None, workbook), "pandas' `read_excel`"),
+        "`--help`": on_copy(None, "--help"),
+        "`init`": on_copy(None, "init pool.csv -p PROJECT"),
+        "`next -n 10`": on_copy("pool", "next PROJECT -n 10"),
+        "`teach`, 200 rows": on_copy("empty", "teach PROJECT known.csv"),
+        "`status`": on_copy("pool", "status PROJECT"),
+        "`export`": on_copy("pool", "export PROJECT -o result.csv"),
+        "`add`, 1,000 rows": on_copy("pool", ADD),
     }
+    pairs = [*((name, "The script") for name in runs), ("`init`, workbook", "`read_excel`")]
+    runs["The script"] = lambda: python("-c", EXTRA_TREES)
+    runs["`init`, workbook"] = on_copy(None, INIT_WORKBOOK)
+    runs["`read_excel`"] = lambda: python("-c", READ_WORKBOOK)
+    for name in ("`export`", "The script"):  # The first run compiles, and reads files from disk.
+        runs[name]()
     if older:
         actboost("init pool.csv -p older.actboost", older)
         actboost("teach older.actboost known.csv", older)
-        runs["The older `add`"] = on_copy("older", add, older), "`add`, 1,000 rows"
-        runs["The older `init`"] = on_copy(None, workbook, older), "`init` of a workbook"
-    compare(runs, repeats)
+        runs["Older `add`"] = on_copy("older", ADD, older)
+        runs["Older `init`"] = on_copy(None, INIT_WORKBOOK, older)
+        pairs += [("`add`, 1,000 rows", "Older `add`"), ("`init`, workbook", "Older `init`")]
+    compare(runs, pairs, repeats)
 
 
 def under_a_search(papers, repeats):
@@ -162,11 +157,8 @@ def under_a_search(papers, repeats):
     actboost("init papers.csv --classes no,yes")
     actboost("goal papers.actboost --find yes")
     label_in_rounds("papers", truth, 2)
-    runs = {
-        "`next` in a search": (on_copy("papers", "next PROJECT"), None),
-        "`add`, 200 to 2,000": (on_copy("papers", "add PROJECT more.csv"), "`next` in a search"),
-    }
-    compare(runs, repeats)
+    runs = {"`next`": on_copy("papers", "next PROJECT"), "`add`, search": on_copy("papers", ADD)}
+    compare(runs, [("`add`, search", "`next`")], repeats)
     before, after = (Path(name).stat().st_size / 1e6 for name in ("papers.actboost", COPY))
     print(f"\nThe project grows from {before:.2f} to {after:.2f} MB.")
 

@@ -29,7 +29,7 @@ FIRST, SCORED, MOST_ROWS = 10, range(10, 111, 5), 1000
 def read_table(path):
     """Return the columns and the labels of a CSV file that has a column `label`."""
     table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype={"label": object})
-    return table.drop(columns="label"), table["label"].to_numpy()
+    return table.drop(columns="label").fillna({"text": ""}), table["label"].to_numpy()
 
 
 def learning_curve(X, y, seed, name):

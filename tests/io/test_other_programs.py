@@ -280,6 +280,13 @@ def test_a_format_may_change_far_down_a_column(read):
     assert read(data.getvalue(), "t.xlsx").cells["a"].to_list()[-2:] == ["50%", "0.5"]
 
 
+def test_a_format_that_no_cell_of_the_sheet_has(read):
+    book = openpyxl.load_workbook(io.BytesIO(sheet([["a"], [0.5], [0.25]])))
+    book.create_sheet("other")["A1"].number_format = "0%"
+    book.save(data := io.BytesIO())
+    assert read(data.getvalue(), "t.xlsx").cells["a"].to_list() == ["0.5", "0.25"]
+
+
 def test_a_rows_id_is_its_place_though_a_lone_cell_is_blank(tmp_path):
     lines = ["It came too late.", "", "Where is it now?", '""', "It is all broken."]
     (path := tmp_path / "t.csv").write_text("\n".join(["text", *lines, ""]))

@@ -2,6 +2,7 @@
 
 import io
 import re
+import string
 import zipfile
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -24,10 +25,16 @@ def formatted_cells(data: bytes, sheet: str) -> list[tuple[int, set[int], Show]]
     shows, xml = _formats_and_sheet(data, sheet)
     if not shows:
         return []
-    place = f' r="(?<letters>[A-Z]+)(?<row>[0-9]+)"[^>]* s="(?<style>{"|".join(shows)})"'
-    tags = pl.Series([xml.decode(errors="replace")]).str.extract_all(place)[0]
-    cells = tags.str.extract_groups(place).struct.unnest()
-    groups = cells.group_by("letters", "style").agg(pl.col("row").cast(pl.Int64, strict=False) - 1)
+    pattern = f' r="[A-Z]+[0-9]+"(?: t="[a-zA-Z]+")? s="(?:{"|".join(shows)})"'
+    # Splitting at the quotes is many times as fast as capturing groups.
+    parts = pl.Series([xml.decode(errors="replace")]).str.extract_all(pattern)[0].str.split('"')
+    place, style = parts.list.get(1), parts.list.get(-2)
+    cells = pl.select(
+        letters=place.str.strip_chars_end(string.digits),
+        style=style,
+        row=place.str.strip_chars_start(string.ascii_uppercase).cast(pl.Int64, strict=False) - 1,
+    )
+    groups = cells.group_by("letters", "style").agg("row")
     return [
         (
             sum((ord(c) - 64) * 26**i for i, c in enumerate(letters[::-1])) - 1,
@@ -81,4 +88,5 @@ def _padded(pattern: str, value: float) -> str:
     width = pattern.count("0")
     if not (value.is_integer() and 0 <= value < 10**width):
         return repr(value).removesuffix(".0")
-    return pattern.replace("0", "{}").format(*f"{value:0{width}.0f}")
+    digits = str(int(value)).zfill(width)
+    return digits if width == len(pattern) else pattern.replace("0", "{}").format(*digits)

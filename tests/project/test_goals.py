@@ -157,5 +157,6 @@ def test_simulate_replays_the_whole_job(run, table, truth, tmp_path):
     said = " ".join(run("simulate", "done.csv", *flags.split()).out.split())
     ends = pl.read_csv("curves.csv").group_by("trial").last()
     assert ends.height == 2 and (ends["proved"] >= 0.9).all()
-    assert f"taken {ends['labels'].mean():.0f} answers" in said and "false: 0 of 2" in said
+    assert f"taken {ends['labels'].mean():.0f} answers" in said
+    assert "in fact true in 2 of 2 trials" in said
     assert "<img" in (tmp_path / "report.html").read_text()

@@ -244,7 +244,7 @@ def test_ctrl_c_leaves_the_terminal(taught):
         preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
     ) as process:
         try:
-            for wanted, typed in ((b"quit", b"\x03"), (b"carry on", b"")):
+            for wanted, typed in ((b"quit", b"\x03"), (b"label in your browser", b"")):
                 seen = b""
                 while wanted not in seen:
                     assert select.select([ours], [], [], 120)[0], seen

@@ -157,8 +157,10 @@ class ModelAnswers(ModelSource):
     kind, is_evidence = "model answers", False
 
 
-_ALL = FileSource, ColumnSource, RuleSource, DescriptionSource, ModelSource, ModelAnswers
-KINDS: dict[str, type[Source]] = {source.kind: source for source in _ALL}
+KINDS: dict[str, type[Source]] = {
+    cls.kind: cls
+    for cls in (FileSource, ColumnSource, RuleSource, DescriptionSource, ModelSource, ModelAnswers)
+}
 
 
 @dataclass(frozen=True)

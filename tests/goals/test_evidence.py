@@ -117,10 +117,11 @@ class Job:
         self.truth = self.said.copy()
         self.truth[self.hidden] = [f"rare {i}" for i in range(n_hidden)] if rare else "b"
         # The other source knows the hidden rows, but is wrong on nearly as many others.
-        other = self.truth.copy()
-        n_differ = max(60, 4 * n_hidden // 3) if rare or not n_hidden else 2 * n_hidden - 5
+        other, n_differ = self.truth.copy(), 60 if rare or not n_hidden else 2 * n_hidden - 5
         other[np.setdiff1d(surest[:n_differ], self.hidden)] = "b"
-        guesses = {"model": self.as_labels(self.said), "other": self.as_labels(other)}
+        # An unguarded merge favours the source whose name sorts last, so there that is the model.
+        rival = "another" if rare else "other"
+        guesses = {"model": self.as_labels(self.said), rival: self.as_labels(other)}
         self.learner = FixedLearner(task, seed, guesses)
         self.learner.teach(FIRST, self.as_labels(self.truth[FIRST]))
         self.goal = self.new_goal()
@@ -317,7 +318,7 @@ def errors_are_disputed(case, seed):
 
 def errors_are_merged(case, seed):
     """Merge each class that a draw shows into the predicted one, and the unseen into the wanted."""
-    job = Job(case, 120 if case == "compare" else 45, seed, rare=True)
+    job = Job(case, 45, seed, rare=True)
 
     def answer(row):
         job.answer(row)

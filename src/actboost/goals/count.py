@@ -99,8 +99,7 @@ class Count(SummedGoal):
             raise ActboostError(
                 f"The margin must be below 0.5. For {margin} points, give {margin / 100:g}."
             )
-        whole = [None], np.zeros(self._n_rows, np.int64)
-        self._groups, self._group_of = whole if by is None else check_groups(learner, by)
+        self._groups, self._group_of = check_groups(learner, by)
         self._reset()
 
     @property
@@ -269,4 +268,4 @@ class Count(SummedGoal):
         )
 
     def _fingerprint(self, n_rows: int) -> int:
-        return zlib.crc32(self._group_of[:n_rows].tobytes())
+        return zlib.crc32(self._group_of[:n_rows].astype(np.int64).tobytes())

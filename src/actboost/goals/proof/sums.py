@@ -144,7 +144,7 @@ class Sums:
         # the time at which it was drawn.
         chunks = (slice(i, i + _CHUNK) for i in range(0, len(rows), _CHUNK))
         weights, own = np.stack([np.ones(len(rows)), starts]), centres(first)
-        total, at_start = sum(np.tensordot(weights[:, c], centres(c), 1) for c in chunks)
+        total, at_start = np.sum([np.tensordot(weights[:, c], centres(c), 1) for c in chunks], 0)
         remaining = total - np.cumsum(own, axis=0, dtype=float)
         of_drawn = np.cumsum(times[first, None, None] * own, axis=0)
         drifts = self.drift - at_start + of_drawn + moments[:, None, None] * remaining

@@ -91,6 +91,7 @@ nav:
       - benchmarks/unseen.md
       - benchmarks/labels.md
       - benchmarks/find.md
+      - benchmarks/check.md
       - benchmarks/finish.md
       - benchmarks/weeks.md
       - benchmarks/audit.md

@@ -88,7 +88,6 @@ nav:
       - methods/models.md
       - methods/paper.md
   - Benchmarks:
-      - benchmarks/unseen.md
       - benchmarks/labels.md
       - benchmarks/find.md
       - benchmarks/check.md

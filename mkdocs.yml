@@ -91,7 +91,7 @@ nav:
       - benchmarks/labels.md
       - benchmarks/find.md
       - benchmarks/check.md
-      - benchmarks/finish.md
+      - benchmarks/goals.md
       - benchmarks/weeks.md
       - benchmarks/audit.md
       - benchmarks/team.md

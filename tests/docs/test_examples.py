@@ -6,6 +6,7 @@ differ, because they depend on the model's rounding, then any number matches any
 """
 
 import doctest
+import json
 import os
 import re
 import shutil
@@ -20,20 +21,10 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 ROOT = Path(__file__).parents[2]
+RUNNER = Path(__file__).with_name("runner.py")
 FENCE = re.compile(r"^( *)```(\w*)[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 SETUP = re.compile(r"\b(pip|pipx|uv|uvx|venv|pytest|git clone)\b|\.ci/run")
 LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-
-# One interpreter for a page, so that a block may use what an earlier one defined.
-RUNNER = """
-import subprocess, sys
-for language, line, code, _ in {blocks!r}:
-    print("\\nRunning line", line, flush=True)
-    if language == "python":
-        exec(compile("\\n" * line + code, {page!r}, "exec"))
-    elif subprocess.run(["bash", "-euo", "pipefail", "-c", code]).returncode:
-        sys.exit("This block failed:\\n" + code)
-"""
 
 
 def examples(page):
@@ -66,11 +57,9 @@ def run_page(page, folder):
     diagnosis = pl.Series("diagnosis", tumours.target_names[tumours.target])
     table.with_columns(diagnosis).write_csv(folder / "tumours-labelled.csv")
 
-    runner = folder / "run_examples.py"
-    runner.write_text(RUNNER.format(blocks=examples(page), page=str(page)), encoding="utf-8")
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     result = subprocess.run(
-        [sys.executable, "-u", runner],
+        [sys.executable, "-u", RUNNER, json.dumps([str(page), examples(page)])],
         cwd=folder,
         env={**os.environ, "PATH": path, "MPLBACKEND": "agg", "COLUMNS": "100"},
         stdin=subprocess.DEVNULL,

@@ -47,7 +47,7 @@ class KernelSVM(ScoringClassifier):
         Stop when the duality gap is this share of the objective; for the hard margin, when no
         projected gradient exceeds it.
     cache_size : float, default 200
-        Kernel values are kept for reuse if the whole matrix would fit in this many megabytes.
+        The megabytes in which the kernel rows that were used last are kept.
     max_iter : int, optional
         The most working sets to optimise in each problem. By default 1,000 + rows/10.
 
@@ -170,18 +170,28 @@ class KernelSVM(ScoringClassifier):
         if self.kernel == "precomputed":
             return Gram(lambda i: X[np.ix_(i, i)], lambda i, w: w @ X[i])
         X, n = X - self._centre, len(X)
-        if 8 * n * n > self.cache_size * 2**20:
-            return Gram(lambda i: self._kernel(X[i], X[i]), lambda i, w: self._product(X, X[i], w))
-        K, known = np.empty((n, n)), np.zeros(n, bool)
+        room = max(1, int(self.cache_size * 2**20 / (8 * n)))
+        step, kept = min(room, 1 + 8 * _BLOCK // n), dict[int, np.ndarray]()  # by their last use
+
+        def block(rows: np.ndarray) -> np.ndarray:
+            if kept.keys() >= {*rows.tolist()}:
+                return np.array([kept[row][rows] for row in rows.tolist()])
+            return self._kernel(X[rows], X[rows])
 
         def combine(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-            if len(new := rows[~known[rows]]):
-                K[new], known[new] = self._kernel(X[new], X), True
-            return weights @ K[rows]
+            total = np.zeros(n)
+            for start in range(0, len(rows), step):
+                some = rows[start : start + step].tolist()
+                if new := [row for row in some if row not in kept]:
+                    kept.update(zip(new, map(np.copy, self._kernel(X[new], X)), strict=True))
+                for row, weight in zip(some, weights[start:], strict=False):
+                    kept[row] = kept.pop(row)
+                    total += weight * kept[row]
+                while len(kept) > room:
+                    del kept[next(iter(kept))]
+            return total
 
-        return Gram(
-            lambda i: K[np.ix_(i, i)] if known[i].all() else self._kernel(X[i], X[i]), combine
-        )
+        return Gram(block, combine)
 
     def _product(self, A: np.ndarray, B: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return kernel(A, B) @ weights, computed a block of rows at a time."""

@@ -263,4 +263,4 @@ def _opinion(project: "Project") -> tuple[float | None, str]:
             return None, f"No forecast yet: that takes {_FEW_LABELS} labels, not all the same."
         sample = np.sort(np.random.default_rng(0).permutation(rest)[:_SAMPLE])
         forecast, words = learner.task.opinion(learner.scores(rows=sample))
-    return forecast, f"{words} This is the model's opinion; only an audit or a goal can prove it."
+    return forecast, f"{words} This is the model's opinion; only a goal can prove it."

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.stats import binom, nbinom
 
 from actboost.errors import ActboostError
@@ -16,9 +15,14 @@ def neighbourliness(H: ArrayLike) -> int:
     `H` holds ±1. This is the longest edge of a minimum spanning tree in Hamming distance.
     """
     H = as_votes(H)
-    # SciPy takes a distance of 0 for no edge, so every edge is made longer by 1.
-    tree = minimum_spanning_tree((H.shape[1] - H @ H.T) / 2 + 1)
-    return int(tree.data.max(initial=1)) - 1
+    distance, outside = np.full(len(H), np.inf), np.ones(len(H), dtype=bool)
+    longest, row = 0.0, 0
+    for _ in range(len(H) - 1):  # Prim's algorithm. SciPy's would need all the distances at once.
+        outside[row] = False
+        distance = np.where(outside, np.minimum(distance, (H.shape[1] - H @ H[row]) / 2), np.inf)
+        row = int(distance.argmin())
+        longest = max(longest, distance[row])
+    return int(longest)
 
 
 def positive_volume(h: ArrayLike) -> float:

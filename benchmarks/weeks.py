@@ -1,6 +1,6 @@
 """New rows each week: what each week's proof costs in labels, time and file size.
 
-    python benchmarks/weeks.py [--weeks 20] [--rows 1000] [--seeds 0 1 2]
+    python benchmarks/weeks.py [--weeks 20] [--rows 1000] [--seeds 0]
 
 Each week adds rows of three classes to a project whose goal is 95% in each batch. Noise keeps
 any model below 97%. From the tenth week, a third of the rows come from a new region, where the old
@@ -56,7 +56,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--weeks", type=int, default=20)
     parser.add_argument("--rows", type=int, default=1000)
-    parser.add_argument("--seeds", nargs="*", type=int, default=[0, 1, 2])
+    parser.add_argument("--seeds", nargs="*", type=int, default=[0])
     options, weeks = parser.parse_args(), []
     for seed in options.seeds:
         with tempfile.TemporaryDirectory() as folder:

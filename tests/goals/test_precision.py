@@ -29,6 +29,9 @@ def test_sure_rows_are_included_unread_and_both_figures_hold(task):
     plan = goal.export_plan()
     assert np.flatnonzero(plan.columns["included"] == "yes").tolist() == result.tolist()
     assert set(plan.columns["screening"][plan.order[: len(result)]]) == {"found", "included unread"}
+    unread = plan.columns["screening"] == "included unread"
+    assert set(plan.labels[unread]) == {"spam" if task == "class" else None}
+    assert set(plan.labels[~unread]) == {None}
 
 
 def test_with_a_precision_of_one_the_result_is_what_was_read():

@@ -97,3 +97,10 @@ def test_recalibration_finds_the_true_chances():
     stated = truth / (truth + 4 * (1 - truth))
     corrected = recalibrate(stated, stated, rng.random(20000) < truth)
     assert np.abs(corrected - truth).max() < 0.03
+
+
+def test_a_plan_that_lacks_a_little_evidence_does_not_rely_on_picks_alone():
+    # A few doubted rows would supply it if they were bad. If they are not, only exposure does.
+    p_bad, everyone = np.where(np.arange(150) < 10, 0.4, 0.01), np.ones(150, bool)
+    planned = plan(p_bad, np.full(150, 0.14), everyone, ~everyone, math.log(20), 20)
+    assert planned.exposure > 0

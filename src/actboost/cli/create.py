@@ -53,7 +53,7 @@ _ROLES = {
     "check": "they may have mistakes: find and correct those",
     "guess": "they are a model's guesses: measure and improve on them",
 }
-_INSTALL = "install actboost's text extra"
+_INSTALL = "run `pip install '.[text]'` in actboost's folder"
 DataPaths = Annotated[
     list[Path],
     Argument(

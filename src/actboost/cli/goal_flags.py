@@ -79,7 +79,7 @@ def chosen_goal(context: Context) -> tuple[Any, dict[str, Any]]:
     cls, settings = goals[chosen[0]] if chosen else (None, {})
     for flag in sorted(values.keys() - {*chosen, *settings}):
         partners = [chooser for chooser, (_, its) in goals.items() if flag in its]
-        raise ActboostError(f"{flag} goes with {' or '.join(partners)}. Give it with one of those.")
+        raise ActboostError(f"{flag} goes with {' or '.join(partners)}. Give them together.")
     return cls, {s.name: values[flag] for flag, s in settings.items() if flag in values}
 
 

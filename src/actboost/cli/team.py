@@ -149,8 +149,8 @@ def _show(found: dict[str, Any], path: Path) -> None:
             console.print(plain(f"  {' and '.join(pair['classes'])}: {count(pair['rows'], 'row')}"))
     if found["outvoted"]:
         console.print(
-            f"\nThe model outweighs the only answer of {count(found['outvoted'], 'row')}. These "
-            "are predicted until someone answers again."
+            f"\nFor {count(found['outvoted'], 'row')}, the model outweighs the only answer, which "
+            "is more likely a slip than right. Such a row is predicted until it is answered again."
         )
     steps = [(command("invite", path, "NAME"), "give someone a link to the page")]
     if found["conflicts"]:

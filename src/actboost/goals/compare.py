@@ -98,7 +98,9 @@ class Compare(SummedGoal):
         known = list(learner.guesses_)
         names = [sources] if isinstance(sources, str) else known if sources is None else sources
         self.sources = list(dict.fromkeys(names))
-        offered = f"The sources are {', '.join(map(repr, known))}." if known else "There are none."
+        offered = "There are none. Add some with `guess()` or `ask()`."
+        if known:
+            offered = f"The sources are {', '.join(map(repr, known))}."
         if unknown := [name for name in self.sources if name not in known]:
             raise ActboostError(f"There is no source of guesses {unknown[0]!r}. {offered}")
         if not 2 <= len(self.sources) <= _MOST_SOURCES:

@@ -93,7 +93,9 @@ class Count(SummedGoal):
     ) -> None:
         super().__init__(learner, confidence, random_state)
         if not self.suits(learner.task):
-            raise ActboostError("Only classes and tags have shares to count.")
+            raise ActboostError(
+                "Only classes and tags have shares to count. For numbers, choose another goal."
+            )
         self.margin, self.by = check_share(margin, "margin"), by
         if self.margin >= 0.5:
             raise ActboostError(

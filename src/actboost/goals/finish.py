@@ -325,6 +325,9 @@ class Finish(FrozenGoal):
             [str(group), *counts, "met" if is_met else "open"]
             for group, *counts, is_met in zip(self._groups, *figures, strict=True)
         ]
+        untested = self._mask(self.provenance.imported)
+        for group in np.flatnonzero(np.bincount(self._group_of, untested) == self._group_sizes):
+            rows[group][3:] = None, "on trust"
         noun = "batch" if is_by_batch(self.by) else "group"
         columns = noun, "rows", "answered", "proved", "verdict"
         note = f"'Proved' is the share of the {noun}'s rows that is proved to be right."

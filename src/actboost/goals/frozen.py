@@ -150,7 +150,7 @@ class FrozenGoal(ProvedGoal):
         room = min(n - len(overdue), math.ceil(sum(each.cost for _, each in plans)))
         picks = np.concatenate([overdue[:0], *(rows[np.isinf(each.rates)] for rows, each in plans)])
         picks = picks[np.argsort(-p_wrong[picks], kind="stable")[:room]]
-        drawn, left = [], (n - len(overdue) - len(picks)) * (len(picks) < room)
+        drawn, left = [], n - len(overdue) - len(picks)
         plans = [(rows, each) for rows, each in plans if each.exposure]
         self._proof.seed, cost = self._stream(), sum(each.cost for _, each in plans)
         for rows, each in sorted(plans, key=lambda pair: -pair[1].cost):

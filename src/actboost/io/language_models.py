@@ -152,7 +152,7 @@ class Server:
             import openai
         except ImportError:
             raise ActboostError(
-                "Asking a server needs the openai package: pip install 'actboost[llm]'."
+                "A server needs the llm extra. In actboost's folder, run: pip install '.[llm]'"
             ) from None
         if not self._key and self.server == _DEFAULT_URL:
             raise ActboostError(

@@ -110,7 +110,7 @@ class Outputs:
         if found and (lacking := self._count_lacking(found, before.after_answer)):
             raise ActboostError(
                 f"{name} holds {count(lacking, 'label')} that the project lacks. Save them first "
-                f"with `teach()`{how}, or choose another name."
+                f"with `teach()`{how}, unless they are another project's, or choose another name."
             )
 
     def _read(self, file: Path, sheet: str | None = None) -> Table:

@@ -91,7 +91,11 @@ class FindUnread(OneClassGoal, FrozenGoal):
         found, included = self._mask(self.found), self._included()
         statuses = np.array(["found", "included unread", "unread", "skipped", "excluded"], object)
         kinds = np.select([found, included, self._askable(), ~self._answered()], range(4), 4)
+        labels = np.full(self._n_rows, None, object)
+        if self.learner.task.single_class:  # One tag is not the whole of a row's label.
+            labels[included] = self.wanted
         return ExportPlan(
+            labels=labels,
             order=np.argsort(kinds, kind="stable"),
             columns={"included": np.where(kinds < 2, "yes", "no"), "screening": statuses[kinds]},
             predicts=False,

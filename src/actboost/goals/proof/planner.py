@@ -89,6 +89,8 @@ def plan(
     evidence = n_bad[:, None] * gain[:, None] + staked[:, None] * chance[:, None]
 
     totals, choices = _cheapest(costs, evidence, needed)
+    if needed[0] > 0:  # Picks alone add evidence only if they prove bad, so they could stall.
+        totals[0] = math.inf
     best = int(totals.argmin())
     if totals[best] >= exhaustive.cost:
         return exhaustive

@@ -92,6 +92,7 @@ nav:
       - benchmarks/find.md
       - benchmarks/check.md
       - benchmarks/goals.md
+      - benchmarks/guesses.md
       - benchmarks/weeks.md
       - benchmarks/audit.md
       - benchmarks/team.md

@@ -17,7 +17,9 @@ What this page lists is public, and everything else in the package may change.
 """
 # The public names, after `actboost.`. A module stands for all of its own.
 SECTIONS = {
-    "Projects": "Project label web.Page project.ProjectTeam project.ProjectAudit project.Session",
+    "Projects": (
+        "Project Model label web.Page project.ProjectTeam project.ProjectAudit project.Session"
+    ),
     "Learning": "ActiveLearner Explanation Change",
     "Goals": "Finish Find Count Compare Check Maximize Minimize goals.Summary",
     "Audits of any predictions": "Audit audit.Baseline",

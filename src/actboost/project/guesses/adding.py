@@ -69,7 +69,12 @@ def guess(
 
     Examples
     --------
-    >>> project.guess({1: "spam", 2: "ham"}, source="llm")["guesses"]  # doctest: +SKIP
+    >>> from tempfile import TemporaryDirectory
+    >>> from actboost import Project
+    >>> with TemporaryDirectory() as folder:
+    ...     table = pl.DataFrame({"links": [9, 0, 1, 0]})
+    ...     project = Project.create(table, f"{folder}/mail.actboost", classes=["spam", "ham"])
+    ...     project.guess({1: "spam", 2: "ham"}, source="llm")["guesses"]
     2
     """
     if isinstance(guesses, Mapping):

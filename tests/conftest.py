@@ -1,3 +1,9 @@
+import os
+
+# Parallel workers already fill the cores. They inherit this, before they import NumPy.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import numpy as np
 import polars as pl
 import pytest

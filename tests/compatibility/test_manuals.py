@@ -45,6 +45,7 @@ def run_shell(code, monkeypatch):
         assert stop.value.code == 0, line
 
 
+@pytest.mark.manual
 @pytest.mark.parametrize("page", PAGES)
 def test_a_released_page_still_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -83,6 +83,7 @@ PAGES = [
 ]
 
 
+@pytest.mark.manual
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_examples_run(page, tmp_path):
     run_page(page, tmp_path)

@@ -138,7 +138,7 @@ def test_predicts_other_rows_and_folders_alike(tmp_path, task, truth):
     assert len(pickle.loads(pickle.dumps(project.to_estimator())).predict(TABLE)) == 300
     assert project.add(Folder(tmp_path / "more"), pick=5) == 5
     assert len(project.export(least_safe=7)) == 7
-    assert "only an audit" in project.advice()["text"]
+    assert "only a goal" in project.advice()["text"]
     project.export(tmp_path / "all.csv")
     with pytest.warns(ActboostWarning, match="predicted"):
         assert project.teach(tmp_path / "all.csv").unchanged == 40

@@ -10,8 +10,9 @@ from actboost.cli import terminal
 from actboost.cli.goal import note_replaced, show_with_steps
 from actboost.cli.labelling import explain_batch
 from actboost.cli.options import ProjectPath, Raw, Tolerance
-from actboost.cli.output import count, destination, print_json, progress, say, warn
+from actboost.cli.output import destination, print_json, progress, say, warn
 from actboost.errors import ActboostError
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project import Project

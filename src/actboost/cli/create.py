@@ -31,7 +31,6 @@ from actboost.cli.options import (
 )
 from actboost.cli.output import (
     command,
-    count,
     err,
     notes_last,
     plain,
@@ -43,6 +42,7 @@ from actboost.cli.output import (
     ways_to_label,
 )
 from actboost.errors import ActboostError
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project import Project

@@ -10,8 +10,9 @@ from rich.text import Text
 from typer import Argument, Option
 
 from actboost.cli.options import Id, Ignore, Json, ProjectPath, Types, column_types, reads_table
-from actboost.cli.output import count, err, out, plain, print_json, progress
+from actboost.cli.output import err, out, plain, print_json, progress
 from actboost.errors import ActboostError
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project import Project

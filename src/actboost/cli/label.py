@@ -11,8 +11,9 @@ from actboost.cli import terminal
 from actboost.cli.create import describe
 from actboost.cli.goal import export_step, goal_header, steps_when_met
 from actboost.cli.options import SHARING, PublicUrl, Who, reads_table
-from actboost.cli.output import command, count, err, for_shell, progress, say, suggest, warn
+from actboost.cli.output import command, err, for_shell, progress, say, suggest, warn
 from actboost.errors import ActboostError
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project import Pick, Project, Session

@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 from actboost.cli.goal import export_step, steps_when_met
 from actboost.cli.options import Output, ProjectPath, Raw, Who, open_project, reads_file
-from actboost.cli.output import command, count, destination, progress, say, say_some, suggest, warn
+from actboost.cli.output import command, destination, progress, say, say_some, suggest, warn
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project import Project, Recorded

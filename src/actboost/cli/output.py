@@ -121,11 +121,6 @@ def ways_to_label(project: object) -> list[tuple[str, str]]:
     ]
 
 
-def count(n: int, noun: str, plural: str | None = None) -> str:
-    """Return "1 row" or "1,200 rows"."""
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
-
-
 def print_json(value: Any) -> None:
     """Print JSON to standard output."""
     print(json.dumps(value, indent=2))

@@ -28,7 +28,6 @@ from actboost.cli.options import (
 )
 from actboost.cli.output import (
     command,
-    count,
     destination,
     for_shell,
     out,
@@ -41,6 +40,7 @@ from actboost.cli.output import (
 )
 from actboost.errors import ActboostError
 from actboost.models.named import NAMES
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project import Project

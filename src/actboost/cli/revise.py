@@ -9,7 +9,6 @@ from actboost.cli.labelling import changing, explain_batch, report_answers
 from actboost.cli.options import Output, ProjectPath, Raw, Who, open_project
 from actboost.cli.output import (
     command,
-    count,
     destination,
     out,
     plain,
@@ -20,6 +19,7 @@ from actboost.cli.output import (
     warn,
 )
 from actboost.errors import ActboostError
+from actboost.words import count
 
 
 def correct(

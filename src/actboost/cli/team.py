@@ -9,8 +9,9 @@ from typer import Argument, Option
 
 from actboost.cli.labelling import changing
 from actboost.cli.options import Json, ProjectPath, PublicUrl, open_project
-from actboost.cli.output import command, count, out, plain, print_json, say, suggest
+from actboost.cli.output import command, out, plain, print_json, say, suggest
 from actboost.errors import ActboostError
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project import Project

@@ -16,7 +16,8 @@ from actboost.goals.proof.class_metrics import UNKNOWN, Sample
 from actboost.goals.proof.uniform import ShareSequence
 from actboost.goals.proved import CONFIDENCE, ProvedGoal
 from actboost.goals.records import ExportPlan, Setting, Summary, Table, Verdict
-from actboost.goals.wording import count, exact_percent
+from actboost.goals.wording import exact_percent
+from actboost.words import count
 
 _FIRST_ANSWERS = 50  # what an audit that is set before there is a model asks first, to learn
 _FEW_ANSWERS = 20  # before this many, a comparison with the commonest class would be noise
@@ -397,7 +398,7 @@ class Accuracy(ProvedGoal):
         return Summary(
             title=f"Test whether {target} of the predictions are {self.task.right}",
             verdict=verdict,
-            stage="done" if verdict != "open" else "proving" if self.proving else "learning",
+            stage=self._stage(verdict),
             claim=self._claim(details),
             target=self.target,
             confidence=self.confidence,

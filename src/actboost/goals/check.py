@@ -13,7 +13,8 @@ from actboost.goals.finish import Finish
 from actboost.goals.forecast import Caution, Forecast
 from actboost.goals.proof.planner import recalibrate
 from actboost.goals.records import ExportPlan, Summary, Table
-from actboost.goals.wording import count, exact_percent
+from actboost.goals.wording import exact_percent
+from actboost.words import count
 
 _MOST_TRAINED = 5000  # old labels that the ranking model learns from
 _REFIT_GROWTH = 0.5  # the model is fitted again once the checks have grown by this share

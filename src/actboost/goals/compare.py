@@ -14,7 +14,8 @@ from actboost.goals.proof.sums import Known, Sums
 from actboost.goals.proved import CONFIDENCE
 from actboost.goals.records import Setting, Summary, Table
 from actboost.goals.summed import SummedGoal
-from actboost.goals.wording import count, percent, points
+from actboost.goals.wording import percent, points
+from actboost.words import count
 
 _MOST_SOURCES = 12
 _LEAST_REACH = 0.5  # of a bound's present distance: early leads are too noisy to bet less on

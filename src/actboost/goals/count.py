@@ -262,7 +262,7 @@ class Count(SummedGoal):
         return Summary(
             title=f"Measure each {noun}'s share{where} to within {points(self.margin)}",
             verdict=verdict,
-            stage="done" if verdict != "open" else "proving" if self.proving else "learning",
+            stage=self._stage(verdict),
             claim=claim,
             confidence=self.confidence,
             details={"margin": self.margin, "margin_reached": reached},

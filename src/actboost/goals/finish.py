@@ -285,7 +285,7 @@ class Finish(FrozenGoal):
         return Summary(
             title=self._title() + where,
             verdict=verdict,
-            stage="done" if verdict != "open" else "proving" if self.proving else "learning",
+            stage=self._stage(verdict),
             claim=self._claim(proved, bounds <= allowed),
             target=self.accuracy,
             confidence=self.confidence,

@@ -9,7 +9,7 @@ import numpy as np
 from actboost.errors import ActboostError
 from actboost.goals.base import Goal
 from actboost.goals.records import Summary, Verdict
-from actboost.goals.wording import count
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.engine.search import Search

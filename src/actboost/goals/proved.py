@@ -13,7 +13,8 @@ from actboost.engine.numerics import as_seed
 from actboost.goals.base import Goal, decode_labels, encode_labels
 from actboost.goals.checks import check_share
 from actboost.goals.records import Setting, Summary, Table, Verdict
-from actboost.goals.wording import count, exact_percent
+from actboost.goals.wording import exact_percent
+from actboost.words import count
 
 CONFIDENCE = Setting(
     "confidence",
@@ -169,6 +170,10 @@ class ProvedGoal(Goal):
     def _sure(self) -> str:
         """The opening of a claim."""
         return f"With {exact_percent(self.confidence)} confidence"
+
+    def _stage(self, verdict: Verdict) -> str:
+        """Return what the next answers are for."""
+        return "done" if verdict != "open" else "proving" if self.proving else "learning"
 
     def _n_imported(self) -> int:
         return len(self.provenance.imported)

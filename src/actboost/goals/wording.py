@@ -39,11 +39,6 @@ def points(share: float, *, up: bool = False) -> str:
     return f"{number} point{'' if number == '1' else 's'}"
 
 
-def count(n: int, noun: str) -> str:
-    """Return a number with its noun, as in "1 row" and "1,200 rows"."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
 def span(ends: Iterable[int]) -> str:
     """Return a range of counts, as in "40 to 120"."""
     low, high = ends

@@ -10,6 +10,8 @@ from typing import Any
 
 import polars as pl
 
+from actboost.words import count
+
 # Compared in lower case. "none" is absent because it is so often a real category.
 MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "(null)", "(blank)", "\\n"),
@@ -179,8 +181,3 @@ def quote_some(texts: Iterable[str], most: int = 12) -> str:
     texts = list(texts)
     shown = ", ".join(map(quote, texts[:most]))
     return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
-
-
-def count(number: int, noun: str) -> str:
-    """Return a number with its noun, such as "1 row" or "1,200 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.io.cells import count, is_missing, quote_some
+from actboost.io.cells import is_missing, quote_some
 from actboost.io.guesses import guess_texts
 from actboost.io.numerals import parse_numbers
+from actboost.words import count
 
 _LEVELS = {
     "10%": ("very low", "very unsure"),

@@ -13,9 +13,10 @@ import numpy as np
 import polars as pl
 
 from actboost.errors import ActboostError
-from actboost.io.cells import MISSING, cell_text, count, quote, quote_some
+from actboost.io.cells import MISSING, cell_text, quote, quote_some
 from actboost.io.labels import class_key
 from actboost.io.lists import listed
+from actboost.words import count
 
 # Patterns for the packaging around the class in a reply.
 _FIELD = (

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from actboost.errors import ActboostError
-from actboost.io.cells import cell_text, count, fold, quote_some
+from actboost.io.cells import cell_text, fold, quote_some
+from actboost.words import count
 
 # What its CSV and JSON-MIN exports put beside a task's data and answers.
 OWN_COLUMNS = frozenset(

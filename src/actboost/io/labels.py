@@ -11,12 +11,13 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io import limits, tools
-from actboost.io.cells import FLAGS, MISSING, Table, count, fold, is_missing, quote, quote_some
+from actboost.io.cells import FLAGS, MISSING, Table, fold, is_missing, quote, quote_some
 from actboost.io.exports import predicted_rows
 from actboost.io.formulas import unguard
 from actboost.io.lists import listed
 from actboost.io.numerals import parse_numbers
 from actboost.io.typed import all_as_text
+from actboost.words import count
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,15}(?:[.,][0-9]{1,15})?")
 _FULL_STOP = re.compile(r"(?<=\w)\.$")

@@ -13,11 +13,12 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io import limits, references, tools
 from actboost.io.archives import unpack
-from actboost.io.cells import Table, count, fold, quote, quote_some
+from actboost.io.cells import Table, fold, quote, quote_some
 from actboost.io.formats import FORMATS, format_of
 from actboost.io.formats.base import File, ReadOptions, Unsupported
 from actboost.io.frames import to_polars
 from actboost.io.typed import read_frame
+from actboost.words import count
 
 __all__ = ["Table", "align_columns", "find_column", "read_table"]
 

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from actboost.goals.accuracy import Accuracy
-from actboost.goals.wording import count, exact_percent
+from actboost.goals.wording import exact_percent
 from actboost.project.goals.audit import last_record
 from actboost.project.storage import cache
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project.project import Project

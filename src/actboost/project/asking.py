@@ -15,7 +15,7 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io.calls import Calls, expected_tokens
-from actboost.io.cells import count, quote, quote_some
+from actboost.io.cells import quote, quote_some
 from actboost.io.confidences import read_confidences, stated_confidences
 from actboost.io.guesses import guess_texts, reader_for
 from actboost.io.language_models import Function, Reply, Server
@@ -24,6 +24,7 @@ from actboost.project.guesses.sources import ModelAnswers, ModelSource, Source
 from actboost.project.guesses.stored import ENTRY_TYPES, Entry
 from actboost.project.reading import FilePath, Progress
 from actboost.project.storage.answers import Author
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project.project import Project

@@ -11,7 +11,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io import label_studio, tools
 from actboost.io.batches.answers import Answers, find_id_column, names_people, read_answers
-from actboost.io.cells import Table, count, fold, quote, quote_some
+from actboost.io.cells import Table, fold, quote, quote_some
 from actboost.io.exports import predicted_rows
 from actboost.io.formulas import unguard
 from actboost.io.ids import sure_positions
@@ -22,6 +22,7 @@ from actboost.project.layout import OutputLayout
 from actboost.project.reading import FileOptions, FilePath
 from actboost.project.storage import written
 from actboost.project.storage.answers import Answer
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project.project import Project

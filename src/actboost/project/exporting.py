@@ -11,7 +11,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.goals import ExportPlan, Table
 from actboost.goals.finish import Finish
-from actboost.goals.wording import count, exact_percent
+from actboost.goals.wording import exact_percent
 from actboost.io.exports import OLD
 from actboost.io.write import is_ris
 from actboost.project.batch_files import batch_frame
@@ -21,6 +21,7 @@ from actboost.project.reading import FilePath, Progress, notify
 from actboost.project.storage import written
 from actboost.project.team.report import TeamColumns
 from actboost.tasks.predictions import Predictions
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project.project import Project

@@ -14,7 +14,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.features import drift
 from actboost.features.embedding import model_reference
-from actboost.io.cells import count, fold
+from actboost.io.cells import fold
 from actboost.io.ids import check_ids, restore_ids
 from actboost.io.labels import measurements_note, typed_labels
 from actboost.io.read import Table, find_column, is_file_list
@@ -29,6 +29,7 @@ from actboost.project.storage.classes import Classes
 from actboost.project.storage.store import Store, default_path, refuse_existing
 from actboost.strategies import NAMES, resolve
 from actboost.tasks import get_task
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project.project import Project

@@ -13,13 +13,14 @@ import polars as pl
 
 from actboost.errors import ActboostError, ActboostWarning
 from actboost.io.batches.answers import Answers
-from actboost.io.cells import Table, count, fold, quote
+from actboost.io.cells import Table, fold, quote
 from actboost.io.read import find_column, read_table
 from actboost.io.write import check_destination, write_table
 from actboost.project.batch_files import added_columns, answers_in, has, kind_of, read_returned
 from actboost.project.reading import FilePath
 from actboost.project.storage import written
 from actboost.project.storage.store import Store
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project.project import Project

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from actboost.io.cells import count
 from actboost.project.reading import Progress, notify
 from actboost.project.state import State
 from actboost.project.team.picking import TeamPicker
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project.project import Project

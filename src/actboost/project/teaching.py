@@ -13,7 +13,7 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io import label_studio
 from actboost.io.batches.answers import Answers
-from actboost.io.cells import Table, count, quote_some
+from actboost.io.cells import Table, quote_some
 from actboost.io.number_answers import EarlierNumbers
 from actboost.project import batch_files as files
 from actboost.project.ledger import Recorded, StaleAnswer
@@ -21,6 +21,7 @@ from actboost.project.reading import FileOptions, FilePath, notify, several
 from actboost.project.storage import written
 from actboost.project.storage.answers import RULING, Author, login
 from actboost.project.team.voting import refresh_votes
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project.project import Project

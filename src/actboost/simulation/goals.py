@@ -14,12 +14,12 @@ from actboost.goals import Goal, ProvedGoal, Summary, goal_class
 from actboost.goals.find import Find
 from actboost.goals.finish import Finish
 from actboost.goals.optimise import Optimise
-from actboost.goals.wording import count
 from actboost.io.cells import quote_some
 from actboost.learner import ActiveLearner
 from actboost.simulation import report
 from actboost.simulation.driver import Progress, labelled_rows, play, run_trials
 from actboost.version_space.checks import check_counts
+from actboost.words import count
 
 _ENDLESS_BUDGET = 100  # answers, for a goal that proves nothing and so never stops
 _CURVE_POINTS = 200

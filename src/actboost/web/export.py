@@ -8,10 +8,10 @@ from typing import Literal
 import polars as pl
 from fastapi import APIRouter, Response
 
-from actboost.io.cells import count
 from actboost.io.formulas import unguard
 from actboost.web.remedies import for_page
 from actboost.web.routes import Body, Row, ThePresenter
+from actboost.words import count
 
 router = APIRouter()
 

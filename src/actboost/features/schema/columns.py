@@ -16,11 +16,12 @@ from actboost.features.schema.values import (
     parse_column,
     tidy,
 )
-from actboost.io.cells import Table, count, fold, quote
+from actboost.io.cells import Table, fold, quote
 from actboost.io.exports import added_columns
 from actboost.io.numerals import number_parts
 from actboost.io.read import find_column
 from actboost.io.typed import as_text, parse_vectors
+from actboost.words import count
 
 __all__ = ["Column"]
 

@@ -5,8 +5,9 @@ import polars as pl
 from actboost.features.schema.dates import parse_dates
 from actboost.features.schema.notation import Notation, common_unit, spread
 from actboost.features.schema.values import ALSO, BOUND, CLOCK, Column, parse_column
-from actboost.io.cells import MISSING, Table, count, is_missing, quote, quote_some
+from actboost.io.cells import MISSING, Table, is_missing, quote, quote_some
 from actboost.io.numerals import parse_numbers
+from actboost.words import count
 
 # Blanks where a number or a date belongs, though they can be real categories.
 _NO_VALUE = (

@@ -214,7 +214,7 @@ class FindUnread(OneClassGoal, FrozenGoal):
         return Summary(
             title=f"{self._title()}, with a precision of {exact_percent(self.precision)}",
             verdict=verdict,
-            stage="done" if verdict != "open" else "proving" if self.proving else "learning",
+            stage=self._stage(verdict),
             claim=claim,
             target=self.recall,
             confidence=self.confidence,

@@ -11,13 +11,14 @@ import polars as pl
 from actboost.errors import ActboostError
 from actboost.io import label_studio
 from actboost.io.batches.compare import CellsOf, agreeing_rows, check_same_rows
-from actboost.io.cells import Table, count, fold, quote, quote_some
+from actboost.io.cells import Table, fold, quote, quote_some
 from actboost.io.exports import added_columns, predicted_rows
 from actboost.io.formulas import unguard
 from actboost.io.ids import id_candidates, looks_intact
 from actboost.io.labels import KnownLabels, known_labels, suggest_class, typed_labels
 from actboost.io.lists import listed
 from actboost.io.read import align_columns, find_column, read_table
+from actboost.words import count
 
 _MOST_CANDIDATES = 10_000
 _ROWS_COMPARED = 200

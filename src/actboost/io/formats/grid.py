@@ -7,10 +7,11 @@ import polars as pl
 
 from actboost.errors import ActboostError
 from actboost.io import limits
-from actboost.io.cells import Record, Table, count, unique_names
+from actboost.io.cells import Record, Table, unique_names
 from actboost.io.formats.base import ReadOptions
 from actboost.io.formats.header import split_header
 from actboost.io.formats.suspect_rows import suspect_rows
+from actboost.words import count
 
 _HEAD_RECORDS = 100
 _TOP_RECORDS = 12

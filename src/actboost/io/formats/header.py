@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, pairwise, zip_longest
 
-from actboost.io.cells import Record, Table, count, fold
+from actboost.io.cells import Record, Table, fold
 from actboost.io.formats.base import ReadOptions
+from actboost.words import count
 
 NUMERIC = re.compile(r"[\W\d]*\d[\W\d]*")
 _LONGEST_TITLE = 30  # records

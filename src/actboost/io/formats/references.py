@@ -13,10 +13,11 @@ from typing import IO
 import polars as pl
 
 from actboost.errors import ActboostError, ActboostWarning
-from actboost.io.cells import Table, cell_text, count, quote_some
+from actboost.io.cells import Table, cell_text, quote_some
 from actboost.io.formats.base import File, Format, ReadOptions, WriteOptions
 from actboost.io.lists import listed
 from actboost.io.references import COLUMNS, OTHER, TAGS, columns_for
+from actboost.words import count
 
 Fields = list[tuple[str, str]]  # A reference's tags and values, in order.
 

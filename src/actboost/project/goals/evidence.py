@@ -12,12 +12,12 @@ import polars as pl
 
 from actboost.goals import Goal, ProvedGoal, Provenance
 from actboost.goals.accuracy import Accuracy
-from actboost.goals.wording import count
 from actboost.io.read import find_column
 from actboost.project.state import State
 from actboost.project.storage import answers, goals
 from actboost.project.storage.classes import Classes
 from actboost.project.storage.goals import Record
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project.project import Project

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from actboost.goals.proof.class_metrics import UNKNOWN, Sample
-from actboost.io.cells import count, quote
+from actboost.io.cells import quote
 from actboost.project.goals.audit import UniformDraws, uniform_draws
 from actboost.project.guesses.stored import SourceGuesses
 from actboost.project.storage import cache
+from actboost.words import count
 
 if TYPE_CHECKING:
     from actboost.project.project import Project

@@ -16,11 +16,11 @@ import numpy as np
 
 from actboost.crowd import dawid_skene
 from actboost.crowd.dawid_skene import Ballots, Weights
-from actboost.io.cells import count
 from actboost.project.storage.answers import RULING, Answer, value_reader
 from actboost.project.storage.classes import Classes
 from actboost.project.storage.store import Store
 from actboost.tasks.base import Task
+from actboost.words import count
 
 # The weights are fitted to all but the last few answers: fewer than one in this many. So most
 # reads of a large project need no EM, and yet the result does not depend on who read it when.
